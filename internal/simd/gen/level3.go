@@ -1,0 +1,142 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A registerTile takes twelve of the sixteen vector registers, which leaves
+// two for a row of B and two for entries of A.
+type registerTile [tileRows][2]reg.VecVirtual
+
+func (p precision) mulStrip() {
+	const unroll = 4
+	p.begin("mulStrip", "func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)")
+	c := newRows(base("c"), p.stride("ldc"), tileRows)
+	lda, b, panels := p.stride("lda"), base("b"), integer("panels")
+	nextStrip := GP64()
+	IMUL3Q(Imm(tileRows), lda, nextStrip)
+	ADDQ(base("a"), nextStrip)
+	next := newRows(nextStrip, lda, tileRows)
+
+	loop("panel", panels, 1, func() {
+		Comment("Fetch this tile of C, and a share of the next strip of A.")
+		var sums registerTile
+		for i := range sums {
+			PREFETCHT0(c.at(i).Offset(tileBytes - 1))
+			PREFETCHT1(next.at(i))
+			sums[i] = [2]reg.VecVirtual{zero(), zero()}
+		}
+		a, depth := newRows(base("a"), lda, tileRows), integer("depth")
+		steps := func(n int) {
+			for k := range n {
+				p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem { return a.at(i).Offset(k * p.size) })
+			}
+			a.advance(n * p.size)
+			advance(n*tileBytes, b)
+		}
+		loop("unrolled", depth, unroll, func() { steps(unroll) })
+		loop("single", depth, 1, func() { steps(1) })
+
+		alpha := p.splat("alpha")
+		for i, row := range sums {
+			for h, sum := range row {
+				entry := c.at(i).Offset(h * vectorBytes)
+				v := load(entry)
+				p.mulAdd(alpha, sum, v)
+				VMOVUPS(v, entry)
+			}
+		}
+		c.advance(tileBytes)
+		next.advance(tileBytes)
+	})
+	end()
+}
+
+// rankOne combines the outer product of a column and a row into the tile.
+func (p precision) rankOne(t registerTile, row Mem, combine func(...Op), column func(i int) Mem) {
+	left, right := load(row), load(row.Offset(vectorBytes))
+	for i := range t {
+		entry := YMM()
+		p.broadcast(column(i), entry)
+		combine(left, entry, t[i][0])
+		combine(right, entry, t[i][1])
+	}
+}
+
+func (p precision) substitute(name string, backward bool) {
+	p.begin(name, "func(c []T, ldc int, steps []T)")
+	c, steps := newRows(base("c"), p.stride("ldc"), tileRows), Mem{Base: base("steps")}
+	var t registerTile
+	for i := range t {
+		t[i] = [2]reg.VecVirtual{load(c.at(i)), load(c.at(i).Offset(vectorBytes))}
+	}
+	cols := 2 * p.lanes()
+	for j := range cols - 1 {
+		if backward {
+			j = cols - 1 - j
+		}
+		// Column j is final. It passes through memory, where any lane can be broadcast.
+		h := j / p.lanes()
+		for i := range t {
+			VMOVUPS(t[i][h], c.at(i).Offset(h*vectorBytes))
+		}
+		p.rankOne(t, steps.Offset(j*tileBytes), p.mulSub, func(i int) Mem { return c.at(i).Offset(j * p.size) })
+	}
+	for i, row := range t {
+		for h, v := range row {
+			p.mul(steps.Offset(cols*tileBytes+h*vectorBytes), v, v)
+			VMOVUPS(v, c.at(i).Offset(h*vectorBytes))
+		}
+	}
+	end()
+}
+
+func (p precision) packTransposed() {
+	p.begin("packTransposed", "func(panel, src []T, stride, depth int)")
+	panel, depth := base("panel"), integer("depth")
+	src := newRows(base("src"), p.stride("stride"), 2*p.lanes())
+	side := p.lanes() / 2 // of the squares that fit half a vector
+
+	loop("squares", depth, side, func() {
+		for h := range 2 {
+			square := make([]reg.VecVirtual, side)
+			for i := range square {
+				square[i] = YMM()
+				VMOVUPS(src.at(h*p.lanes()+i), square[i].AsX())
+				VINSERTF128(Imm(1), src.at(h*p.lanes()+side+i), square[i], square[i])
+			}
+			for k, column := range transposeHalves(square) {
+				VMOVUPS(column, Mem{Base: panel, Disp: k*tileBytes + h*vectorBytes})
+			}
+		}
+		src.advance(side * p.size)
+		advance(side*tileBytes, panel)
+	})
+	loop("columns", depth, 1, func() {
+		for j := range 2 * p.lanes() {
+			v := XMM()
+			p.moveScalar(src.at(j), v)
+			p.moveScalar(v, Mem{Base: panel, Disp: j * p.size})
+		}
+		src.advance(p.size)
+		advance(tileBytes, panel)
+	})
+	end()
+}
+
+// transposeHalves transposes the 2×2 or 4×4 square in each half of the vectors.
+func transposeHalves(v []reg.VecVirtual) []reg.VecVirtual {
+	interleave := func(low, high func(...Op), a, b reg.VecVirtual) []reg.VecVirtual {
+		l, h := YMM(), YMM()
+		low(b, a, l)
+		high(b, a, h)
+		return []reg.VecVirtual{l, h}
+	}
+	if len(v) == 2 {
+		return interleave(VUNPCKLPD, VUNPCKHPD, v[0], v[1])
+	}
+	top, bottom := interleave(VUNPCKLPS, VUNPCKHPS, v[0], v[1]), interleave(VUNPCKLPS, VUNPCKHPS, v[2], v[3])
+	return append(interleave(VUNPCKLPD, VUNPCKHPD, top[0], bottom[0]), interleave(VUNPCKLPD, VUNPCKHPD, top[1], bottom[1])...)
+}

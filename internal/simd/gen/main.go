@@ -1,0 +1,27 @@
+// Gen writes package simd's AVX2 and FMA assembly. The contracts of the
+// routines are in that package. Run it with go generate ./internal/simd.
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	for _, p := range []precision{double, single} {
+		p.mulStrip()
+		p.packTransposed()
+		p.substitute("forward", false)
+		p.substitute("backward", true)
+		p.dot()
+		p.axpy()
+		p.dotFour()
+		p.axpyFour()
+	}
+	exp()
+	sqrt()
+	polynomial()
+	distances()
+	angles()
+	build.Generate()
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// apply emits an instruction into a new register. Go's assembler lists
+// operands last to first: apply(VSUBPD, b, a) is a − b.
+func apply(instruction func(...Op), operands ...Op) reg.VecVirtual {
+	v := YMM()
+	instruction(append(operands, v)...)
+	return v
+}
+
+// series evaluates Σ coef[i]·x^i as two interleaved Horner chains in x², which
+// halves the latency.
+func series(x reg.VecVirtual, coef []float64) reg.VecVirtual {
+	square := apply(VMULPD, x, x)
+	var chains [2]reg.VecVirtual
+	for i := len(coef) - 1; i >= 0; i-- {
+		if chains[i%2] == nil {
+			chains[i%2] = load(constant(coef[i]))
+		} else {
+			VFMADD213PD(constant(coef[i]), square, chains[i%2])
+		}
+	}
+	VFMADD231PD(chains[1], x, chains[0])
+	return chains[0]
+}
+
+// inPlace emits the loop that replaces each vector of the slice v by f of it.
+func inPlace(f func(reg.VecVirtual) reg.VecVirtual) {
+	p := base("v")
+	double.sweep(length("v"), []reg.Register{p}, func(v access) {
+		v.store(f(v.load(Mem{Base: p})), Mem{Base: p})
+	})
+	end()
+}
+
+// exp writes x as k·ln 2 + r with |r| ≤ ½ ln 2, where Taylor's series to
+// degree 13 errs by 4e-18.
+func exp() {
+	const (
+		ln2High = 0x1.62e42fefa39efp-1
+		ln2Low  = math.Ln2 - ln2High
+		// Adding this rounds to an integer, and leaves it in the low bits with
+		// twice the exponent's bias added.
+		shifter = 0x1.8p52 + 2*1023
+	)
+	taylor := []float64{1} // of (exp r − 1)/r
+	for i := 2.0; i <= 13; i++ {
+		taylor = append(taylor, taylor[len(taylor)-1]/i)
+	}
+	double.begin("exp", "func(v []T, scale T)")
+	scale, lowest, highest := double.splat("scale"), load(constant(-746)), load(constant(710))
+	one, log2e := load(constant(1)), load(constant(math.Log2E))
+	inPlace(func(x reg.VecVirtual) reg.VecVirtual {
+		VMULPD(scale, x, x)
+		VMAXPD(x, lowest, x) // in this order, a NaN passes
+		VMINPD(x, highest, x)
+		shifted := load(constant(shifter))
+		VFMADD231PD(log2e, x, shifted)
+		k := apply(VSUBPD, constant(shifter), shifted)
+		VFNMADD231PD(constant(ln2High), k, x)
+		VFNMADD231PD(constant(ln2Low), k, x)
+		y := series(x, taylor)
+		VFMADD213PD(one, x, y)
+
+		// 2^k comes as two factors, so that underflow is gradual and overflow gives +Inf.
+		half := apply(VPSRLQ, Imm(1), shifted)
+		rest := apply(VPSUBQ, half, shifted)
+		VMULPD(apply(VPSLLQ, Imm(52), half), y, y)
+		return apply(VMULPD, apply(VPSLLQ, Imm(52), rest), y)
+	})
+}
+
+func sqrt() {
+	double.begin("sqrt", "func(v []T)")
+	inPlace(func(x reg.VecVirtual) reg.VecVirtual { return apply(VSQRTPD, x) })
+}
+
+func polynomial() {
+	double.begin("polynomial", "func(v, coef []T, scale T)")
+	coef, terms, scale := base("coef"), length("coef"), double.splat("scale")
+	label := "horner"
+	inPlace(func(x reg.VecVirtual) reg.VecVirtual {
+		VMULPD(scale, x, x)
+		i := clone(terms)
+		next := Mem{Base: coef, Index: i, Scale: 8, Disp: -8}
+		sum := apply(VBROADCASTSD, next)
+		DECQ(i)
+		loop(label, i, 1, func() { VFMADD213PD(apply(VBROADCASTSD, next), x, sum) })
+		label += "Masked"
+		return sum
+	})
+}
+
+func distances() {
+	const nearness, notGreater = 1e-4, 0x1a // simd.Nearness; a comparison that NaN meets
+	double.begin("distances", "func(v, norms []T, norm T) bool")
+	p, norms, norm, near := base("v"), base("norms"), double.splat("norm"), zero()
+	double.sweep(length("v"), []reg.Register{p, norms}, func(v access) {
+		sum := apply(VADDPD, v.load(Mem{Base: norms}), norm)
+		limit := apply(VMULPD, constant(nearness), sum)
+		VFNMADD231PD(constant(2), v.load(Mem{Base: p}), sum)
+		v.store(sum, Mem{Base: p})
+		found := apply(VCMPPD, Imm(notGreater), limit, sum)
+		if v.mask != nil {
+			VANDPD(v.mask, found, found)
+		}
+		VORPD(found, near, near)
+	})
+	result := GP8()
+	VPTEST(near, near)
+	SETNE(result)
+	Store(result, ReturnIndex(0))
+	end()
+}
+
+// angles reduces θ to an arcsine of at most ½, where 24 terms of Taylor's
+// series err by 1e-17: θ is 2·asin √(gap/2) up to 60°, π − 2·asin √(1 − gap/2)
+// from 120°, and π/2 + asin(gap − 1) between.
+func angles() {
+	const less = 0x11
+	taylor := []float64{1} // of asin(s)/s in s²
+	for j, central := 1.0, 1.0; j < 24; j++ {
+		central *= (2*j - 1) / (2 * j)
+		taylor = append(taylor, central/(2*j+1))
+	}
+	choose := func(mask, yes Op, no reg.VecVirtual) reg.VecVirtual {
+		v := YMM()
+		VBLENDVPD(mask, yes, no, v)
+		return v
+	}
+	double.begin("angles", "func(gap, angle, sine []T)")
+	gaps, angle, sine := base("gap"), base("angle"), base("sine")
+	double.sweep(length("gap"), []reg.Register{gaps, angle, sine}, func(v access) {
+		gap := v.load(Mem{Base: gaps})
+		opposite := apply(VSUBPD, gap, load(constant(2)))
+		v.store(apply(VSQRTPD, apply(VMULPD, gap, opposite)), Mem{Base: sine})
+
+		acute := apply(VCMPPD, Imm(less), constant(0.5), gap)
+		obtuse := apply(VCMPPD, Imm(less), constant(0.5), opposite)
+		root := apply(VSQRTPD, apply(VMULPD, constant(0.5), apply(VMINPD, gap, opposite)))
+		s := choose(apply(VORPD, acute, obtuse), root, apply(VSUBPD, constant(1), gap))
+		arcsine := apply(VMULPD, series(apply(VMULPD, s, s), taylor), s)
+
+		factor := choose(acute, constant(2), choose(obtuse, constant(-2), load(constant(1))))
+		theta := choose(acute, constant(0), choose(obtuse, constant(math.Pi), load(constant(math.Pi/2))))
+		VFMADD231PD(factor, arcsine, theta)
+		v.store(theta, Mem{Base: angle})
+	})
+	end()
+}

@@ -1,0 +1,97 @@
+package simd
+
+import "math"
+
+// Nearness is the relative size below which a difference of inner products has
+// lost too many digits to cancellation, and is recomputed from the rows.
+const Nearness = 1e-4
+
+// maps is one implementation of the elementwise maps. An entry's result does
+// not depend on its place in the slice.
+type maps struct {
+	exp        func(v []float64, scale float64)
+	sqrt       func(v []float64)
+	polynomial func(v, coef []float64, scale float64)
+	distances  func(v, norms []float64, norm float64) bool
+	angles     func(gap, angle, sine []float64)
+}
+
+var (
+	portableMaps = maps{exp, sqrt, polynomial, distances, angles}
+	bestMaps     = portableMaps
+)
+
+// Exp replaces each v by exp(scale·v).
+func Exp(v []float64, scale float64) { bestMaps.exp(v, scale) }
+
+// Sqrt replaces each v by its square root.
+func Sqrt(v []float64) { bestMaps.sqrt(v) }
+
+// Polynomial replaces each v by Σ coef[i]·(scale·v)^i. coef is not empty.
+func Polynomial(v, coef []float64, scale float64) {
+	_ = coef[0]
+	bestMaps.polynomial(v, coef, scale)
+}
+
+// Distances turns inner products into squared distances, given both squared
+// norms: v[i] = norm + norms[i] − 2·v[i]. It reports whether any is [Near].
+func Distances(v, norms []float64, norm float64) bool {
+	return bestMaps.distances(v, norms[:len(v)], norm)
+}
+
+// Near reports whether a squared distance is too small, beside the sum of the
+// squared norms that it came from, to be trusted. So is one that overflowed.
+func Near(distance, norms float64) bool { return !(distance > Nearness*norms) }
+
+// Angles sets θ and sin θ from each gap = 1 − cos θ, which lies in [0, 2].
+func Angles(gap, angle, sine []float64) { bestMaps.angles(gap, angle[:len(gap)], sine[:len(gap)]) }
+
+// FirstNotFinite returns the index of the first NaN or infinity in v, or −1.
+func FirstNotFinite(v []float64) int {
+	if Dot(v, v) <= math.MaxFloat64 {
+		return -1
+	}
+	for i, x := range v {
+		if !(math.Abs(x) <= math.MaxFloat64) {
+			return i
+		}
+	}
+	return -1
+}
+
+func exp(v []float64, scale float64) {
+	for i, x := range v {
+		v[i] = math.Exp(scale * x)
+	}
+}
+
+func sqrt(v []float64) {
+	for i, x := range v {
+		v[i] = math.Sqrt(x)
+	}
+}
+
+func polynomial(v, coef []float64, scale float64) {
+	for i, x := range v {
+		sum := coef[len(coef)-1]
+		for j := len(coef) - 2; j >= 0; j-- {
+			sum = sum*(scale*x) + coef[j]
+		}
+		v[i] = sum
+	}
+}
+
+func distances(v, norms []float64, norm float64) (near bool) {
+	for i, x := range v {
+		v[i] = norm + norms[i] - 2*x
+		near = near || Near(v[i], norm+norms[i])
+	}
+	return near
+}
+
+func angles(gap, angle, sine []float64) {
+	for i, g := range gap {
+		sine[i] = math.Sqrt(g * (2 - g))
+		angle[i] = math.Atan2(sine[i], 1-g)
+	}
+}
