@@ -1,0 +1,26 @@
+package minnorm
+
+import "github.com/minnorm/minnorm/internal/errs"
+
+// Every error of this package wraps one of these, or is the context's own.
+// Test for them with [errors.Is].
+var (
+	// ErrShape means that an argument is nil, empty, or of the wrong size.
+	ErrShape = errs.Shape
+	// ErrNotFinite means that an input is NaN or infinite, or a result overflows.
+	ErrNotFinite = errs.NotFinite
+	// ErrArgument means that a value is outside its range.
+	ErrArgument = errs.Argument
+	// ErrTooLarge means that the work would pass [Compute].MaxBytes.
+	ErrTooLarge = errs.TooLarge
+	// ErrNoConvergence means that a method stopped short of an answer it could prove.
+	ErrNoConvergence = errs.NoConvergence
+	// ErrNotPositiveSemidefinite means that a function or matrix is not a kernel.
+	ErrNotPositiveSemidefinite = errs.NotPositiveSemidefinite
+	// ErrNotInterpolable means that no function of the class fits the targets.
+	ErrNotInterpolable = errs.NotInterpolable
+	// ErrNotSeparable means that no function of the class separates the labels.
+	ErrNotSeparable = errs.NotSeparable
+	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
+	ErrEncoding = errs.Encoding
+)

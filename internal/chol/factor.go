@@ -1,0 +1,138 @@
+package chol
+
+import (
+	"context"
+	"errors"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Factor applies the pseudo-inverse of a positive semidefinite matrix A.
+// It is immutable.
+type Factor struct {
+	// Rank is judged on A scaled to unit diagonal.
+	Rank int
+	// Condition estimates the 1-norm condition number at unit diagonal; for a
+	// singular A, on the Rank rows that were kept.
+	Condition float64
+
+	l     tile.Lower[float64] // of the leading Rank rows, scaled and in order
+	scale []float64           // in order
+	order []int               // nil without pivoting
+	span  *projector          // onto the range of A; nil at full rank
+}
+
+// Bytes bounds what New needs for a matrix of order n and full rank.
+func Bytes(ctx context.Context, n int) float64 {
+	const vectors = pivotBlock + 8
+	return tile.LowerBytes(ctx, n) + 8*float64(n)*float64(vectors+n/tile.Edge(ctx, n))
+}
+
+// New factorises a symmetric source plus ridge·I, in the storage a. held is the
+// bytes that the caller has claimed, Bytes included; a singular matrix claims more.
+func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, held float64) (*Factor, error) {
+	f := &Factor{Rank: a.N, l: a}
+	var norm float64
+	load := func() (err error) {
+		if err = source.FillLower(ctx, "Gram matrix", a); err == nil {
+			f.scale, norm, err = equilibrate(ctx, a, ridge)
+		}
+		return err
+	}
+	estimate := func() error {
+		inverse, err := inverseNorm(ctx, f.l)
+		f.Condition = norm * inverse
+		return err
+	}
+	floor := pivotFloor(a.N)
+
+	if err := load(); err != nil {
+		return nil, err
+	}
+	// Many singular matrices factorise with no small pivot, so success is not
+	// enough: the condition must be good too.
+	err := Plain(ctx, a, floor)
+	if err == nil {
+		if err = estimate(); err == nil && f.Condition*floor < 1 {
+			return f, nil
+		}
+	}
+	if err != nil && !errors.Is(err, ErrSmallPivot) {
+		return nil, err
+	}
+
+	if err := load(); err != nil {
+		return nil, err
+	}
+	if f.order, f.Rank, err = pivoted(ctx, a, f.scale, floor); err != nil {
+		return nil, err
+	}
+	f.l, f.scale = a.Leading(f.Rank), gather(make([]float64, a.N), f.scale, f.order)
+	if f.Rank < a.N {
+		if f.span, err = newProjector(par.Quiet(ctx), a, f.Rank, f.scale, held); err != nil {
+			return nil, err
+		}
+	}
+	return f, estimate()
+}
+
+// pivotFloor is the pivot below which rounding could account for a row.
+func pivotFloor(n int) float64 { return float64(n) * 0x1p-52 }
+
+// Solve replaces each row x by A⁺x.
+func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
+	f.permute(x, gather)
+	if err := f.span.project(ctx, x); err != nil {
+		return err
+	}
+	basis := x.ColRange(0, f.Rank)
+	basis.ScaleCols(f.scale)
+	if err := Solve(ctx, f.l, basis); err != nil {
+		return err
+	}
+	basis.ScaleCols(f.scale)
+	x.ColRange(f.Rank, x.Cols).Zero()
+	if err := f.span.project(ctx, x); err != nil {
+		return err
+	}
+	f.permute(x, scatter)
+	return nil
+}
+
+// InverseDiagonal returns the diagonal of A⁻¹. A must have full rank.
+func (f *Factor) InverseDiagonal(ctx context.Context) ([]float64, error) {
+	diagonal, err := inverseDiagonal(ctx, f.l)
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range f.scale {
+		diagonal[i] *= s * s
+	}
+	f.permute(tile.Vector(diagonal), scatter)
+	return diagonal, nil
+}
+
+func (f *Factor) permute(x tile.Dense, move func(dst, src []float64, order []int) []float64) {
+	if f.order == nil {
+		return
+	}
+	moved := make([]float64, x.Cols)
+	for i := range x.Rows {
+		copy(x.Row(i), move(moved, x.Row(i), f.order))
+	}
+}
+
+func gather(dst, src []float64, order []int) []float64 {
+	for i, from := range order {
+		dst[i] = src[from]
+	}
+	return dst
+}
+
+func scatter(dst, src []float64, order []int) []float64 {
+	for i, to := range order {
+		dst[to] = src[i]
+	}
+	return dst
+}

@@ -1,0 +1,98 @@
+// Package chol factorises symmetric positive semidefinite matrices in tiles,
+// and solves with the factors. Right-hand sides are the rows of a matrix.
+package chol
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// ErrSmallPivot means that a factorisation met a pivot at or below its floor.
+var ErrSmallPivot = errors.New("chol: small pivot")
+
+// Plain overwrites A with the L of A = L·Lᵀ, without pivoting.
+//
+// Each task finishes one tile from the tiles to its left, and gate i counts
+// the finished tiles of row i. So a tile is written by one core alone, and
+// later columns start while earlier ones end.
+func Plain[T simd.Float](ctx context.Context, a tile.Lower[T], floor T) error {
+	n, side := float64(a.N), a.Tiles()
+	job := par.Job{Stage: "factorise", Tasks: tile.Triangle(side), Gates: side, Flops: n * n * n / 3}
+	return job.Run(ctx, func(w *par.Worker) par.Task {
+		ops := tile.NewOps[T]()
+		return func(task int) error {
+			i, j := tile.Position(task, side)
+			c := a.Tile(i, j)
+			for k := range j {
+				if err := waitForBoth(w, i, j, k+1); err != nil {
+					return err
+				}
+				if i == j {
+					ops.MulLower(c, -1, a.Tile(j, k))
+				} else {
+					ops.MulT(c, -1, a.Tile(i, k), a.Tile(j, k))
+				}
+			}
+			if i == j {
+				if !factorTile(ops, c, floor) {
+					return ErrSmallPivot
+				}
+			} else {
+				if err := w.Wait(j, j+1); err != nil {
+					return err
+				}
+				ops.SolveT(c, a.Tile(j, j))
+			}
+			w.Advance(i)
+			return nil
+		}
+	})
+}
+
+func waitForBoth(w *par.Worker, i, j, count int) error {
+	if err := w.Wait(i, count); err != nil {
+		return err
+	}
+	return w.Wait(j, count)
+}
+
+// factorTile factorises a diagonal tile, a register tile's width at a time.
+func factorTile[T simd.Float](ops tile.Ops[T], a tile.Matrix[T], floor T) bool {
+	width := simd.Cols[T]()
+	for j := 0; j < a.Cols; j += width {
+		panel := a.View(j, j, a.Rows, width)
+		ops.MulT(panel, -1, a.View(j, 0, a.Rows, j), a.View(j, 0, width, j))
+		corner := panel.RowRange(0, width)
+		if !factorCorner(corner, floor) {
+			return false
+		}
+		ops.SolveT(panel.RowRange(corner.Rows, a.Rows), corner)
+	}
+	return true
+}
+
+func factorCorner[T simd.Float](a tile.Matrix[T], floor T) bool {
+	for i := range a.Rows {
+		row := a.Row(i)
+		for j := range i + 1 {
+			above, rest := a.Row(j), row[j]
+			for k, v := range above[:j] {
+				rest -= v * row[k]
+			}
+			switch {
+			case j < i:
+				row[j] = rest / above[j]
+			case rest > floor:
+				row[j] = T(math.Sqrt(float64(rest)))
+			default:
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,85 @@
+package chol
+
+import (
+	"context"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Solve replaces each row x by (L·Lᵀ)⁻¹x.
+func Solve[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[T]) error {
+	if err := Forward(ctx, l, x); err != nil {
+		return err
+	}
+	return Backward(ctx, l, x)
+}
+
+// Forward replaces each row x by L⁻¹x.
+func Forward[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[T]) error {
+	return substitute(ctx, l, x, func(ops tile.Ops[T], x tile.Matrix[T], j, k int) {
+		if block := x.ColRange(j*l.Edge, l.Edge); k < j {
+			ops.MulT(block, -1, x.ColRange(k*l.Edge, l.Edge), l.Tile(j, k))
+		} else {
+			ops.SolveT(block, l.Tile(j, j))
+		}
+	})
+}
+
+// Backward replaces each row x by L⁻ᵀx.
+func Backward[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[T]) error {
+	return substitute(ctx, l, x, func(ops tile.Ops[T], x tile.Matrix[T], j, k int) {
+		j, k = l.Tiles()-1-j, l.Tiles()-1-k
+		if block := x.ColRange(j*l.Edge, l.Edge); k > j {
+			ops.Mul(block, -1, x.ColRange(k*l.Edge, l.Edge), l.Tile(k, j))
+		} else {
+			ops.Solve(block, l.Tile(j, j))
+		}
+	})
+}
+
+// substitute calls step for each band of rows and each k ≤ j, once block k of
+// the band is solved; step(j, j) solves block j. Even a single row keeps
+// several workers busy, each a block behind the next.
+func substitute[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[T], step func(ops tile.Ops[T], band tile.Matrix[T], j, k int)) error {
+	const fetch = 8 // reading an entry of L costs as much as this many rows
+	bands := tile.Count(x.Rows, l.Edge)
+	job := par.Job{Tasks: bands * l.Tiles(), Gates: bands, Flops: float64(x.Rows+fetch) * float64(l.N) * float64(l.N)}
+	return job.Run(ctx, func(w *par.Worker) par.Task {
+		ops := tile.NewOps[T]()
+		return func(task int) error {
+			band, j := task%bands, task/bands
+			for k := range j + 1 {
+				if err := w.Wait(band, min(k+1, j)); err != nil {
+					return err
+				}
+				step(ops, x.RowRange(band*l.Edge, l.Edge), j, k)
+			}
+			w.Advance(band)
+			return nil
+		}
+	})
+}
+
+// inverseDiagonal returns the diagonal of (L·Lᵀ)⁻¹: the squared norms of
+// L⁻¹eᵢ, whose leading zeros leave n³/3 operations.
+func inverseDiagonal(ctx context.Context, l tile.Lower[float64]) ([]float64, error) {
+	diagonal := make([]float64, 0, l.N)
+	var units tile.Dense
+	for j := range l.Tiles() {
+		rest := l.Trailing(j)
+		units.Reshape(min(l.Edge, rest.N), rest.N).Zero()
+		for i := range units.Rows {
+			units.Row(i)[i] = 1
+		}
+		if err := Forward(ctx, rest, units); err != nil {
+			return nil, err
+		}
+		for i := range units.Rows {
+			diagonal = append(diagonal, simd.Dot(units.Row(i), units.Row(i)))
+		}
+		par.Report(ctx, "invert", j+1, l.Tiles())
+	}
+	return diagonal, nil
+}

@@ -1,0 +1,104 @@
+package gram
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Cosine is a kernel that maps the cosines between rows in place.
+type Cosine func(cosines []float64)
+
+func (Cosine) Copies() int { return 1 }
+
+func (Cosine) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, 0)) }
+
+func (k Cosine) filler(ctx context.Context, x, z *Points) tile.Filler {
+	return Inner(k).filler(ctx, x, z)
+}
+
+// normalise sets the coordinates to the unit vectors along (weight·x, bias),
+// and returns the lengths of those vectors. A zero vector stays zero.
+func (p *Points) normalise(weight, bias float64) []float64 {
+	d, lengths := p.Rows.Cols, make([]float64, p.Rows.Rows)
+	width := d
+	if bias != 0 {
+		width++
+	}
+	p.coords = tile.New[float64](p.Rows.Rows, width)
+	for i := range lengths {
+		row := p.coords.Row(i)
+		simd.Axpy(row, p.Rows.Row(i), weight)
+		if bias != 0 {
+			row[d] = bias
+		}
+		if square := simd.Dot(row, row); 1e-280 < square && square < 1e280 {
+			lengths[i] = math.Sqrt(square)
+			floats.Scale(1/lengths[i], row)
+		} else if largest := floats.Norm(row, math.Inf(1)); largest > 0 {
+			for j := range row {
+				row[j] /= largest
+			}
+			length := floats.Norm(row, 2)
+			floats.Scale(1/length, row)
+			lengths[i] = length * largest
+		}
+	}
+	return lengths
+}
+
+func (p *Points) requireDirections(lengths []float64) error {
+	for i, length := range lengths {
+		if length == 0 {
+			return fmt.Errorf("%w: row %d of %s is zero, so it makes no angle; drop it, or use a kernel with a bias",
+				errs.Argument, p.First+i, p.Name)
+		}
+	}
+	return nil
+}
+
+// angles holds θ, sin θ and the gap 1 − cos θ for one row of a block.
+type angles struct {
+	theta, sine, gap []float64
+	storage, scratch tile.Dense
+}
+
+// measure sets the angles from the cosines between row i of x and the rows
+// from j on of z. Near 0 and π a cosine has lost half the digits of its angle,
+// which then comes from the two chords, ‖u − v‖ and ‖u + v‖.
+func (a *angles) measure(cosines []float64, x, z *Points, i, j int) {
+	rows := a.storage.Reshape(3, len(cosines))
+	a.theta, a.sine, a.gap = rows.Row(0), rows.Row(1), rows.Row(2)
+	near := false
+	for at, c := range cosines {
+		a.gap[at] = 1 - c
+		near = near || math.Abs(c) > 1-simd.Nearness
+	}
+	simd.Angles(a.gap, a.theta, a.sine)
+	for at := 0; near && at < len(cosines); at++ {
+		if math.Abs(cosines[at]) > 1-simd.Nearness {
+			u, v := x.coords.Row(i), z.coords.Row(j+at)
+			apart, together := squaredNorm(&a.scratch, u, v, -1), squaredNorm(&a.scratch, u, v, 1)
+			a.theta[at] = 2 * math.Atan2(math.Sqrt(apart), math.Sqrt(together))
+			a.sine[at] = 2 * math.Sqrt(apart*together) / (apart + together)
+			a.gap[at] = 2 * apart / (apart + together)
+		}
+	}
+}
+
+// Eval returns one value of a kernel, or NaN where it has none.
+func Eval(k Kernel, x, z []float64) float64 {
+	left, right := &Points{Rows: tile.Vector(x)}, &Points{Rows: tile.Vector(z)}
+	value := tile.New[float64](1, 1)
+	if k.Prepare(right, nil) != nil || k.Prepare(left, right) != nil ||
+		k.filler(context.Background(), left, right)(value, 0, 0) != nil {
+		return math.NaN()
+	}
+	return value.Data[0]
+}

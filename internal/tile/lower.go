@@ -1,0 +1,93 @@
+package tile
+
+import (
+	"context"
+	"math"
+
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+type edgeKey struct{}
+
+// WithEdge fixes the edge of tiles, so that small tests cross many borders.
+func WithEdge(ctx context.Context, edge int) context.Context {
+	return context.WithValue(ctx, edgeKey{}, edge)
+}
+
+// Edge returns the edge of tiles for a matrix of order n. Large tiles pack
+// less, and small ones share out better; package chol's BenchmarkEdge chose
+// the steps. Results depend on the edge, so it never depends on the workers.
+func Edge(ctx context.Context, n int) int {
+	if edge, ok := ctx.Value(edgeKey{}).(int); ok {
+		return edge
+	}
+	switch {
+	case n <= 1500:
+		return 96
+	case n <= 3000:
+		return 144
+	}
+	return 192
+}
+
+// Lower is the lower triangle of an N×N matrix, in square row-major tiles.
+// The tiles of a column lie end to end, so that they also form one tall
+// matrix. What a diagonal tile holds above the diagonal is arbitrary.
+type Lower[T simd.Float] struct {
+	N, Edge int
+	columns []Matrix[T]
+}
+
+// NewLower returns a zero triangle.
+func NewLower[T simd.Float](ctx context.Context, n int) Lower[T] {
+	l := Lower[T]{N: n, Edge: Edge(ctx, n)}
+	for first := 0; first < n; first += l.Edge {
+		l.columns = append(l.columns, New[T](n-first, min(l.Edge, n-first)))
+	}
+	return l
+}
+
+// LowerBytes bounds the size of a float64 triangle of order n.
+func LowerBytes(ctx context.Context, n int) float64 {
+	return 4 * float64(n) * (float64(n) + float64(min(n, Edge(ctx, n))))
+}
+
+// Tiles returns the number of tiles along a side.
+func (l Lower[T]) Tiles() int { return len(l.columns) }
+
+// Column returns tile column j, from its diagonal tile down.
+func (l Lower[T]) Column(j int) Matrix[T] { return l.columns[j] }
+
+// Tile returns tile (i, j), for i ≥ j.
+func (l Lower[T]) Tile(i, j int) Matrix[T] { return l.columns[j].RowRange((i-j)*l.Edge, l.Edge) }
+
+// At points to entry (i, j), for i ≥ j.
+func (l Lower[T]) At(i, j int) *T {
+	first := j / l.Edge * l.Edge
+	return &l.columns[j/l.Edge].Row(i - first)[j-first]
+}
+
+// Leading views the first n rows and columns.
+func (l Lower[T]) Leading(n int) Lower[T] {
+	view := Lower[T]{N: n, Edge: l.Edge}
+	for j := range Count(n, l.Edge) {
+		view.columns = append(view.columns, l.columns[j].View(0, 0, n-j*l.Edge, n-j*l.Edge))
+	}
+	return view
+}
+
+// Trailing views the tiles from (j, j) on.
+func (l Lower[T]) Trailing(j int) Lower[T] {
+	return Lower[T]{l.N - j*l.Edge, l.Edge, l.columns[j:]}
+}
+
+// Triangle returns the number of tiles in a triangle with side tiles a side.
+func Triangle(side int) int { return side * (side + 1) / 2 }
+
+// Position returns the place of a triangle's tile in the order that runs down
+// each column in turn.
+func Position(index, side int) (i, j int) {
+	fromEnd := Triangle(side) - 1 - index
+	later := int((math.Sqrt(8*float64(fromEnd)+1) - 1) / 2) // columns after j
+	return side - 1 - (fromEnd - Triangle(later)), side - 1 - later
+}

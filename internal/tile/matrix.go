@@ -1,0 +1,124 @@
+// Package tile stores matrices in cache-sized tiles and multiplies them, on
+// package simd's kernels or on the program's BLAS.
+package tile
+
+import "github.com/minnorm/minnorm/internal/simd"
+
+// Matrix is a row-major matrix, or a view of part of one. It may be empty.
+type Matrix[T simd.Float] struct {
+	Rows, Cols int
+	Data       []T
+	Stride     int
+}
+
+// Dense is the matrix of everything but the hot path. It converts to and from
+// blas64.General.
+type Dense = Matrix[float64]
+
+// New returns a zero matrix whose rows lie end to end.
+func New[T simd.Float](rows, cols int) Matrix[T] {
+	return Matrix[T]{rows, cols, make([]T, rows*cols), cols}
+}
+
+// Vector views v as a matrix of one row.
+func Vector[T simd.Float](v []T) Matrix[T] { return Matrix[T]{1, len(v), v, len(v)} }
+
+// Row returns row i, sharing its storage.
+func (m Matrix[T]) Row(i int) []T {
+	if m.Cols == 0 {
+		return nil
+	}
+	return m.Data[i*m.Stride:][:m.Cols]
+}
+
+// View returns the block that starts at (row, col), cut off at m's borders.
+func (m Matrix[T]) View(row, col, rows, cols int) Matrix[T] {
+	v := Matrix[T]{Rows: min(rows, m.Rows-row), Cols: min(cols, m.Cols-col), Stride: m.Stride}
+	if v.Rows > 0 && v.Cols > 0 {
+		v.Data = m.Data[row*m.Stride+col:][:(v.Rows-1)*m.Stride+v.Cols]
+	}
+	return v
+}
+
+// RowRange returns up to count rows, from first on.
+func (m Matrix[T]) RowRange(first, count int) Matrix[T] { return m.View(first, 0, count, m.Cols) }
+
+// ColRange returns up to count columns, from first on.
+func (m Matrix[T]) ColRange(first, count int) Matrix[T] { return m.View(0, first, m.Rows, count) }
+
+// Reshape makes m a rows×cols scratch matrix of arbitrary content, reusing its
+// storage where that is large enough, and returns it.
+func (m *Matrix[T]) Reshape(rows, cols int) Matrix[T] {
+	if cap(m.Data) < rows*cols {
+		m.Data = make([]T, rows*cols)
+	}
+	*m = Matrix[T]{rows, cols, m.Data[:rows*cols], cols}
+	return *m
+}
+
+// Zero clears m and returns it.
+func (m Matrix[T]) Zero() Matrix[T] {
+	for i := range m.Rows {
+		clear(m.Row(i))
+	}
+	return m
+}
+
+// Copy copies src into the top left corner of m, and returns m.
+func (m Matrix[T]) Copy(src Matrix[T]) Matrix[T] {
+	for i := range min(m.Rows, src.Rows) {
+		copy(m.Row(i), src.Row(i))
+	}
+	return m
+}
+
+// Clone returns a copy of m whose rows lie end to end.
+func (m Matrix[T]) Clone() Matrix[T] { return New[T](m.Rows, m.Cols).Copy(m) }
+
+// CopyTransposed sets m to the transpose of src, and returns m.
+func (m Matrix[T]) CopyTransposed(src Matrix[T]) Matrix[T] {
+	const band = 32 // rows of src whose cache lines are in use at once
+	for first := 0; first < src.Rows; first += band {
+		from := src.RowRange(first, band)
+		for j := range src.Cols {
+			to := m.Row(j)[first:][:from.Rows]
+			for i := range to {
+				to[i] = from.Data[i*from.Stride+j]
+			}
+		}
+	}
+	return m
+}
+
+// Transposed returns a copy of the transpose of m.
+func (m Matrix[T]) Transposed() Matrix[T] { return New[T](m.Cols, m.Rows).CopyTransposed(m) }
+
+// Mirror copies the lower triangle of a square matrix over the upper one.
+func (m Matrix[T]) Mirror() {
+	for i := range m.Rows {
+		for j, v := range m.Row(i)[:i] {
+			m.Data[j*m.Stride+i] = v
+		}
+	}
+}
+
+// Add adds alpha·src to m.
+func (m Matrix[T]) Add(alpha T, src Matrix[T]) {
+	axpy := simd.For[T]().Axpy
+	for i := range m.Rows {
+		axpy(m.Row(i), src.Row(i)[:m.Cols], alpha)
+	}
+}
+
+// ScaleCols multiplies each column by its factor.
+func (m Matrix[T]) ScaleCols(factors []T) {
+	for i := range m.Rows {
+		row := m.Row(i)
+		for j, f := range factors[:len(row)] {
+			row[j] *= f
+		}
+	}
+}
+
+// Count returns how many blocks of the given size cover n.
+func Count(n, size int) int { return (n + size - 1) / size }

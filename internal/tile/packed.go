@@ -1,0 +1,133 @@
+package tile
+
+import "github.com/minnorm/minnorm/internal/simd"
+
+const (
+	// The packed block of B stays in the second-level cache while strips of A,
+	// which are read where they lie, pass through the first.
+	blockCols  = 192
+	blockDepth = 256
+	// Up to this many rows of A, packing B costs more than it saves.
+	fewRows = 3
+)
+
+// packed is the back end on our own kernels.
+type packed[T simd.Float] struct {
+	*simd.Linear[T]
+	panels, steps    Matrix[T]
+	paddedA, paddedC Matrix[T] // stand in for strips with ragged edges
+}
+
+type product int
+
+const (
+	plain      product = iota // A·B
+	transposed                // A·Bᵀ
+	lower                     // A·Bᵀ, on and below the diagonal
+)
+
+func (p *packed[T]) Mul(c Matrix[T], alpha T, a, b Matrix[T])   { p.mul(c, alpha, a, b, plain) }
+func (p *packed[T]) MulT(c Matrix[T], alpha T, a, b Matrix[T])  { p.mul(c, alpha, a, b, transposed) }
+func (p *packed[T]) MulLower(c Matrix[T], alpha T, a Matrix[T]) { p.mul(c, alpha, a, a, lower) }
+
+func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
+	if min(c.Rows, c.Cols, a.Cols) == 0 {
+		return
+	}
+	if c.Rows <= fewRows {
+		for i := range c.Rows {
+			if kind == plain {
+				addRows(p.Linear, c.Row(i), alpha, b, a.Row(i))
+			} else {
+				addDots(p.Linear, c.Row(i), alpha, b, a.Row(i))
+			}
+		}
+		return
+	}
+	depth := Count(a.Cols, Count(a.Cols, blockDepth)) // even blocks, with no thin last one
+	for j := 0; j < c.Cols; j += blockCols {
+		for k := 0; k < a.Cols; k += depth {
+			if kind == plain {
+				p.pack(b.View(k, j, depth, blockCols))
+			} else {
+				p.packTransposed(b.View(j, k, blockCols, depth))
+			}
+			for i := 0; i < c.Rows; i += simd.Rows {
+				cols := blockCols
+				if kind == lower {
+					cols = min(cols, Count(i+simd.Rows-j, p.panels.Cols)*p.panels.Cols)
+				}
+				if cols > 0 {
+					p.mulStrip(c.View(i, j, simd.Rows, cols), alpha, a.View(i, k, simd.Rows, depth))
+				}
+			}
+		}
+	}
+}
+
+// pack lays B out as panels, the last padded with zeros.
+func (p *packed[T]) pack(b Matrix[T]) {
+	width := simd.Cols[T]()
+	panels := p.panels.Reshape(Count(b.Cols, width)*b.Rows, width)
+	if b.Cols%width != 0 {
+		panels.RowRange(panels.Rows-b.Rows, b.Rows).Zero()
+	}
+	for k := range b.Rows {
+		for row, at := b.Row(k), k*width; len(row) > 0; at += b.Rows * width {
+			row = row[copy(panels.Data[at:][:width], row):]
+		}
+	}
+}
+
+// packTransposed is pack for Bᵀ.
+func (p *packed[T]) packTransposed(b Matrix[T]) {
+	width := simd.Cols[T]()
+	panels := p.panels.Reshape(Count(b.Rows, width)*b.Cols, width)
+	for j := 0; j < b.Rows; j += width {
+		rows := b.RowRange(j, width)
+		if rows.Rows < width {
+			rows = p.paddedA.Reshape(width, b.Cols).Zero().Copy(rows)
+		}
+		p.PackTransposed(panels.Data[j*b.Cols:], rows.Data, rows.Stride, b.Cols)
+	}
+}
+
+// mulStrip adds alpha·A times the packed panels to a strip of C.
+func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
+	width := simd.Cols[T]()
+	whole := c.Cols / width
+	if a.Rows < simd.Rows {
+		a, whole = p.paddedA.Reshape(simd.Rows, a.Cols).Zero().Copy(a), 0
+	}
+	if whole > 0 {
+		p.MulStrip(c.Data, c.Stride, a.Data, a.Stride, p.panels.Data, a.Cols, whole, alpha)
+	}
+	if rest := c.ColRange(whole*width, c.Cols); rest.Cols > 0 {
+		panels := Count(rest.Cols, width)
+		padded := p.paddedC.Reshape(simd.Rows, panels*width).Zero().Copy(rest)
+		p.MulStrip(padded.Data, padded.Stride, a.Data, a.Stride, p.panels.Data[whole*width*a.Cols:], a.Cols, panels, alpha)
+		rest.Copy(padded)
+	}
+}
+
+// addDots adds alpha·A·x to y.
+func addDots[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
+	i := 0
+	for ; i+4 <= a.Rows; i += 4 {
+		k.Dot4(y[i:i+4], a.RowRange(i, 4).Data, a.Stride, x[:a.Cols], alpha)
+	}
+	for ; i < a.Rows; i++ {
+		y[i] += alpha * k.Dot(a.Row(i), x[:a.Cols])
+	}
+}
+
+// addRows adds alpha·xᵀ·A to y.
+func addRows[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
+	i := 0
+	for ; i+4 <= a.Rows; i += 4 {
+		k.Axpy4(y[:a.Cols], a.RowRange(i, 4).Data, a.Stride, x[i:i+4], alpha)
+	}
+	for ; i < a.Rows; i++ {
+		k.Axpy(y[:a.Cols], a.Row(i), alpha*x[i])
+	}
+}

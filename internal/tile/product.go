@@ -1,0 +1,63 @@
+package tile
+
+import (
+	"context"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// slab is the depth of product between two looks at the context.
+const slab = 4 * blockDepth
+
+// Inner sets dst to A·Bᵀ, on one goroutine. With lower, B is A and only the
+// lower triangle is wanted.
+func Inner[T simd.Float](ctx context.Context, ops Ops[T], dst, a, b Matrix[T], lower bool) error {
+	dst.Zero()
+	for k := 0; k < a.Cols; k += slab {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if lower {
+			ops.MulLower(dst, 1, a.ColRange(k, slab))
+		} else {
+			ops.MulT(dst, 1, a.ColRange(k, slab), b.ColRange(k, slab))
+		}
+	}
+	return nil
+}
+
+// Mul adds alpha·A·B to C, across the context's workers.
+func Mul[T simd.Float](ctx context.Context, c Matrix[T], alpha T, a, b Matrix[T]) error {
+	return eachBlock(ctx, c, a, func(ops Ops[T], c, a Matrix[T], j, k int) {
+		ops.Mul(c, alpha, a, b.View(k, j, a.Cols, c.Cols))
+	})
+}
+
+// MulT adds alpha·A·Bᵀ to C, across the context's workers.
+func MulT[T simd.Float](ctx context.Context, c Matrix[T], alpha T, a, b Matrix[T]) error {
+	return eachBlock(ctx, c, a, func(ops Ops[T], c, a Matrix[T], j, k int) {
+		ops.MulT(c, alpha, a, b.View(j, k, c.Cols, a.Cols))
+	})
+}
+
+// eachBlock shares out blocks of C, never the depth, so that sums keep their
+// order. It passes each block with its slabs of A, their column and their depth.
+func eachBlock[T simd.Float](ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int)) error {
+	const edge = blockCols
+	across := Count(c.Cols, edge)
+	job := par.Job{
+		Tasks: Count(c.Rows, edge) * across,
+		Flops: 2 * float64(c.Rows) * float64(c.Cols) * float64(a.Cols+1),
+	}
+	return job.Run(ctx, func(*par.Worker) par.Task {
+		ops := NewOps[T]()
+		return func(task int) error {
+			i, j := task/across*edge, task%across*edge
+			for k := 0; k < a.Cols && ctx.Err() == nil; k += slab {
+				mul(ops, c.View(i, j, edge, edge), a.View(i, k, edge, slab), j, k)
+			}
+			return ctx.Err()
+		}
+	})
+}

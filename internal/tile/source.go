@@ -1,0 +1,144 @@
+package tile
+
+import (
+	"context"
+
+	"github.com/minnorm/minnorm/internal/par"
+)
+
+// A Source is a matrix whose blocks are computed on demand.
+type Source struct {
+	Rows, Cols int
+	Symmetric  bool
+	Flops      float64 // rough cost of an entry; 0: large
+	// NewFiller returns the function through which one goroutine reads blocks.
+	NewFiller func(ctx context.Context) Filler
+}
+
+// A Filler sets dst to the block that starts at (row, col). Of a symmetric
+// source it is asked only for tiles of the lower triangle, and need not fill
+// one with row == col above the diagonal.
+type Filler func(dst Dense, row, col int) error
+
+// Outer is the symmetric matrix A·Aᵀ.
+func Outer(a Dense) Source {
+	return Source{a.Rows, a.Rows, true, 2 * float64(a.Cols+1), func(ctx context.Context) Filler {
+		ops := NewOps[float64]()
+		return func(dst Dense, row, col int) error {
+			return Inner(ctx, ops, dst, a.RowRange(row, dst.Rows), a.RowRange(col, dst.Cols), row == col)
+		}
+	}}
+}
+
+// Held is a matrix that is in memory whole.
+func Held(m Dense, symmetric bool) Source {
+	return copied(m.Rows, m.Cols, symmetric, func(row, col int) Dense { return m.View(row, col, m.Rows, m.Cols) })
+}
+
+// Stored is the symmetric matrix whose lower triangle is l.
+func Stored(l Lower[float64]) Source {
+	return copied(l.N, l.N, true, func(row, col int) Dense { return l.Tile(row/l.Edge, col/l.Edge) })
+}
+
+func copied(rows, cols int, symmetric bool, block func(row, col int) Dense) Source {
+	return Source{rows, cols, symmetric, 16, func(context.Context) Filler {
+		return func(dst Dense, row, col int) error {
+			dst.Copy(block(row, col))
+			return nil
+		}
+	}}
+}
+
+// A walk visits a source's tiles down each column in turn; of a symmetric
+// source, those of the lower triangle.
+type walk struct {
+	par.Job
+	edge, down int
+	symmetric  bool
+}
+
+func (s Source) walk(ctx context.Context, stage string) walk {
+	w := walk{edge: Edge(ctx, max(s.Rows, s.Cols)), symmetric: s.Symmetric}
+	w.down = Count(s.Rows, w.edge)
+	w.Job = par.Job{Stage: stage, Tasks: w.down * Count(s.Cols, w.edge), Flops: s.Flops * float64(s.Rows) * float64(s.Cols)}
+	if s.Symmetric {
+		w.Tasks = Triangle(w.down)
+	}
+	return w
+}
+
+func (w walk) position(task int) (i, j int) {
+	if w.symmetric {
+		return Position(task, w.down)
+	}
+	return task % w.down, task / w.down
+}
+
+// FillLower stores a symmetric source in dst.
+func (s Source) FillLower(ctx context.Context, stage string, dst Lower[float64]) error {
+	tiles := s.walk(ctx, stage)
+	return tiles.Run(ctx, func(*par.Worker) par.Task {
+		fill := s.NewFiller(ctx)
+		return func(task int) error {
+			i, j := tiles.position(task)
+			return fill(dst.Tile(i, j), i*dst.Edge, j*dst.Edge)
+		}
+	})
+}
+
+// Fill stores every entry of the source in dst.
+func (s Source) Fill(ctx context.Context, stage string, dst Dense) error {
+	tiles := s.walk(ctx, stage)
+	return tiles.Run(ctx, func(*par.Worker) par.Task {
+		fill, edge := s.NewFiller(ctx), tiles.edge
+		return func(task int) error {
+			i, j := tiles.position(task)
+			block := dst.View(i*edge, j*edge, edge, edge)
+			if err := fill(block, i*edge, j*edge); err != nil || !s.Symmetric {
+				return err
+			}
+			if i == j {
+				block.Mirror()
+			} else {
+				dst.View(j*edge, i*edge, edge, edge).CopyTransposed(block)
+			}
+			return nil
+		}
+	})
+}
+
+// Apply adds the source times each row of v to that row of dst, holding one
+// tile for each worker. Gates fix the order of the sums.
+func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
+	tiles := s.walk(ctx, stage)
+	tiles.Gates = tiles.down
+	return tiles.Run(ctx, func(w *par.Worker) par.Task {
+		fill, ops, edge := s.NewFiller(ctx), NewOps[float64](), tiles.edge
+		var buffer, terms Dense
+		// add adds the term that block from of v gives to block to of dst.
+		add := func(to, from int, mul func(c Dense, alpha float64, a, b Dense)) error {
+			sum := dst.ColRange(to*edge, edge)
+			mul(terms.Reshape(sum.Rows, sum.Cols).Zero(), 1, v.ColRange(from*edge, edge), buffer)
+			if err := w.Wait(to, from); err != nil {
+				return err
+			}
+			sum.Add(1, terms)
+			w.Advance(to)
+			return nil
+		}
+		return func(task int) error {
+			i, j := tiles.position(task)
+			buffer.Reshape(min(edge, s.Rows-i*edge), min(edge, s.Cols-j*edge))
+			if err := fill(buffer, i*edge, j*edge); err != nil {
+				return err
+			}
+			if s.Symmetric && i == j {
+				buffer.Mirror()
+			}
+			if err := add(i, j, ops.MulT); err != nil || !s.Symmetric || i == j {
+				return err
+			}
+			return add(j, i, ops.Mul)
+		}
+	})
+}

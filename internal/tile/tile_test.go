@@ -1,0 +1,166 @@
+package tile
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// random returns a view into a border of NaNs, which any stray read spreads.
+func random[T simd.Float](rng *rand.Rand, rows, cols int) Matrix[T] {
+	parent := New[T](rows+2, cols+3)
+	for i := range parent.Data {
+		parent.Data[i] = T(math.NaN())
+	}
+	m := parent.View(1, 1, rows, cols)
+	for i := range rows {
+		for j := range cols {
+			m.Row(i)[j] = T(2*rng.Float64() - 1)
+		}
+	}
+	return m
+}
+
+// addProduct returns C + alpha·A·B by the definition.
+func addProduct[T simd.Float](c Matrix[T], alpha T, a, b Matrix[T]) Matrix[T] {
+	sum := c.Clone()
+	for i := range c.Rows {
+		for k, v := range a.Row(i) {
+			for j, w := range b.Row(k) {
+				sum.Data[i*c.Cols+j] += alpha * v * w
+			}
+		}
+	}
+	return sum
+}
+
+func requireClose[T simd.Float](t *testing.T, what string, got, want Matrix[T], tol float64) {
+	t.Helper()
+	for i := range want.Rows {
+		for j, v := range want.Row(i) {
+			if !(math.Abs(float64(got.Row(i)[j]-v)) <= tol) {
+				t.Fatalf("%s, %d×%d: entry (%d,%d) is %v, want %v", what, want.Rows, want.Cols, i, j, got.Row(i)[j], v)
+			}
+		}
+	}
+}
+
+func testOps[T simd.Float](t *testing.T, eps float64) {
+	portable := simd.Portable[T]()
+	for name, ops := range map[string]Ops[T]{
+		"best": &packed[T]{Linear: simd.For[T]()}, "portable": &packed[T]{Linear: &portable}, "blas": registered[T](),
+	} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		shapes := [][3]int{{blockCols + 5, blockCols + 5, 3}, {7, blockCols + 1, blockDepth + 1}, {5, 5, 0}, {0, 3, 3}}
+		for range 100 {
+			shapes = append(shapes, [3]int{1 + rng.IntN(20), 1 + rng.IntN(40), 1 + rng.IntN(30)})
+		}
+		for _, shape := range shapes {
+			m, n, k := shape[0], shape[1], shape[2]
+			tol := 8 * float64(k+n) * eps
+			a, b, c := random[T](rng, m, k), random[T](rng, k, n), random[T](rng, m, n)
+			before, want := c.Clone(), addProduct(c, -1, a, b)
+			ops.Mul(c, -1, a, b)
+			requireClose(t, name+" Mul", c, want, tol)
+			ops.MulT(c, 1, a, b.Transposed())
+			requireClose(t, name+" MulT", c, before, tol)
+
+			square := random[T](rng, m, m)
+			square.Mirror()
+			want = addProduct(square, -1, a, a.Transposed())
+			ops.MulLower(square, -1, a)
+			square.Mirror()
+			requireClose(t, name+" MulLower", square, want, tol)
+
+			l := random[T](rng, n, n)
+			clean := New[T](n, n)
+			for i := range n {
+				l.Row(i)[i] += T(n + 1)
+				copy(clean.Row(i), l.Row(i)[:i+1])
+			}
+			ops.Solve(c.Copy(before), l)
+			requireClose(t, name+" Solve", addProduct(New[T](m, n), 1, c, clean), before, tol)
+			ops.SolveT(c.Copy(before), l)
+			requireClose(t, name+" SolveT", addProduct(New[T](m, n), 1, c, clean.Transposed()), before, tol)
+		}
+	}
+}
+
+func TestOps(t *testing.T) {
+	t.Run("float64", func(t *testing.T) { testOps[float64](t, 0x1p-52) })
+	t.Run("float32", func(t *testing.T) { testOps[float32](t, 0x1p-23) })
+}
+
+type countingBLAS struct {
+	gonum.Implementation
+	calls *int
+}
+
+func (b countingBLAS) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, x []float64, ldx int, beta float64, c []float64, ldc int) {
+	*b.calls++
+	b.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, x, ldx, beta, c, ldc)
+}
+
+func TestRegisteredBLASIsUsed(t *testing.T) {
+	calls := 0
+	defer blas64.Use(blas64.Implementation())
+	blas64.Use(countingBLAS{calls: &calls})
+	NewOps[float64]().Mul(New[float64](8, 8), 1, New[float64](8, 8), New[float64](8, 8))
+	if calls != 1 {
+		t.Errorf("%d calls reached the registered BLAS", calls)
+	}
+}
+
+func TestPositionRunsDownColumns(t *testing.T) {
+	for _, side := range []int{1, 2, 7, 400} {
+		index := 0
+		for j := range side {
+			for i := j; i < side; i++ {
+				if gotI, gotJ := Position(index, side); gotI != i || gotJ != j {
+					t.Fatalf("Position(%d, %d) = %d, %d, want %d, %d", index, side, gotI, gotJ, i, j)
+				}
+				index++
+			}
+		}
+	}
+}
+
+func TestConcurrentProducts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	const n = blockCols + 9
+	a, v := random[float64](rng, n, 150), random[float64](rng, 5, n)
+	outer := addProduct(New[float64](n, n), 1, a, a.Transposed())
+	var first []float64
+	for _, workers := range []int{1, 2, 5} {
+		ctx := WithEdge(par.With(context.Background(), par.Resources{Workers: workers}), 20)
+		filled, direct, viaT := New[float64](n, n), New[float64](n, n), New[float64](n, n)
+		applied, stored := New[float64](5, n), NewLower[float64](ctx, n)
+		for _, err := range []error{
+			Outer(a).FillLower(ctx, "", stored), Stored(stored).Fill(ctx, "", filled), Outer(a).Apply(ctx, "", applied, v),
+			Mul(ctx, direct, 1, a, a.Transposed()), MulT(ctx, viaT, 1, a, a),
+		} {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		for i, got := range []Dense{filled, direct, viaT} {
+			requireClose(t, fmt.Sprint("product ", i), got, outer, 1e-12)
+		}
+		requireClose(t, "Apply", applied, addProduct(New[float64](5, n), 1, v, outer), 1e-11)
+		if first == nil {
+			first = applied.Data
+		} else if !slices.Equal(first, applied.Data) {
+			t.Errorf("Apply differs between 1 and %d workers", workers)
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package wire reads and writes the envelope and the fields of saved models.
+// docs/formats.md describes the format.
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+const (
+	magic        = "minnorm\x00"
+	version      = 1
+	checksumSize = 4
+)
+
+var order = binary.LittleEndian
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+
+// A Writer builds a saved model.
+type Writer struct{ data []byte }
+
+// NewWriter starts a model of the named type.
+func NewWriter(kind string) *Writer {
+	w := &Writer{[]byte(magic)}
+	w.Int(version)
+	w.String(kind)
+	return w
+}
+
+// Int writes a count.
+func (w *Writer) Int(v int) { w.data = order.AppendUint64(w.data, uint64(v)) }
+
+// Float writes a number, which must be finite.
+func (w *Writer) Float(v float64) { w.data = order.AppendUint64(w.data, math.Float64bits(v)) }
+
+// String writes a length and then the bytes.
+func (w *Writer) String(s string) {
+	w.Int(len(s))
+	w.data = append(w.data, s...)
+}
+
+// Floats writes a length and then the numbers, which must be finite.
+func (w *Writer) Floats(v []float64) {
+	w.Int(len(v))
+	w.data, _ = binary.Append(w.data, order, v) // fails only for types of no fixed size
+}
+
+// Finish appends the checksum and returns the whole.
+func (w *Writer) Finish() []byte { return order.AppendUint32(w.data, checksum(w.data)) }
+
+// A Reader takes a saved model apart. After its first failure it returns zero
+// values, and Finish reports that failure.
+type Reader struct {
+	rest []byte
+	err  error
+}
+
+// NewReader opens a model of the named type.
+func NewReader(data []byte, kind string) *Reader {
+	r := &Reader{}
+	if !bytes.HasPrefix(data, []byte(magic)) || len(data) < len(magic)+checksumSize {
+		r.Fail("this is not a saved model")
+		return r
+	}
+	body, sum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
+	r.rest = body[len(magic):]
+	// The version comes first, for a later one may have another checksum.
+	if v := r.Int(); v != version {
+		r.Fail("the format has version %d, and this release reads version %d; upgrade minnorm", v, version)
+	} else if checksum(body) != order.Uint32(sum) {
+		r.Fail("the checksum is wrong: the data were cut short or altered")
+	} else if found := r.String(); found != kind {
+		r.Fail("the data hold a %.40q, not a %s", found, kind)
+	}
+	return r
+}
+
+// Fail records why the data are invalid, unless a reason is known already.
+func (r *Reader) Fail(format string, args ...any) {
+	if r.err == nil {
+		r.rest, r.err = nil, fmt.Errorf("%w: %s", errs.Encoding, fmt.Sprintf(format, args...))
+	}
+}
+
+// take returns count items of the given size, or nil if they are not all there.
+func (r *Reader) take(count, size int) []byte {
+	if count > len(r.rest)/size {
+		r.Fail("a field runs past the end of the data")
+		return nil
+	}
+	taken := r.rest[:count*size]
+	r.rest = r.rest[count*size:]
+	return taken
+}
+
+// Int reads a count.
+func (r *Reader) Int() int {
+	field := r.take(1, 8)
+	if field == nil {
+		return 0
+	}
+	v := order.Uint64(field)
+	if v > math.MaxInt {
+		r.Fail("the count %d is too large", v)
+		return 0
+	}
+	return int(v)
+}
+
+// Float reads a finite number.
+func (r *Reader) Float() float64 {
+	if v := r.floats(1); len(v) == 1 {
+		return v[0]
+	}
+	return 0
+}
+
+// String reads what Writer.String wrote.
+func (r *Reader) String() string { return string(r.take(r.Int(), 1)) }
+
+// Floats reads what Writer.Floats wrote.
+func (r *Reader) Floats() []float64 { return r.floats(r.Int()) }
+
+// Matrix reads Floats that must number rows×cols.
+func (r *Reader) Matrix(rows, cols int) []float64 {
+	v := r.Floats()
+	if float64(len(v)) != float64(rows)*float64(cols) {
+		r.Fail("a %d×%d matrix has %d entries", rows, cols, len(v))
+	}
+	return v
+}
+
+func (r *Reader) floats(count int) []float64 {
+	field := r.take(count, 8)
+	v := make([]float64, len(field)/8)
+	if _, err := binary.Decode(field, order, v); err != nil || simd.FirstNotFinite(v) >= 0 {
+		r.Fail("a number is not finite")
+	}
+	return v
+}
+
+// Finish returns the first failure. Data left over are one.
+func (r *Reader) Finish() error {
+	if len(r.rest) > 0 {
+		r.Fail("%d bytes follow the model", len(r.rest))
+	}
+	return r.err
+}

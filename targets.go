@@ -1,0 +1,46 @@
+package minnorm
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// targets holds the columns of y as rows, each divided by a power of two so
+// that its squares neither overflow nor vanish.
+type targets struct {
+	scaled tile.Dense
+	units  []float64
+}
+
+// targetBytes bounds the copies of y that a fit makes.
+func targetBytes(n, count int) float64 { return 5 * floatBytes(n, count) }
+
+func readTargets(y mat.Matrix) (targets, error) {
+	columns, err := borrow("y", y)
+	if err != nil {
+		return targets{}, err
+	}
+	t := targets{columns.Transposed(), make([]float64, columns.Cols)}
+	for i := range t.units {
+		row := t.scaled.Row(i)
+		_, exponent := math.Frexp(floats.Norm(row, math.Inf(1)))
+		t.units[i] = math.Ldexp(1, exponent-1)
+		for j := range row {
+			row[j] /= t.units[i]
+		}
+	}
+	return t, nil
+}
+
+// relativeDistance returns ‖got − want‖₂/‖want‖₂, or 0 if they are equal.
+func relativeDistance(got, want []float64) float64 {
+	distance := floats.Distance(got, want, 2)
+	if distance == 0 {
+		return 0
+	}
+	return distance / floats.Norm(want, 2)
+}
