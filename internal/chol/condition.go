@@ -1,6 +1,7 @@
 package chol
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,9 +15,11 @@ import (
 )
 
 // equilibrate adds ridge to A's diagonal and scales the sum to unit diagonal,
-// as S·A·S. It returns S and the 1-norm of the result. A zero stays zero.
+// as S·A·S. It returns S and the 1-norm of the result. A zero on the diagonal
+// stays zero, and its row is measured against the largest.
 func equilibrate(ctx context.Context, a tile.Lower[float64], ridge float64) (scale []float64, norm float64, err error) {
 	scale = make([]float64, a.N)
+	largest := math.SmallestNonzeroFloat64
 	for i := range scale {
 		entry := a.At(i, i)
 		switch *entry += ridge; {
@@ -25,11 +28,11 @@ func equilibrate(ctx context.Context, a tile.Lower[float64], ridge float64) (sca
 				errs.NotPositiveSemidefinite, *entry, i)
 		case math.IsInf(*entry, 0):
 			return nil, 0, fmt.Errorf("%w: the Gram matrix plus the ridge overflows in row %d; rescale them", errs.NotFinite, i)
-		case *entry == 0:
-			scale[i] = 1
-		default:
-			scale[i] = 1 / math.Sqrt(*entry)
 		}
+		largest = max(largest, *entry)
+	}
+	for i := range scale {
+		scale[i] = 1 / math.Sqrt(cmp.Or(*a.At(i, i), largest))
 	}
 
 	// Each tile column has row sums of its own, which are added in order.

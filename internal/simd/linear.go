@@ -52,21 +52,8 @@ type Linear[T Float] struct {
 	Axpy4 func(y, a []T, lda int, x []T, alpha T)
 }
 
-// For returns the fastest kernels that this processor and build have.
-func For[T Float]() *Linear[T] {
-	if k, ok := any(&linear64).(*Linear[T]); ok {
-		return k
-	}
-	return any(&linear32).(*Linear[T])
-}
-
-var (
-	linear32 = Portable[float32]()
-	linear64 = Portable[float64]()
-)
-
 // Dot returns the inner product of x and the first len(x) entries of y.
-func Dot(x, y []float64) float64 { return linear64.Dot(x, y[:len(x)]) }
+func Dot(x, y []float64) float64 { return best.double.Dot(x, y[:len(x)]) }
 
 // Axpy adds alpha·x to the first len(x) entries of y.
-func Axpy(y, x []float64, alpha float64) { linear64.Axpy(y[:len(x)], x, alpha) }
+func Axpy(y, x []float64, alpha float64) { best.double.Axpy(y[:len(x)], x, alpha) }

@@ -16,27 +16,22 @@ type maps struct {
 	angles     func(gap, angle, sine []float64)
 }
 
-var (
-	portableMaps = maps{exp, sqrt, polynomial, distances, angles}
-	bestMaps     = portableMaps
-)
-
 // Exp replaces each v by exp(scale·v).
-func Exp(v []float64, scale float64) { bestMaps.exp(v, scale) }
+func Exp(v []float64, scale float64) { best.exp(v, scale) }
 
 // Sqrt replaces each v by its square root.
-func Sqrt(v []float64) { bestMaps.sqrt(v) }
+func Sqrt(v []float64) { best.sqrt(v) }
 
 // Polynomial replaces each v by Σ coef[i]·(scale·v)^i. coef is not empty.
 func Polynomial(v, coef []float64, scale float64) {
 	_ = coef[0]
-	bestMaps.polynomial(v, coef, scale)
+	best.polynomial(v, coef, scale)
 }
 
 // Distances turns inner products into squared distances, given both squared
 // norms: v[i] = norm + norms[i] − 2·v[i]. It reports whether any is [Near].
 func Distances(v, norms []float64, norm float64) bool {
-	return bestMaps.distances(v, norms[:len(v)], norm)
+	return best.distances(v, norms[:len(v)], norm)
 }
 
 // Near reports whether a squared distance is too small, beside the sum of the
@@ -44,7 +39,7 @@ func Distances(v, norms []float64, norm float64) bool {
 func Near(distance, norms float64) bool { return !(distance > Nearness*norms) }
 
 // Angles sets θ and sin θ from each gap = 1 − cos θ, which lies in [0, 2].
-func Angles(gap, angle, sine []float64) { bestMaps.angles(gap, angle[:len(gap)], sine[:len(gap)]) }
+func Angles(gap, angle, sine []float64) { best.angles(gap, angle[:len(gap)], sine[:len(gap)]) }
 
 // FirstNotFinite returns the index of the first NaN or infinity in v, or −1.
 func FirstNotFinite(v []float64) int {

@@ -4,33 +4,43 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-//go:generate go run -C gen . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg simd
+//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
 
-func init() {
+func nativeTiers() []tier {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
-		return
+		return nil
 	}
-	linear64 = Linear[float64]{
-		Native:         true,
-		MulStrip:       mulStrip64,
-		PackTransposed: packTransposed64,
-		Forward:        forward64,
-		Backward:       backward64,
-		Dot:            dot64,
-		Axpy:           axpy64,
-		Dot4:           dotFour64,
-		Axpy4:          axpyFour64,
+	avx2 := tier{
+		name: "AVX2",
+		double: Linear[float64]{
+			Native:         true,
+			MulStrip:       mulStrip64,
+			PackTransposed: packTransposed64,
+			Forward:        forward64,
+			Backward:       backward64,
+			Dot:            dot64,
+			Axpy:           axpy64,
+			Dot4:           dotFour64,
+			Axpy4:          axpyFour64,
+		},
+		single: Linear[float32]{
+			Native:         true,
+			MulStrip:       mulStrip32,
+			PackTransposed: packTransposed32,
+			Forward:        forward32,
+			Backward:       backward32,
+			Dot:            dot32,
+			Axpy:           axpy32,
+			Dot4:           dotFour32,
+			Axpy4:          axpyFour32,
+		},
+		maps: maps{exp64, sqrt64, polynomial64, distances64, angles64},
 	}
-	linear32 = Linear[float32]{
-		Native:         true,
-		MulStrip:       mulStrip32,
-		PackTransposed: packTransposed32,
-		Forward:        forward32,
-		Backward:       backward32,
-		Dot:            dot32,
-		Axpy:           axpy32,
-		Dot4:           dotFour32,
-		Axpy4:          axpyFour32,
+	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
+		return []tier{avx2}
 	}
-	bestMaps = maps{exp64, sqrt64, polynomial64, distances64, angles64}
+	// Only the product is bound by arithmetic, and gains from wider vectors.
+	avx512 := avx2
+	avx512.name, avx512.double.MulStrip, avx512.single.MulStrip = "AVX-512", mulStripWide64, mulStripWide32
+	return []tier{avx2, avx512}
 }

@@ -35,9 +35,8 @@ func twins[T Float](t *testing.T, name string, tol float64, sizes []int, run fun
 	}
 }
 
-func testLinear[T Float](t *testing.T, eps float64) {
-	portable, cols := Portable[T](), Cols[T]()
-	kernels := map[bool]*Linear[T]{true: For[T](), false: &portable}
+func testLinear[T Float](t *testing.T, native *tier, eps float64) {
+	cols, kernels := Cols[T](), map[bool]*Linear[T]{true: linear[T](native), false: linear[T](&portable)}
 	check := func(name string, terms int, sizes []int, run func(k *Linear[T], b [][]T)) {
 		t.Helper()
 		twins(t, name, float64(terms+2)*eps, sizes, func(native bool, b [][]T) { run(kernels[native], b) })
@@ -51,7 +50,7 @@ func testLinear[T Float](t *testing.T, eps float64) {
 		check("PackTransposed", 0, []int{n * cols, (cols-1)*ld + n}, func(k *Linear[T], b [][]T) {
 			k.PackTransposed(b[0], b[1], ld, n)
 		})
-		depth, panels := n+1, n%3+1
+		depth, panels := n+1, n%11+1
 		ldc := panels*cols + 5
 		check("MulStrip", depth, []int{Rows*ldc - 5, (Rows-1)*ld + depth, depth * panels * cols}, func(k *Linear[T], b [][]T) {
 			k.MulStrip(b[0], ldc, b[1], ld, b[2], depth, panels, -0.7)
@@ -73,13 +72,16 @@ func testLinear[T Float](t *testing.T, eps float64) {
 	}
 }
 
-func TestLinearMatchesTwin(t *testing.T) {
-	t.Run("float64", func(t *testing.T) { testLinear[float64](t, 0x1p-52) })
-	t.Run("float32", func(t *testing.T) { testLinear[float32](t, 0x1p-23) })
+func TestEachTierMatchesItsTwin(t *testing.T) {
+	for _, native := range tiers[1:] {
+		t.Run(native.name+"/float64", func(t *testing.T) { testLinear[float64](t, &native, 0x1p-52) })
+		t.Run(native.name+"/float32", func(t *testing.T) { testLinear[float32](t, &native, 0x1p-23) })
+		t.Run(native.name+"/maps", func(t *testing.T) { testMaps(t, native.maps) })
+	}
 }
 
-func TestMapsMatchTwin(t *testing.T) {
-	implementations := map[bool]maps{true: bestMaps, false: portableMaps}
+func testMaps(t *testing.T, native maps) {
+	implementations := map[bool]maps{true: native, false: portable.maps}
 	for n := range 100 {
 		check := func(name string, sizes []int, run func(m maps, b [][]float64)) {
 			twins(t, name, 4*0x1p-52, sizes, func(native bool, b [][]float64) {
@@ -155,7 +157,7 @@ func BenchmarkMulStrip(b *testing.B) {
 	const n = 192
 	c, a, panels := make([]float64, Rows*n), make([]float64, Rows*n), make([]float64, n*n)
 	for b.Loop() {
-		linear64.MulStrip(c, n, a, n, panels, n, n/Cols[float64](), -1)
+		best.double.MulStrip(c, n, a, n, panels, n, n/Cols[float64](), -1)
 	}
 	b.ReportMetric(2*Rows*n*n*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }

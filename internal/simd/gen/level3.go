@@ -10,15 +10,13 @@ import (
 // two for a row of B and two for entries of A.
 type registerTile [tileRows][2]reg.VecVirtual
 
+const mulStripSignature = "func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)"
+
 func (p precision) mulStrip() {
-	const unroll = 4
-	p.begin("mulStrip", "func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)")
-	c := newRows(base("c"), p.stride("ldc"), tileRows)
+	p.begin("mulStrip", mulStripSignature)
+	c := rowsFrom(base("c"), p.stride("ldc"), tileRows)
 	lda, b, panels := p.stride("lda"), base("b"), integer("panels")
-	nextStrip := GP64()
-	IMUL3Q(Imm(tileRows), lda, nextStrip)
-	ADDQ(base("a"), nextStrip)
-	next := newRows(nextStrip, lda, tileRows)
+	next := stripAfter(lda)
 
 	loop("panel", panels, 1, func() {
 		Comment("Fetch this tile of C, and a share of the next strip of A.")
@@ -28,30 +26,50 @@ func (p precision) mulStrip() {
 			PREFETCHT1(next.at(i))
 			sums[i] = [2]reg.VecVirtual{zero(), zero()}
 		}
-		a, depth := newRows(base("a"), lda, tileRows), integer("depth")
-		steps := func(n int) {
-			for k := range n {
-				p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem { return a.at(i).Offset(k * p.size) })
-			}
-			a.advance(n * p.size)
-			advance(n*tileBytes, b)
-		}
-		loop("unrolled", depth, unroll, func() { steps(unroll) })
-		loop("single", depth, 1, func() { steps(1) })
+		p.alongDepth("", lda, []reg.Register{b}, func(a rows, k int) {
+			p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem { return a.at(i).Offset(k * p.size) })
+		})
 
 		alpha := p.splat("alpha")
 		for i, row := range sums {
 			for h, sum := range row {
-				entry := c.at(i).Offset(h * vectorBytes)
-				v := load(entry)
-				p.mulAdd(alpha, sum, v)
-				VMOVUPS(v, entry)
+				p.addTo(c.at(i).Offset(h*vectorBytes), alpha, sum, YMM())
 			}
 		}
 		c.advance(tileBytes)
 		next.advance(tileBytes)
 	})
 	end()
+}
+
+// stripAfter addresses the strip that follows A's.
+func stripAfter(lda reg.Register) rows {
+	first := GP64()
+	IMUL3Q(Imm(tileRows), lda, first)
+	ADDQ(base("a"), first)
+	return rowsFrom(first, lda, tileRows)
+}
+
+// alongDepth emits step for each column of A, while the panels advance with it.
+func (p precision) alongDepth(label string, lda reg.Register, panels []reg.Register, step func(a rows, k int)) {
+	const unroll = 4
+	a, depth := rowsFrom(base("a"), lda, tileRows), integer("depth")
+	steps := func(n int) {
+		for k := range n {
+			step(a, k)
+		}
+		a.advance(n * p.size)
+		advance(n*tileBytes, panels...)
+	}
+	loop("unrolled"+label, depth, unroll, func() { steps(unroll) })
+	loop("single"+label, depth, 1, func() { steps(1) })
+}
+
+// addTo adds alpha·sum to a vector in memory.
+func (p precision) addTo(entry Mem, alpha, sum, scratch reg.VecVirtual) {
+	VMOVUPS(entry, scratch)
+	p.mulAdd(alpha, sum, scratch)
+	VMOVUPS(scratch, entry)
 }
 
 // rankOne combines the outer product of a column and a row into the tile.
@@ -67,7 +85,7 @@ func (p precision) rankOne(t registerTile, row Mem, combine func(...Op), column 
 
 func (p precision) substitute(name string, backward bool) {
 	p.begin(name, "func(c []T, ldc int, steps []T)")
-	c, steps := newRows(base("c"), p.stride("ldc"), tileRows), Mem{Base: base("steps")}
+	c, steps := rowsFrom(base("c"), p.stride("ldc"), tileRows), Mem{Base: base("steps")}
 	var t registerTile
 	for i := range t {
 		t[i] = [2]reg.VecVirtual{load(c.at(i)), load(c.at(i).Offset(vectorBytes))}
@@ -96,7 +114,7 @@ func (p precision) substitute(name string, backward bool) {
 func (p precision) packTransposed() {
 	p.begin("packTransposed", "func(panel, src []T, stride, depth int)")
 	panel, depth := base("panel"), integer("depth")
-	src := newRows(base("src"), p.stride("stride"), 2*p.lanes())
+	src := rowsFrom(base("src"), p.stride("stride"), 2*p.lanes())
 	side := p.lanes() / 2 // of the squares that fit half a vector
 
 	loop("squares", depth, side, func() {

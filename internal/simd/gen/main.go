@@ -1,4 +1,4 @@
-// Gen writes package simd's AVX2 and FMA assembly. The contracts of the
+// Gen writes package simd's AVX2 and AVX-512 assembly. The contracts of the
 // routines are in that package. Run it with go generate ./internal/simd.
 package main
 
@@ -10,6 +10,7 @@ func main() {
 	build.ConstraintExpr("!purego")
 	for _, p := range []precision{double, single} {
 		p.mulStrip()
+		p.mulStripWide()
 		p.packTransposed()
 		p.substitute("forward", false)
 		p.substitute("backward", true)

@@ -54,12 +54,13 @@ func (p precision) stride(name string) reg.Register {
 }
 
 // splat loads a scalar parameter into every lane.
-func (p precision) splat(name string) reg.VecVirtual {
+func (p precision) splat(name string) reg.VecVirtual { return p.splatInto(name, YMM()) }
+
+func (p precision) splatInto(name string, v reg.VecVirtual) reg.VecVirtual {
 	param, err := Param(name).Resolve()
 	if err != nil {
 		panic(err)
 	}
-	v := YMM()
 	p.broadcast(param.Addr, v)
 	return v
 }
@@ -88,8 +89,9 @@ type rows struct {
 	stride reg.Register
 }
 
-func newRows(first, stride reg.Register, count int) rows {
-	r := rows{[]reg.Register{clone(first)}, stride}
+// rowsFrom takes over the register first.
+func rowsFrom(first, stride reg.Register, count int) rows {
+	r := rows{[]reg.Register{first}, stride}
 	for i := 3; i < count; i += 3 {
 		next := GP64()
 		LEAQ(r.at(i-1), next)

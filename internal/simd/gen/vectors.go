@@ -57,7 +57,7 @@ const fourRows = "func(y, a []T, lda int, x []T, alpha T)"
 func prefetchNext(a rows) (next rows, fetch func()) {
 	first := GP64()
 	LEAQ(Mem{Base: a.bases[0], Index: a.stride, Scale: 4}, first)
-	next = newRows(first, a.stride, 4)
+	next = rowsFrom(first, a.stride, 4)
 	return next, func() {
 		for i := range 4 {
 			PREFETCHT0(next.at(i))
@@ -67,7 +67,7 @@ func prefetchNext(a rows) (next rows, fetch func()) {
 
 func (p precision) dotFour() {
 	p.begin("dotFour", fourRows)
-	a, x := newRows(base("a"), p.stride("lda"), 4), base("x")
+	a, x := rowsFrom(base("a"), p.stride("lda"), 4), base("x")
 	next, fetch := prefetchNext(a)
 	sums := []reg.VecVirtual{zero(), zero(), zero(), zero()}
 	p.sweep(length("x"), append(append(a.bases, next.bases...), x), func(v access) {
@@ -89,7 +89,7 @@ func (p precision) dotFour() {
 
 func (p precision) axpyFour() {
 	p.begin("axpyFour", fourRows)
-	a, x, y, alpha := newRows(base("a"), p.stride("lda"), 4), base("x"), base("y"), p.splat("alpha")
+	a, x, y, alpha := rowsFrom(base("a"), p.stride("lda"), 4), base("x"), base("y"), p.splat("alpha")
 	next, fetch := prefetchNext(a)
 	weights := []reg.VecVirtual{YMM(), YMM(), YMM(), YMM()}
 	for i, w := range weights {

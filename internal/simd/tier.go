@@ -1,0 +1,29 @@
+package simd
+
+// A tier is every routine of the package, for one instruction set.
+type tier struct {
+	name   string
+	single Linear[float32]
+	double Linear[float64]
+	maps
+}
+
+var (
+	portable = tier{"portable", Portable[float32](), Portable[float64](), maps{exp, sqrt, polynomial, distances, angles}}
+	// tiers is those that this processor and build can run, the fastest last.
+	tiers = append([]tier{portable}, nativeTiers()...)
+	best  = tiers[len(tiers)-1]
+)
+
+// Name returns the instruction set in use.
+func Name() string { return best.name }
+
+// For returns the fastest kernels that this processor and build have.
+func For[T Float]() *Linear[T] { return linear[T](&best) }
+
+func linear[T Float](t *tier) *Linear[T] {
+	if k, ok := any(&t.double).(*Linear[T]); ok {
+		return k
+	}
+	return any(&t.single).(*Linear[T])
+}
