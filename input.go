@@ -104,7 +104,12 @@ func own(name string, m mat.Matrix) (tile.Dense, error) {
 }
 
 // adopt hands a matrix whose rows lie end to end over to the caller.
-func adopt(m tile.Dense) *mat.Dense { return mat.NewDense(m.Rows, m.Cols, m.Data) }
+func adopt(m tile.Dense) *mat.Dense {
+	if len(m.Data) == 0 {
+		return new(mat.Dense)
+	}
+	return mat.NewDense(m.Rows, m.Cols, m.Data)
+}
 
 // floatBytes is the size of a rows×cols matrix.
 func floatBytes(rows, cols int) float64 { return 8 * float64(rows) * float64(cols) }

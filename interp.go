@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/chol"
@@ -107,58 +105,6 @@ func (f *KernelInterpolant) Residual() float64 { return f.residual }
 // diagonal; where that is singular, of the Rank rows that span it.
 func (f *KernelInterpolant) Condition() float64 { return f.condition }
 
-// A system is (K + Ridge·I)a = y before it is factorised.
-type system struct {
-	basis   basis
-	gram    tile.Source
-	options InterpolantOptions
-	bytes   float64 // claimed so far
-}
-
-// newSystem claims memory for a factorisation and extra(n) bytes more.
-func newSystem(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOptions, extra func(n int) float64) (system, error) {
-	options, err := o.resolve()
-	if err != nil {
-		return system{}, err
-	}
-	work := func(n int) float64 { return chol.Bytes(ctx, n) + extra(n) }
-	b, err := newBasis(ctx, k, "x", x, work)
-	if err != nil {
-		return system{}, err
-	}
-	return system{b, b.gram(), options, b.bytes(b.size()) + work(b.size())}, nil
-}
-
-// newFit is newSystem with targets, which are checked before the long work starts.
-func newFit(ctx context.Context, k Kernel, x, y mat.Matrix, o *InterpolantOptions, extra func(n, targets int) float64) (system, targets, error) {
-	n, _, err := dims("x", x)
-	if err != nil {
-		return system{}, targets{}, err
-	}
-	count, err := requireRows("y", y, n)
-	if err != nil {
-		return system{}, targets{}, err
-	}
-	s, err := newSystem(ctx, k, x, o, func(n int) float64 { return targetBytes(n, count) + extra(n, count) })
-	if err != nil {
-		return system{}, targets{}, err
-	}
-	t, err := readTargets(y)
-	return s, t, err
-}
-
-func (s system) factorise(ctx context.Context) (*GramFactor, error) {
-	return s.factoriseIn(ctx, tile.NewLower[float64](ctx, s.basis.size()))
-}
-
-func (s system) factoriseIn(ctx context.Context, storage tile.Lower[float64]) (*GramFactor, error) {
-	factor, err := chol.New(ctx, storage, s.gram, s.options.Ridge, s.bytes)
-	if err != nil {
-		return nil, err
-	}
-	return &GramFactor{s, factor}, nil
-}
-
 // A GramFactor is a factorisation of K + Ridge·I, for more than one use of it.
 // It holds about 4n² bytes.
 type GramFactor struct {
@@ -208,30 +154,18 @@ func (g *GramFactor) readTargets(ctx context.Context, y mat.Matrix, work float64
 
 func (g *GramFactor) interpolate(ctx context.Context, t targets) (*KernelInterpolant, error) {
 	s := g.system
-	f := &KernelInterpolant{
-		basis: s.basis.forPrediction(), coef: t.scaled.Clone(), norms: make([]float64, len(t.units)),
-		rank: g.Rank(), ridge: s.options.Ridge, condition: g.Condition(),
-	}
-	if err := g.factor.Solve(ctx, f.coef); err != nil {
-		return nil, err
-	}
-	fitted := tile.New[float64](f.coef.Rows, f.coef.Cols)
-	if err := s.gram.Apply(ctx, "residual", fitted, f.coef); err != nil {
-		return nil, err
-	}
-	for i, unit := range t.units {
-		a, values := f.coef.Row(i), fitted.Row(i)
-		f.norms[i] = unit * math.Sqrt(max(simd.Dot(a, values), 0))
-		simd.Axpy(values, a, f.ridge)
-		f.residual = max(f.residual, relativeDistance(values, t.scaled.Row(i)))
-		if floats.Scale(unit, a); simd.FirstNotFinite(a) >= 0 || !(f.norms[i]+f.residual <= math.MaxFloat64) {
-			return nil, fmt.Errorf("%w: the fit to column %d of y overflows; rescale y or the kernel", ErrNotFinite, i)
+	best, err := s.improve(ctx, g.factor.Solve, t, t.start())
+	// At full rank the residual is all rounding, some of it the factor's.
+	if err == nil && best.residual > s.options.Tol && g.Rank() == s.basis.size() {
+		var refined solution
+		if refined, err = s.improve(ctx, g.factor.Solve, t, best); refined.residual < best.residual {
+			best = refined
 		}
 	}
-	if err := s.options.accept(f.residual, f.rank, f.coef.Cols); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return s.finish(t, best, g.Rank(), g.Condition())
 }
 
 // NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x: the variance of

@@ -104,7 +104,7 @@ func (p plan) precomputed() bool {
 
 // bytes bounds the size of n prepared rows.
 func (p plan) bytes(n int) float64 {
-	return float64(1+p.blocks.Copies()) * floatBytes(n, p.d+2)
+	return float64(1+p.blocks.Copies()) * (floatBytes(n, p.d) + floatBytes(n, 2))
 }
 
 // reference prepares the set that other rows are compared with.

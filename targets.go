@@ -17,7 +17,7 @@ type targets struct {
 }
 
 // targetBytes bounds the copies of y that a fit makes.
-func targetBytes(n, count int) float64 { return 5 * floatBytes(n, count) }
+func targetBytes(n, count int) float64 { return 7 * floatBytes(n, count) }
 
 func readTargets(y mat.Matrix) (targets, error) {
 	columns, err := borrow("y", y)

@@ -79,7 +79,7 @@ func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, 
 
 // pivotFloor is the pivot below which rounding could account for a row. At
 // small orders n·ε is too little: it misses one singular matrix in a thousand.
-func pivotFloor(n int) float64 { return float64(max(n, 64)) * 0x1p-52 }
+func pivotFloor(n int) float64 { return float64(n+64) * 0x1p-52 }
 
 // Solve replaces each row x by A⁺x.
 func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
