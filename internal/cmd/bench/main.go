@@ -1,0 +1,73 @@
+// Bench times minnorm beside scikit-learn and SciPy, on the same data in the
+// same run, and prints Markdown tables. docs/performance.md says how to set it up.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"regexp"
+	"runtime"
+
+	"github.com/minnorm/minnorm/internal/mnist"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// A bench is what every suite needs.
+type bench struct {
+	peer        *peer
+	train, test mnist.Set
+	rounds      int
+}
+
+var suites = []struct {
+	name string
+	run  func(*bench)
+}{
+	{"cholesky", (*bench).cholesky},
+	{"fit", (*bench).fit},
+	{"small", (*bench).smallFit},
+	{"memory", (*bench).memory},
+}
+
+func main() {
+	python := flag.String("python", "python3", "a Python `program` with scikit-learn and SciPy")
+	folder := flag.String("mnist", "", "the `folder` with the full MNIST set")
+	only := flag.String("run", "", "a `pattern` for the names of the suites to run")
+	rounds := flag.Int("rounds", 5, "turns that each side takes; its best counts")
+	flag.Parse()
+	log.SetFlags(0)
+	if *folder == "" || *rounds < 1 {
+		log.Fatal("bench needs -mnist, and at least one round; see docs/performance.md")
+	}
+	chosen := must(regexp.Compile(*only))
+
+	b := &bench{rounds: *rounds}
+	var err error
+	b.train, b.test, err = mnist.Load(*folder)
+	check(err)
+	if len(b.train.Digits) < 60_000 {
+		log.Fatalf("%s has %d training images, and bench needs all 60,000", *folder, len(b.train.Digits))
+	}
+	b.peer = startPeer(*python)
+	defer b.peer.close()
+
+	fmt.Printf("%s, %s kernels, %d workers; %s\n", runtime.Version(), simd.Name(), runtime.GOMAXPROCS(0), b.peer.versions)
+	for _, suite := range suites {
+		if chosen.MatchString(suite.name) {
+			fmt.Printf("\n%s\n\n", suite.name)
+			suite.run(b)
+		}
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

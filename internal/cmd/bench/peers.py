@@ -1,0 +1,94 @@
+"""The other side of the benchmarks, driven by peer.go over standard input.
+
+Each function sets a job up, and returns the work to time and a function that
+summarises the work's output as one number.
+"""
+
+import gc
+import json
+import re
+import struct
+import sys
+import time
+
+import numpy as np
+import scipy
+import sklearn
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from sklearn.kernel_ridge import KernelRidge
+from threadpoolctl import threadpool_info
+
+
+def dpotrf(x):
+    a = np.asfortranarray(x @ x.T + np.eye(len(x)))
+    return lambda: lapack.dpotrf(a, lower=1, overwrite_a=1, clean=0)[0], lambda l: l[-1, -1]
+
+
+def kernel_ridge_fit(x, y, gamma):
+    model = KernelRidge(alpha=0, kernel="rbf", gamma=gamma)
+    return lambda: model.fit(x, y).dual_coef_, np.linalg.norm
+
+
+def kernel_ridge_predict(x, y, z, gamma):
+    model = KernelRidge(alpha=0, kernel="rbf", gamma=gamma).fit(x, y)
+    return lambda: model.predict(z), np.linalg.norm
+
+
+def tuned_scipy(x, y, gamma):
+    def fit():
+        k = blas.dsyrk(2 * gamma, x.T, trans=1, lower=1)
+        halves = k.diagonal() / 2
+        k -= halves
+        k -= halves[:, None]
+        np.exp(k, out=k)
+        return cho_solve(cho_factor(k, lower=True, overwrite_a=True, check_finite=False), y, check_finite=False)
+
+    return fit, np.linalg.norm
+
+
+FUNCTIONS = {
+    "dpotrf": dpotrf,
+    "KernelRidge.fit": kernel_ridge_fit,
+    "KernelRidge.predict": kernel_ridge_predict,
+    "tuned SciPy": tuned_scipy,
+}
+
+
+def read_matrix(stream):
+    rows, cols = struct.unpack("<8xqq16x", stream.read(40))
+    return np.frombuffer(stream.read(8 * rows * cols), "<f8").reshape(rows, cols).copy()
+
+
+def peak_bytes(reset=False):
+    if sys.platform != "linux":
+        return 0
+    if reset:
+        with open("/proc/self/clear_refs", "w") as refs:
+            refs.write("5")
+    with open("/proc/self/status") as status:
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status.read())[1])
+
+
+def serve(request, stream):
+    matrices = [read_matrix(stream) for _ in range(request["Matrices"])]
+    work, summarise = FUNCTIONS[request["Function"]](*matrices, *request["Numbers"])
+    gc.collect()
+    before, start = peak_bytes(reset=True), time.perf_counter()
+    output = work()
+    seconds = time.perf_counter() - start
+    return {"Seconds": seconds, "Bytes": peak_bytes() - before, "Answer": float(summarise(output))}
+
+
+def main():
+    library = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
+    versions = (
+        f"scikit-learn {sklearn.__version__}, SciPy {scipy.__version__}, NumPy {np.__version__}, "
+        f"{library['internal_api']} {library['version']} with {library.get('architecture')} kernels "
+        f"on {library['num_threads']} threads"
+    )
+    print(json.dumps(versions), flush=True)
+    for line in sys.stdin.buffer:
+        print(json.dumps(serve(json.loads(line), sys.stdin.buffer)), flush=True)
+
+
+main()

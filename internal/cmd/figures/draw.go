@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+	"image/color"
+	"math"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+// colours are Okabe and Ito's, which colour-blind readers can tell apart.
+var (
+	colours = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {0, 0, 0, 255}}
+	glyphs  = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}}
+	dashes  = [][]vg.Length{nil, {7, 3}, {1.5, 2.5}}
+)
+
+const (
+	plotWidth, plotHeight = 5.6 * vg.Inch, 4.2 * vg.Inch
+	margin                = 10
+)
+
+// png stacks the panels, each with its legend beside it, where it hides nothing.
+func (c chart) png() ([]byte, error) {
+	plots, legends := make([]*plot.Plot, len(c)), make([]plot.Legend, len(c))
+	var legendWidth vg.Length
+	for i, p := range c {
+		var err error
+		if plots[i], legends[i], err = p.plot(); err != nil {
+			return nil, err
+		}
+		legendWidth = max(legendWidth, legends[i].Rectangle(draw.Canvas{}).Size().X+2*margin)
+	}
+	image := vgimg.NewWith(vgimg.UseWH(plotWidth+legendWidth, plotHeight*vg.Length(len(c))), vgimg.UseDPI(130))
+	for i := range c {
+		area := draw.Crop(draw.Tiles{Rows: len(c), Cols: 1}.At(draw.New(image), 0, i), margin, -margin, margin, -margin)
+		plots[i].Draw(draw.Crop(area, 0, -legendWidth, 0, 0))
+		legends[i].Draw(draw.Crop(area, plotWidth, 0, 0, -2*margin))
+	}
+	var data bytes.Buffer
+	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(&data)
+	return data.Bytes(), err
+}
+
+func (p panel) plot() (*plot.Plot, plot.Legend, error) {
+	out, legend := plot.New(), plot.NewLegend()
+	out.Title.Text, out.Title.Padding = p.title, 6
+	p.x.apply(&out.X)
+	p.y.apply(&out.Y)
+	legend.Top, legend.Left, legend.Padding, legend.ThumbnailWidth = true, true, 2, 26
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{230}, color.Gray{230}
+	out.Add(grid)
+	for _, s := range p.series {
+		mark, err := s.addTo(out)
+		if err != nil {
+			return nil, legend, err
+		}
+		legend.Add(s.name, mark)
+	}
+	return out, legend, nil
+}
+
+func (s series) addTo(p *plot.Plot) (plot.Thumbnailer, error) {
+	if !s.simulated {
+		line, err := plotter.NewLine(s)
+		if err != nil {
+			return nil, err
+		}
+		line.Color, line.Dashes, line.Width = colours[s.colour], dashes[s.dash], 1.4
+		p.Add(line)
+		return line, nil
+	}
+	dots, err := plotter.NewScatter(s)
+	if err != nil {
+		return nil, err
+	}
+	bars, err := plotter.NewYErrorBars(s)
+	if err != nil {
+		return nil, err
+	}
+	dots.Color, dots.Shape, bars.Color = colours[s.colour], glyphs[s.colour], colours[s.colour]
+	p.Add(bars, dots)
+	return dots, nil
+}
+
+func (s series) Len() int                         { return len(s.points) }
+func (s series) XY(i int) (x, y float64)          { return s.points[i].x, s.points[i].y }
+func (s series) YError(i int) (low, high float64) { return s.points[i].stdErr, s.points[i].stdErr }
+
+func (a axis) apply(to *plot.Axis) {
+	to.Label.Text = a.label
+	if a.log {
+		to.Scale, to.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+	}
+}
+
+// logTicks labels more than the powers of ten, which a short axis may not reach.
+func logTicks(low, high float64) (ticks []plot.Tick) {
+	decades := math.Log10(high / low)
+	for power := math.Floor(math.Log10(low)); power <= math.Log10(high); power++ {
+		for digit := 1.0; digit < 10; digit++ {
+			tick := plot.Tick{Value: digit * math.Pow(10, power)}
+			if digit == 1 || decades < 3.5 && (digit == 2 || digit == 5) || decades < 1 {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
+			}
+			if low <= tick.Value && tick.Value <= high {
+				ticks = append(ticks, tick)
+			}
+		}
+	}
+	return ticks
+}
