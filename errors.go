@@ -6,21 +6,21 @@ import "github.com/minnorm/minnorm/internal/errs"
 // Test for them with [errors.Is].
 var (
 	// ErrShape means that an argument is nil, empty, or of the wrong size.
-	ErrShape = errs.Shape
+	ErrShape = errs.ErrShape
 	// ErrNotFinite means that an input is NaN or infinite, or a result overflows.
-	ErrNotFinite = errs.NotFinite
+	ErrNotFinite = errs.ErrNotFinite
 	// ErrArgument means that a value is outside its range.
-	ErrArgument = errs.Argument
+	ErrArgument = errs.ErrArgument
 	// ErrTooLarge means that the work would pass [Compute].MaxBytes.
-	ErrTooLarge = errs.TooLarge
+	ErrTooLarge = errs.ErrTooLarge
 	// ErrNoConvergence means that a method stopped short of an answer it could prove.
-	ErrNoConvergence = errs.NoConvergence
+	ErrNoConvergence = errs.ErrNoConvergence
 	// ErrNotPositiveSemidefinite means that a function or matrix is not a kernel.
-	ErrNotPositiveSemidefinite = errs.NotPositiveSemidefinite
+	ErrNotPositiveSemidefinite = errs.ErrNotPositiveSemidefinite
 	// ErrNotInterpolable means that no function of the class fits the targets.
-	ErrNotInterpolable = errs.NotInterpolable
+	ErrNotInterpolable = errs.ErrNotInterpolable
 	// ErrNotSeparable means that no function of the class separates the labels.
-	ErrNotSeparable = errs.NotSeparable
+	ErrNotSeparable = errs.ErrNotSeparable
 	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
-	ErrEncoding = errs.Encoding
+	ErrEncoding = errs.ErrEncoding
 )

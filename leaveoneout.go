@@ -82,11 +82,10 @@ func RidgePath(ctx context.Context, k Kernel, x, y mat.Matrix, ridges []float64,
 	if err != nil {
 		return nil, err
 	}
-	stored, work := tile.NewLower[float64](ctx, s.basis.size()), tile.NewLower[float64](ctx, s.basis.size())
-	if err := s.gram.FillLower(ctx, "Gram matrix", stored); err != nil {
+	if err := s.storeGram(ctx); err != nil {
 		return nil, err
 	}
-	s.gram = tile.Stored(stored)
+	work := tile.NewLower[float64](ctx, s.basis.size())
 	path := make([]RidgeFit, len(ridges))
 	for i, ridge := range ridges {
 		s.options.Ridge = ridge

@@ -27,7 +27,13 @@ func newSystem(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOption
 	if err != nil {
 		return system{}, err
 	}
-	work := func(n int) float64 { return chol.Bytes(ctx, n) + extra(n) }
+	work := func(n int) float64 {
+		bytes := chol.Bytes(ctx, n) + extra(n)
+		if _, d := x.Dims(); keepsGram(n, d) {
+			bytes += tile.LowerBytes(ctx, n)
+		}
+		return bytes
+	}
 	b, err := newBasis(ctx, k, "x", x, work)
 	if err != nil {
 		return system{}, err
@@ -53,7 +59,24 @@ func newFit(ctx context.Context, k Kernel, x, y mat.Matrix, o *InterpolantOption
 	return s, t, err
 }
 
+// keepsGram reports whether the Gram matrix is so small, in itself or beside
+// the rows, that a copy is a better price for the residual than a second pass.
+func keepsGram(n, d int) bool { return n <= max(128, d/2) }
+
+// storeGram computes the Gram matrix once, for every later use of s.
+func (s *system) storeGram(ctx context.Context) error {
+	stored := tile.NewLower[float64](ctx, s.basis.size())
+	err := s.gram.FillLower(ctx, "Gram matrix", stored)
+	s.gram = tile.Stored(stored)
+	return err
+}
+
 func (s system) factorise(ctx context.Context) (*GramFactor, error) {
+	if keepsGram(s.basis.size(), s.basis.d) {
+		if err := s.storeGram(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return s.factoriseIn(ctx, tile.NewLower[float64](ctx, s.basis.size()))
 }
 

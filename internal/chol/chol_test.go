@@ -154,7 +154,7 @@ func TestIndefiniteMatricesAreRefused(t *testing.T) {
 		mat.NewDense(1, 1, []float64{-1}), mat.NewDense(2, 2, []float64{1, 2, 2, 1}),
 		mat.NewDense(2, 2, []float64{0, 1, 1, 0}), mat.NewDense(2, 2, []float64{0, 1e-30, 1e-30, 0}), hidden,
 	} {
-		if _, err := factorise(a); !errors.Is(err, errs.NotPositiveSemidefinite) {
+		if _, err := factorise(a); !errors.Is(err, errs.ErrNotPositiveSemidefinite) {
 			t.Errorf("matrix %d: got %v", i, err)
 		}
 	}

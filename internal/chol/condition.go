@@ -25,9 +25,9 @@ func equilibrate(ctx context.Context, a tile.Lower[float64], ridge float64) (sca
 		switch *entry += ridge; {
 		case *entry < 0:
 			return nil, 0, fmt.Errorf("%w: the Gram matrix has %g on its diagonal, in row %d; use a valid kernel",
-				errs.NotPositiveSemidefinite, *entry, i)
+				errs.ErrNotPositiveSemidefinite, *entry, i)
 		case math.IsInf(*entry, 0):
-			return nil, 0, fmt.Errorf("%w: the Gram matrix plus the ridge overflows in row %d; rescale them", errs.NotFinite, i)
+			return nil, 0, fmt.Errorf("%w: the Gram matrix plus the ridge overflows in row %d; rescale them", errs.ErrNotFinite, i)
 		}
 		largest = max(largest, *entry)
 	}

@@ -64,7 +64,7 @@ func newProjector(ctx context.Context, a tile.Lower[float64], rank int, scale []
 	err := Plain(ctx, p.normal, 0)
 	if errors.Is(err, ErrSmallPivot) {
 		err = fmt.Errorf("%w: the Gram matrix is singular, and its rows differ too much in size to project on; rescale the rows, or set a Ridge",
-			errs.NoConvergence)
+			errs.ErrNoConvergence)
 	}
 	return p, err
 }

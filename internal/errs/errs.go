@@ -5,13 +5,13 @@ package errs
 import "errors"
 
 var (
-	Shape                   = errors.New("minnorm: wrong shape")
-	NotFinite               = errors.New("minnorm: not finite")
-	Argument                = errors.New("minnorm: bad argument")
-	TooLarge                = errors.New("minnorm: too large")
-	NoConvergence           = errors.New("minnorm: no convergence")
-	NotPositiveSemidefinite = errors.New("minnorm: not positive semidefinite")
-	NotInterpolable         = errors.New("minnorm: not interpolable")
-	NotSeparable            = errors.New("minnorm: not separable")
-	Encoding                = errors.New("minnorm: bad encoding")
+	ErrShape                   = errors.New("minnorm: wrong shape")
+	ErrNotFinite               = errors.New("minnorm: not finite")
+	ErrArgument                = errors.New("minnorm: bad argument")
+	ErrTooLarge                = errors.New("minnorm: too large")
+	ErrNoConvergence           = errors.New("minnorm: no convergence")
+	ErrNotPositiveSemidefinite = errors.New("minnorm: not positive semidefinite")
+	ErrNotInterpolable         = errors.New("minnorm: not interpolable")
+	ErrNotSeparable            = errors.New("minnorm: not separable")
+	ErrEncoding                = errors.New("minnorm: bad encoding")
 )

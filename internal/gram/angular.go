@@ -57,7 +57,7 @@ func (p *Points) requireDirections(lengths []float64) error {
 	for i, length := range lengths {
 		if length == 0 {
 			return fmt.Errorf("%w: row %d of %s is zero, so it makes no angle; drop it, or use a kernel with a bias",
-				errs.Argument, p.First+i, p.Name)
+				errs.ErrArgument, p.First+i, p.Name)
 		}
 	}
 	return nil

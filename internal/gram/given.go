@@ -52,7 +52,7 @@ func (Precomputed) Prepare(p, reference *Points) error {
 	}
 	k := p.Rows
 	if k.Rows != k.Cols {
-		return fmt.Errorf("%w: %s is %d×%d; with PrecomputedKernel it must be the square Gram matrix", errs.Shape, p.Name, k.Rows, k.Cols)
+		return fmt.Errorf("%w: %s is %d×%d; with PrecomputedKernel it must be the square Gram matrix", errs.ErrShape, p.Name, k.Rows, k.Cols)
 	}
 	const band = 64 // columns whose mirror images stay in cache
 	for first := 0; first < k.Cols; first += band {
@@ -81,5 +81,5 @@ func checkSymmetry(i, j int, kij, kji, kii, kjj float64) error {
 		return nil
 	}
 	return fmt.Errorf("%w: the Gram matrix has %v in row %d, column %d, but %v across the diagonal; make the kernel symmetric",
-		errs.NotPositiveSemidefinite, kij, i, j, kji)
+		errs.ErrNotPositiveSemidefinite, kij, i, j, kji)
 }

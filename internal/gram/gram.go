@@ -62,7 +62,7 @@ func mapRows(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 			}
 			if j := simd.FirstNotFinite(v); j >= 0 {
 				return fmt.Errorf("%w: the kernel is %v between row %d of %s and row %d of %s; rescale the rows or change the kernel",
-					errs.NotFinite, v[j], x.First+row+i, x.Name, z.First+col+j, z.Name)
+					errs.ErrNotFinite, v[j], x.First+row+i, x.Name, z.First+col+j, z.Name)
 			}
 		}
 		return nil

@@ -98,10 +98,10 @@ func TestClaim(t *testing.T) {
 	if err := Claim(ctx, "it", 1000); err != nil {
 		t.Error(err)
 	}
-	if err := Claim(ctx, "it", 1001); !errors.Is(err, errs.TooLarge) || !strings.Contains(err.Error(), "1001 bytes") {
+	if err := Claim(ctx, "it", 1001); !errors.Is(err, errs.ErrTooLarge) || !strings.Contains(err.Error(), "1001 bytes") {
 		t.Errorf("past the limit: %v", err)
 	}
-	if err := Claim(withWorkers(-1), "it", 1); !errors.Is(err, errs.Argument) {
+	if err := Claim(withWorkers(-1), "it", 1); !errors.Is(err, errs.ErrArgument) {
 		t.Errorf("negative workers: %v", err)
 	}
 }

@@ -84,11 +84,11 @@ func MaxBytes(ctx context.Context) int64 {
 func Claim(ctx context.Context, what string, bytes float64) error {
 	if r := resources(ctx); r.Workers < 0 || r.MaxBytes < 0 {
 		return fmt.Errorf("%w: Compute has Workers %d and MaxBytes %d; neither may be negative",
-			errs.Argument, r.Workers, r.MaxBytes)
+			errs.ErrArgument, r.Workers, r.MaxBytes)
 	}
 	if limit := MaxBytes(ctx); bytes > float64(limit) {
 		return fmt.Errorf("%w: %s needs %.0f bytes (%.3g GiB) and the limit is %d; make it smaller, or raise Compute.MaxBytes",
-			errs.TooLarge, what, bytes, bytes/(1<<30), limit)
+			errs.ErrTooLarge, what, bytes, bytes/(1<<30), limit)
 	}
 	return ctx.Err()
 }

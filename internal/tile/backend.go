@@ -9,7 +9,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// Ops is the BLAS-3 arithmetic of one goroutine. L is the lower triangle of a
+// Ops is the BLAS-3 arithmetic on one goroutine. L is the lower triangle of a
 // square matrix.
 type Ops[T simd.Float] interface {
 	Mul(c Matrix[T], alpha T, a, b Matrix[T])   // C += alpha·A·B
@@ -24,7 +24,7 @@ type Ops[T simd.Float] interface {
 func NewOps[T simd.Float]() Ops[T] {
 	_, stock := blas64.Implementation().(gonum.Implementation)
 	if kernels := simd.For[T](); stock && kernels.Native {
-		return &packed[T]{Linear: kernels}
+		return pooled[T]{kernels}
 	}
 	return registered[T]()
 }

@@ -2,7 +2,11 @@
 // package simd's kernels or on the program's BLAS.
 package tile
 
-import "github.com/minnorm/minnorm/internal/simd"
+import (
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/simd"
+)
 
 // Matrix is a row-major matrix, or a view of part of one. It may be empty.
 type Matrix[T simd.Float] struct {
@@ -73,7 +77,12 @@ func (m Matrix[T]) Copy(src Matrix[T]) Matrix[T] {
 }
 
 // Clone returns a copy of m whose rows lie end to end.
-func (m Matrix[T]) Clone() Matrix[T] { return New[T](m.Rows, m.Cols).Copy(m) }
+func (m Matrix[T]) Clone() Matrix[T] {
+	if m.Stride == m.Cols { // one copy, into memory that need not be zeroed first
+		return Matrix[T]{m.Rows, m.Cols, slices.Clone(m.Data[:m.Rows*m.Cols]), m.Cols}
+	}
+	return New[T](m.Rows, m.Cols).Copy(m)
+}
 
 // CopyTransposed sets m to the transpose of src, and returns m.
 func (m Matrix[T]) CopyTransposed(src Matrix[T]) Matrix[T] {

@@ -11,7 +11,7 @@ const (
 	fewRows = 3
 )
 
-// packed is the back end on our own kernels.
+// packed is the back end on our own kernels, with its scratch space.
 type packed[T simd.Float] struct {
 	*simd.Linear[T]
 	panels, steps    Matrix[T]

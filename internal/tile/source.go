@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/minnorm/minnorm/internal/par"
@@ -13,6 +14,8 @@ type Source struct {
 	Flops      float64 // rough cost of an entry; 0: large
 	// NewFiller returns the function through which one goroutine reads blocks.
 	NewFiller func(ctx context.Context) Filler
+
+	edge int // of the only tiles that it can fill; 0: any
 }
 
 // A Filler sets dst to the block that starts at (row, col). Of a symmetric
@@ -22,7 +25,7 @@ type Filler func(dst Dense, row, col int) error
 
 // Outer is the symmetric matrix A·Aᵀ.
 func Outer(a Dense) Source {
-	return Source{a.Rows, a.Rows, true, 2 * float64(a.Cols+1), func(ctx context.Context) Filler {
+	return Source{Rows: a.Rows, Cols: a.Rows, Symmetric: true, Flops: 2 * float64(a.Cols+1), NewFiller: func(ctx context.Context) Filler {
 		ops := NewOps[float64]()
 		return func(dst Dense, row, col int) error {
 			return Inner(ctx, ops, dst, a.RowRange(row, dst.Rows), a.RowRange(col, dst.Cols), row == col)
@@ -37,11 +40,13 @@ func Held(m Dense, symmetric bool) Source {
 
 // Stored is the symmetric matrix whose lower triangle is l.
 func Stored(l Lower[float64]) Source {
-	return copied(l.N, l.N, true, func(row, col int) Dense { return l.Tile(row/l.Edge, col/l.Edge) })
+	s := copied(l.N, l.N, true, func(row, col int) Dense { return l.Tile(row/l.Edge, col/l.Edge) })
+	s.edge = l.Edge
+	return s
 }
 
 func copied(rows, cols int, symmetric bool, block func(row, col int) Dense) Source {
-	return Source{rows, cols, symmetric, 16, func(context.Context) Filler {
+	return Source{Rows: rows, Cols: cols, Symmetric: symmetric, Flops: 16, NewFiller: func(context.Context) Filler {
 		return func(dst Dense, row, col int) error {
 			dst.Copy(block(row, col))
 			return nil
@@ -58,7 +63,7 @@ type walk struct {
 }
 
 func (s Source) walk(ctx context.Context, stage string) walk {
-	w := walk{edge: Edge(ctx, max(s.Rows, s.Cols)), symmetric: s.Symmetric}
+	w := walk{edge: cmp.Or(s.edge, Edge(ctx, max(s.Rows, s.Cols))), symmetric: s.Symmetric}
 	w.down = Count(s.Rows, w.edge)
 	w.Job = par.Job{Stage: stage, Tasks: w.down * Count(s.Cols, w.edge), Flops: s.Flops * float64(s.Rows) * float64(s.Cols)}
 	if s.Symmetric {

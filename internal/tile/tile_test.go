@@ -58,7 +58,7 @@ func requireClose[T simd.Float](t *testing.T, what string, got, want Matrix[T], 
 func testOps[T simd.Float](t *testing.T, eps float64) {
 	portable := simd.Portable[T]()
 	for name, ops := range map[string]Ops[T]{
-		"best": &packed[T]{Linear: simd.For[T]()}, "portable": &packed[T]{Linear: &portable}, "blas": registered[T](),
+		"best": pooled[T]{simd.For[T]()}, "portable": &packed[T]{Linear: &portable}, "blas": registered[T](),
 	} {
 		rng := rand.New(rand.NewPCG(1, 2))
 		shapes := [][3]int{{blockCols + 5, blockCols + 5, 3}, {7, blockCols + 1, blockDepth + 1}, {5, 5, 0}, {0, 3, 3}}

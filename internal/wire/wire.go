@@ -85,7 +85,7 @@ func NewReader(data []byte, kind string) *Reader {
 // Fail records why the data are invalid, unless a reason is known already.
 func (r *Reader) Fail(format string, args ...any) {
 	if r.err == nil {
-		r.rest, r.err = nil, fmt.Errorf("%w: %s", errs.Encoding, fmt.Sprintf(format, args...))
+		r.rest, r.err = nil, fmt.Errorf("%w: %s", errs.ErrEncoding, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -101,15 +103,15 @@ func (b *bench) smallFit() {
 	const n, repeats = 50, 500
 	repeated := func(name string, fit func() mat.Matrix) contender {
 		return contender{name, func() result {
-			r := timed(func() func() float64 {
-				for range repeats - 1 {
+			var start time.Time
+			for range 2 { // the first pass warms the heap, as a loop of fits would
+				runtime.GC()
+				start = time.Now()
+				for range repeats {
 					fit()
 				}
-				last := fit()
-				return func() float64 { return mat.Norm(last, 2) }
-			})
-			r.Seconds /= repeats
-			return r
+			}
+			return result{Seconds: time.Since(start).Seconds() / repeats, Answer: mat.Norm(fit(), 2)}
 		}}
 	}
 	printTimeHeader()

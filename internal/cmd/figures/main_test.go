@@ -15,8 +15,8 @@ func TestMNISTFigure(t *testing.T) {
 	if err := run(context.Background(), s, &report); err != nil {
 		t.Fatal(err)
 	}
-	// NumPy's values for the digits 3 and 8.
-	if want := "196 0.2262 (9) 0.2268 (8) 0.2325 (8) 0.2800 (10)"; !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
+	// NumPy's values for the digits 4 and 9.
+	if want := "204 0.2038 (9) 0.2042 (9) 0.2086 (9) 0.2629 (13)"; !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
 		t.Errorf("the table lacks %q:\n%s", want, &report)
 	}
 	picture, err := os.Open(filepath.Join(s.out, "mnist.png"))

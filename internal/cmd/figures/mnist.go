@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	drawnRidges   = []float64{0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1, 1.2}
+	drawnRidges   = []float64{0, 0.01, 0.1, 0.3, 0.6, 1}
 	printedRidges = []float64{0, 0.01, 0.1, 1}
 )
 

@@ -1,0 +1,42 @@
+// Package minnorm computes minimum-norm interpolants, after Tengyuan Liang's
+// talk on the subject.
+//
+// # Where to start
+//
+// To fit a function through data, choose a [Kernel] and call
+// [NewKernelInterpolant]. [RidgePath] compares that with ridge regression, and
+// a [GramFactor] gives leave-one-out predictions and the noise gain.
+//
+// # Rules for the whole package
+//
+// Rows are observations. An input may be any [mat.Matrix] or [mat.Vector]: views
+// and transposes give the same result as a dense copy. Inputs are never
+// changed, whatever is kept is a copy, and accessors return copies.
+//
+// A constructor returns a finished, immutable value, safe for concurrent use.
+//
+// Bad input gets an error that wraps a sentinel such as [ErrShape], and names
+// the argument, the place and the remedy. It never gets a panic, or a NaN with
+// a nil error. Scalar formulas follow package math, and return NaN.
+//
+// An answer carries its evidence: a rank, a residual, a duality gap or a
+// certificate, checked against the caller's own data. No jitter is ever added.
+//
+// Long work takes a context, stops within about 100 ms of its cancellation, and
+// leaves no goroutine behind. A panic in a caller's function reaches the
+// caller's goroutine.
+//
+// Options say what to compute; a nil pointer, and each zero field, means the
+// default. Structs may gain fields, so write their literals with keys. The
+// resources to compute with travel in the context: see [WithCompute]. On one
+// machine and on the package's own kernels, results are the same to the bit for
+// any number of workers.
+//
+// # Speed, and your own BLAS
+//
+// Matrix products and factorisations run on all cores, in assembly for AVX2 and
+// AVX-512, with no cgo. They run on gonum's blas64 instead on other processors,
+// under the build tag purego, and whenever the program has registered a BLAS of
+// its own (OpenBLAS, MKL, Accelerate) with blas64.Use. Stock gonum is many times
+// slower than either.
+package minnorm
