@@ -130,6 +130,14 @@ func nonNegative(name string, v float64) error {
 	return fmt.Errorf("%w: %s is %v; it must not be negative", ErrArgument, name, v)
 }
 
+// inRange checks that the named parameter lies in [low, high].
+func inRange(name string, v, low, high float64) error {
+	if err := finite(name, v); err != nil || low <= v && v <= high {
+		return err
+	}
+	return fmt.Errorf("%w: %s is %v; it must be from %v to %v", ErrArgument, name, v, low, high)
+}
+
 // orZero reads a nil pointer to options as the zero options.
 func orZero[T any](options *T) (value T) {
 	if options != nil {
@@ -144,4 +152,42 @@ func finiteResult(what string, m tile.Dense) error {
 		return fmt.Errorf("%w: %s overflows in row %d, column %d; rescale the data", ErrNotFinite, what, at/m.Cols, at%m.Cols)
 	}
 	return nil
+}
+
+// vectorLen returns the length of the named row or column vector.
+func vectorLen(name string, v mat.Vector) (int, error) {
+	rows, cols, err := dims(name, v)
+	return max(rows, cols), err
+}
+
+// dimsWithVector returns the size of x, for each row of which y must have an entry.
+func dimsWithVector(x mat.Matrix, y mat.Vector) (rows, cols int, err error) {
+	if rows, cols, err = dims("x", x); err != nil {
+		return 0, 0, err
+	}
+	length, err := vectorLen("y", y)
+	if err == nil && length != rows {
+		err = fmt.Errorf("%w: y has %d entries and x has %d rows; each observation needs one in both", ErrShape, length, rows)
+	}
+	return rows, cols, err
+}
+
+// readVector returns a copy of a vector, checked to be finite.
+func readVector(name string, v mat.Vector) ([]float64, error) {
+	entries := make([]float64, v.Len())
+	for i := range entries {
+		entries[i] = v.AtVec(i)
+	}
+	if i := simd.FirstNotFinite(entries); i >= 0 {
+		return nil, fmt.Errorf("%w: %s has %v in row %d; drop or replace it", ErrNotFinite, name, entries[i], i)
+	}
+	return entries, nil
+}
+
+// borrowBytes is what borrow allocates.
+func borrowBytes(m mat.Matrix) float64 {
+	if _, shared := m.(mat.RawMatrixer); shared {
+		return 0
+	}
+	return floatBytes(m.Dims())
 }

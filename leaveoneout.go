@@ -34,7 +34,7 @@ func (g *GramFactor) LeaveOneOut(ctx context.Context, y mat.Matrix) (*mat.Dense,
 	}
 	predictions.Add(1, t.scaled)
 	predictions = predictions.Transposed()
-	predictions.ScaleCols(t.units)
+	tile.ScaleCols(predictions, t.units)
 	if err := finiteResult("the leave-one-out prediction", predictions); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (g *GramFactor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Den
 	}
 	misses := t.scaled.Clone()
 	err = g.factor.Solve(ctx, misses)
-	misses.ScaleCols(factors)
+	tile.ScaleCols(misses, factors)
 	return misses, err
 }
 

@@ -26,14 +26,20 @@ func readTargets(y mat.Matrix) (targets, error) {
 	}
 	t := targets{columns.Transposed(), make([]float64, columns.Cols)}
 	for i := range t.units {
-		row := t.scaled.Row(i)
-		_, exponent := math.Frexp(floats.Norm(row, math.Inf(1)))
-		t.units[i] = math.Ldexp(1, exponent-1)
-		for j := range row {
-			row[j] /= t.units[i]
-		}
+		t.units[i] = normalise(t.scaled.Row(i))
 	}
 	return t, nil
+}
+
+// normalise divides v by the power of two that brings its largest entry into
+// [1, 2), and returns that power.
+func normalise(v []float64) float64 {
+	_, exponent := math.Frexp(floats.Norm(v, math.Inf(1)))
+	unit := math.Ldexp(1, exponent-1)
+	for i := range v {
+		v[i] /= unit
+	}
+	return unit
 }
 
 // relativeDistance returns ‖got − want‖₂/‖want‖₂, or 0 if they are equal.

@@ -43,7 +43,7 @@ func withSpectrum(rng *rand.Rand, n, rank int, least float64) (a, inverse *mat.D
 	return a, inverse
 }
 
-func factorise(a *mat.Dense) (*Factor, error) {
+func factorOf(a *mat.Dense) (*Factor, error) {
 	return New(smallTiles, tile.NewLower[float64](smallTiles, a.RawMatrix().Rows), tile.Held(view(a), true), 0, 0)
 }
 
@@ -84,7 +84,7 @@ func TestSolveIsThePseudoInverse(t *testing.T) {
 	for _, n := range []int{1, 2, 19, 20, 21, 61, 130} {
 		for _, rank := range []int{0, 1, n / 3, n / 2, n - 1, n} {
 			a, inverse := withSpectrum(rng, n, rank, 1e-4)
-			f, err := factorise(a)
+			f, err := factorOf(a)
 			if err != nil || f.Rank != rank {
 				t.Fatalf("n = %d, rank %d: got %+v, %v", n, rank, f, err)
 			}
@@ -115,7 +115,7 @@ func TestConditionIsCloseBelowTheTruth(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	for _, least := range []float64{1, 1e-3, 1e-9} {
 		a, _ := withSpectrum(rng, 70, 70, least)
-		f, err := factorise(a)
+		f, err := factorOf(a)
 		var unit, inverse mat.Dense
 		unit.Apply(func(i, j int, v float64) float64 { return v / math.Sqrt(a.At(i, i)*a.At(j, j)) }, a)
 		if err := errors.Join(err, inverse.Inverse(&unit)); err != nil {
@@ -154,7 +154,7 @@ func TestIndefiniteMatricesAreRefused(t *testing.T) {
 		mat.NewDense(1, 1, []float64{-1}), mat.NewDense(2, 2, []float64{1, 2, 2, 1}),
 		mat.NewDense(2, 2, []float64{0, 1, 1, 0}), mat.NewDense(2, 2, []float64{0, 1e-30, 1e-30, 0}), hidden,
 	} {
-		if _, err := factorise(a); !errors.Is(err, errs.ErrNotPositiveSemidefinite) {
+		if _, err := factorOf(a); !errors.Is(err, errs.ErrNotPositiveSemidefinite) {
 			t.Errorf("matrix %d: got %v", i, err)
 		}
 	}

@@ -88,11 +88,11 @@ func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
 		return err
 	}
 	basis := x.ColRange(0, f.Rank)
-	basis.ScaleCols(f.scale)
+	tile.ScaleCols(basis, f.scale)
 	if err := Solve(ctx, f.l, basis); err != nil {
 		return err
 	}
-	basis.ScaleCols(f.scale)
+	tile.ScaleCols(basis, f.scale)
 	x.ColRange(f.Rank, x.Cols).Zero()
 	if err := f.span.project(ctx, x); err != nil {
 		return err

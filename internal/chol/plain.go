@@ -16,11 +16,34 @@ import (
 var ErrSmallPivot = errors.New("chol: small pivot")
 
 // Plain overwrites A with the L of A = L·Lᵀ, without pivoting.
-//
-// Each task finishes one tile from the tiles to its left, and gate i counts
-// the finished tiles of row i. So a tile is written by one core alone, and
-// later columns start while earlier ones end.
 func Plain[T simd.Float](ctx context.Context, a tile.Lower[T], floor T) error {
+	return factorise(ctx, a, func(_ int, pivot T) (T, bool) { return pivot, pivot > floor })
+}
+
+// Dropping is Plain for a matrix that may be singular. It drops each row whose
+// pivot is at most floor times its diagonal entry, by making the pivot so large
+// that solutions are zero there. It reports which rows it dropped.
+func Dropping(ctx context.Context, a tile.Lower[float64], floor float64) ([]bool, error) {
+	const huge = 1e200
+	floors, dropped := make([]float64, a.N), make([]bool, a.N)
+	for i := range floors {
+		floors[i] = floor * *a.At(i, i)
+	}
+	return dropped, factorise(ctx, a, func(row int, pivot float64) (float64, bool) {
+		if dropped[row] = !(pivot > floors[row]); dropped[row] {
+			return huge, true
+		}
+		return pivot, true
+	})
+}
+
+// A pivotRule returns the pivot to use in a row, or false to give up.
+type pivotRule[T simd.Float] func(row int, pivot T) (T, bool)
+
+// factorise gives each task one tile to finish from the tiles to its left, and
+// gate i counts the finished tiles of row i. So a tile is written by one core
+// alone, and later columns start while earlier ones end.
+func factorise[T simd.Float](ctx context.Context, a tile.Lower[T], rule pivotRule[T]) error {
 	n, side := float64(a.N), a.Tiles()
 	job := par.Job{Stage: "factorise", Tasks: tile.Triangle(side), Gates: side, Flops: n * n * n / 3}
 	return job.Run(ctx, func(w *par.Worker) par.Task {
@@ -39,7 +62,7 @@ func Plain[T simd.Float](ctx context.Context, a tile.Lower[T], floor T) error {
 				}
 			}
 			if i == j {
-				if !factorTile(ops, c, floor) {
+				if !factorTile(ops, c, j*a.Edge, rule) {
 					return ErrSmallPivot
 				}
 			} else {
@@ -62,13 +85,13 @@ func waitForBoth(w *par.Worker, i, j, count int) error {
 }
 
 // factorTile factorises a diagonal tile, a register tile's width at a time.
-func factorTile[T simd.Float](ops tile.Ops[T], a tile.Matrix[T], floor T) bool {
+func factorTile[T simd.Float](ops tile.Ops[T], a tile.Matrix[T], first int, rule pivotRule[T]) bool {
 	width := simd.Cols[T]()
 	for j := 0; j < a.Cols; j += width {
 		panel := a.View(j, j, a.Rows, width)
 		ops.MulT(panel, -1, a.View(j, 0, a.Rows, j), a.View(j, 0, width, j))
 		corner := panel.RowRange(0, width)
-		if !factorCorner(corner, floor) {
+		if !factorCorner(corner, first+j, rule) {
 			return false
 		}
 		ops.SolveT(panel.RowRange(corner.Rows, a.Rows), corner)
@@ -76,7 +99,7 @@ func factorTile[T simd.Float](ops tile.Ops[T], a tile.Matrix[T], floor T) bool {
 	return true
 }
 
-func factorCorner[T simd.Float](a tile.Matrix[T], floor T) bool {
+func factorCorner[T simd.Float](a tile.Matrix[T], first int, rule pivotRule[T]) bool {
 	for i := range a.Rows {
 		row := a.Row(i)
 		for j := range i + 1 {
@@ -84,12 +107,11 @@ func factorCorner[T simd.Float](a tile.Matrix[T], floor T) bool {
 			for k, v := range above[:j] {
 				rest -= v * row[k]
 			}
-			switch {
-			case j < i:
+			if j < i {
 				row[j] = rest / above[j]
-			case rest > floor:
-				row[j] = T(math.Sqrt(float64(rest)))
-			default:
+			} else if pivot, ok := rule(first+i, rest); ok {
+				row[j] = T(math.Sqrt(float64(pivot)))
+			} else {
 				return false
 			}
 		}

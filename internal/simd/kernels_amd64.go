@@ -65,6 +65,9 @@ func exp64(v []float64, scale float64)
 func sqrt64(v []float64)
 
 //go:noescape
+func multiply64(dst []float64, x []float64, y []float64)
+
+//go:noescape
 func polynomial64(v []float64, coef []float64, scale float64)
 
 //go:noescape

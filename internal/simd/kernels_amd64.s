@@ -4828,6 +4828,43 @@ swept:
 	VZEROUPPER
 	RET
 
+// func multiply64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·multiply64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	CMPQ BX, $0x00000004
+	JL   vectorsDone
+
+vectors:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     vectors
+
+vectorsDone:
+	TESTQ      BX, BX
+	JZ         swept
+	LEAQ       masks<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y0
+	VMASKMOVPD (CX), Y0, Y1
+	VMASKMOVPD (DX), Y0, Y2
+	VMULPD     Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (AX)
+
+swept:
+	VZEROUPPER
+	RET
+
 // func polynomial64(v []float64, coef []float64, scale float64)
 // Requires: AVX, FMA3
 TEXT ·polynomial64(SB), NOSPLIT, $0-56

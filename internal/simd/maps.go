@@ -11,6 +11,7 @@ const Nearness = 1e-4
 type maps struct {
 	exp        func(v []float64, scale float64)
 	sqrt       func(v []float64)
+	multiply   func(dst, x, y []float64)
 	polynomial func(v, coef []float64, scale float64)
 	distances  func(v, norms []float64, norm float64) bool
 	angles     func(gap, angle, sine []float64)
@@ -21,6 +22,9 @@ func Exp(v []float64, scale float64) { best.exp(v, scale) }
 
 // Sqrt replaces each v by its square root.
 func Sqrt(v []float64) { best.sqrt(v) }
+
+// Multiply sets each entry of dst to the product of those of x and y.
+func Multiply(dst, x, y []float64) { best.multiply(dst, x[:len(dst)], y[:len(dst)]) }
 
 // Polynomial replaces each v by Σ coef[i]·(scale·v)^i. coef is not empty.
 func Polynomial(v, coef []float64, scale float64) {
@@ -63,6 +67,12 @@ func exp(v []float64, scale float64) {
 func sqrt(v []float64) {
 	for i, x := range v {
 		v[i] = math.Sqrt(x)
+	}
+}
+
+func multiply(dst, x, y []float64) {
+	for i := range dst {
+		dst[i] = x[i] * y[i]
 	}
 }
 

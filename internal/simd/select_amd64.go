@@ -34,7 +34,7 @@ func nativeTiers() []tier {
 			Dot4:           dotFour32,
 			Axpy4:          axpyFour32,
 		},
-		maps: maps{exp64, sqrt64, polynomial64, distances64, angles64},
+		maps: maps{exp64, sqrt64, multiply64, polynomial64, distances64, angles64},
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
 		return []tier{avx2}

@@ -93,6 +93,7 @@ func testMaps(t *testing.T, native maps) {
 		}
 		check("exp", []int{n}, func(m maps, b [][]float64) { m.exp(b[0], -3) })
 		check("sqrt", []int{n}, func(m maps, b [][]float64) { m.sqrt(b[0]) })
+		check("multiply", []int{n, n, n}, func(m maps, b [][]float64) { m.multiply(b[0], b[1], b[2]) })
 		check("polynomial", []int{n, n%7 + 1}, func(m maps, b [][]float64) { m.polynomial(b[0], b[1], 0.4) })
 		check("angles", []int{n, n, n}, func(m maps, b [][]float64) { m.angles(b[0], b[1], b[2]) })
 		check("distances", []int{n, n}, func(m maps, b [][]float64) { m.distances(b[0], b[1], 9) })

@@ -9,7 +9,7 @@ type tier struct {
 }
 
 var (
-	portable = tier{"portable", Portable[float32](), Portable[float64](), maps{exp, sqrt, polynomial, distances, angles}}
+	portable = tier{"portable", Portable[float32](), Portable[float64](), maps{exp, sqrt, multiply, polynomial, distances, angles}}
 	// tiers is those that this processor and build can run, the fastest last.
 	tiers = append([]tier{portable}, nativeTiers()...)
 	best  = tiers[len(tiers)-1]

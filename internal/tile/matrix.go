@@ -119,13 +119,10 @@ func (m Matrix[T]) Add(alpha T, src Matrix[T]) {
 	}
 }
 
-// ScaleCols multiplies each column by its factor.
-func (m Matrix[T]) ScaleCols(factors []T) {
+// ScaleCols multiplies each column of m by its factor.
+func ScaleCols(m Dense, factors []float64) {
 	for i := range m.Rows {
-		row := m.Row(i)
-		for j, f := range factors[:len(row)] {
-			row[j] *= f
-		}
+		simd.Multiply(m.Row(i), m.Row(i), factors)
 	}
 }
 

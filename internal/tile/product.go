@@ -10,6 +10,10 @@ import (
 // slab is the depth of product between two looks at the context.
 const slab = 4 * blockDepth
 
+// Fetch is the number of rows whose arithmetic costs as much as reading the
+// matrix that they multiply.
+const Fetch = 8
+
 // Inner sets dst to A·Bᵀ, on one goroutine. With lower, B is A and only the
 // lower triangle is wanted.
 func Inner[T simd.Float](ctx context.Context, ops Ops[T], dst, a, b Matrix[T], lower bool) error {
@@ -41,6 +45,19 @@ func MulT[T simd.Float](ctx context.Context, c Matrix[T], alpha T, a, b Matrix[T
 	})
 }
 
+// MulVec sets dst to A·x and returns it. Under a cancelled context the result is
+// arbitrary, so an iteration need look at the context only once in each step.
+func MulVec(ctx context.Context, dst []float64, a Dense, x []float64) []float64 {
+	_ = MulT(ctx, Vector(dst[:a.Rows]).Zero(), 1, Vector(x[:a.Cols]), a)
+	return dst[:a.Rows]
+}
+
+// MulVecT is MulVec for Aᵀ·x.
+func MulVecT(ctx context.Context, dst []float64, a Dense, x []float64) []float64 {
+	_ = Mul(ctx, Vector(dst[:a.Cols]).Zero(), 1, Vector(x[:a.Rows]), a)
+	return dst[:a.Cols]
+}
+
 // eachBlock shares out blocks of C, never the depth, so that sums keep their
 // order. It passes each block with its slabs of A, their column and their depth.
 func eachBlock[T simd.Float](ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int)) error {
@@ -48,7 +65,7 @@ func eachBlock[T simd.Float](ctx context.Context, c, a Matrix[T], mul func(ops O
 	across := Count(c.Cols, edge)
 	job := par.Job{
 		Tasks: Count(c.Rows, edge) * across,
-		Flops: 2 * float64(c.Rows) * float64(c.Cols) * float64(a.Cols+1),
+		Flops: 2 * float64(c.Rows+Fetch) * float64(c.Cols) * float64(a.Cols+1),
 	}
 	return job.Run(ctx, func(*par.Worker) par.Task {
 		ops := NewOps[T]()

@@ -52,6 +52,14 @@ func (w *Writer) Floats(v []float64) {
 	w.data, _ = binary.Append(w.data, order, v) // fails only for types of no fixed size
 }
 
+// Ints writes a length and then the counts.
+func (w *Writer) Ints(v []int) {
+	w.Int(len(v))
+	for _, count := range v {
+		w.Int(count)
+	}
+}
+
 // Finish appends the checksum and returns the whole.
 func (w *Writer) Finish() []byte { return order.AppendUint32(w.data, checksum(w.data)) }
 
@@ -120,6 +128,25 @@ func (r *Reader) Float() float64 {
 		return v[0]
 	}
 	return 0
+}
+
+// Size reads a finite number that is not negative.
+func (r *Reader) Size() float64 {
+	v := r.Float()
+	if v < 0 {
+		r.Fail("a size is negative")
+	}
+	return v
+}
+
+// Ints reads what Writer.Ints wrote, each of which must be below limit.
+func (r *Reader) Ints(limit int) (v []int) {
+	for count := r.Int(); len(v) < count && r.err == nil; {
+		if v = append(v, r.Int()); v[len(v)-1] >= limit {
+			r.Fail("the row %d is out of range", v[len(v)-1])
+		}
+	}
+	return v
 }
 
 // String reads what Writer.String wrote.

@@ -28,6 +28,9 @@ var suites = []struct {
 	{"fit", (*bench).fit},
 	{"small", (*bench).smallFit},
 	{"memory", (*bench).memory},
+	{"margins", (*bench).margins},
+	{"margin memory", (*bench).marginMemory},
+	{"boosting", (*bench).boosting},
 }
 
 func main() {

@@ -10,13 +10,16 @@ import re
 import struct
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import scipy
 import sklearn
+from scipy import sparse
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.optimize import linprog
 from sklearn.kernel_ridge import KernelRidge
-from threadpoolctl import threadpool_info
+from threadpoolctl import ThreadpoolController, threadpool_info
 
 
 def dpotrf(x):
@@ -46,11 +49,39 @@ def tuned_scipy(x, y, gamma):
     return fit, np.linalg.norm
 
 
+def highs(method, x, y):
+    z = sparse.csc_array(x * y)
+    constraints, costs, bounds = sparse.hstack([-z, z], format="csc"), np.ones(2 * x.shape[1]), -np.ones(len(x))
+    return lambda: linprog(costs, constraints, bounds, method=method), lambda result: 1 / result.fun
+
+
+def numpy_boosting(x, y, rounds):
+    one_thread = ThreadpoolController()
+
+    def boost():
+        with one_thread.limit(limits=1):
+            columns = np.ascontiguousarray((x * y).T)
+            theta, values, beta = np.zeros(len(columns)), np.zeros(len(x)), 1 / np.abs(x).max() ** 2
+            for _ in range(int(rounds)):
+                eta = np.exp(values.min() - values)
+                edges = columns @ eta
+                j = np.abs(edges).argmax()
+                step = beta * edges[j] / eta.sum()
+                theta[j] += step
+                values += step * columns[j]
+            return theta
+
+    return boost, lambda theta: np.abs(theta).sum()
+
+
 FUNCTIONS = {
     "dpotrf": dpotrf,
     "KernelRidge.fit": kernel_ridge_fit,
     "KernelRidge.predict": kernel_ridge_predict,
     "tuned SciPy": tuned_scipy,
+    "HiGHS dual simplex": partial(highs, "highs-ds"),
+    "HiGHS interior point": partial(highs, "highs-ipm"),
+    "NumPy loop": numpy_boosting,
 }
 
 

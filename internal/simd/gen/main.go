@@ -21,6 +21,7 @@ func main() {
 	}
 	exp()
 	sqrt()
+	multiply()
 	polynomial()
 	distances()
 	angles()

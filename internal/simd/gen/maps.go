@@ -83,6 +83,15 @@ func sqrt() {
 	inPlace(func(x reg.VecVirtual) reg.VecVirtual { return apply(VSQRTPD, x) })
 }
 
+func multiply() {
+	double.begin("multiply", "func(dst, x, y []T)")
+	dst, x, y := base("dst"), base("x"), base("y")
+	double.sweep(length("dst"), []reg.Register{dst, x, y}, func(v access) {
+		v.store(apply(VMULPD, v.load(Mem{Base: x}), v.load(Mem{Base: y})), Mem{Base: dst})
+	})
+	end()
+}
+
 func polynomial() {
 	double.begin("polynomial", "func(v, coef []T, scale T)")
 	coef, terms, scale := base("coef"), length("coef"), double.splat("scale")

@@ -46,13 +46,46 @@ func (f *KernelInterpolant) UnmarshalBinary(data []byte) error {
 	saved := readBasis(r)
 	loaded := KernelInterpolant{norms: r.Floats()}
 	loaded.coef = readMatrix(r, len(loaded.norms), saved.rows.Rows)
-	loaded.rank, loaded.ridge, loaded.residual, loaded.condition = r.Int(), r.Float(), r.Float(), r.Float()
-	if len(loaded.norms) == 0 || loaded.rank > saved.rows.Rows || min(loaded.ridge, loaded.residual, loaded.condition) < 0 {
+	loaded.rank, loaded.ridge, loaded.residual, loaded.condition = r.Int(), r.Size(), r.Size(), r.Size()
+	if len(loaded.norms) == 0 || loaded.rank > saved.rows.Rows {
 		r.Fail("the fit's evidence is out of range")
 	}
 	var err error
 	if loaded.basis, err = saved.restore(r); err == nil {
 		*f = loaded
+	}
+	return err
+}
+
+// MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
+func (c *KernelClassifier) MarshalBinary() ([]byte, error) {
+	w := wire.NewWriter("KernelClassifier")
+	if err := c.basis.write(w); err != nil {
+		return nil, err
+	}
+	w.Floats(c.coef)
+	c.separation.write(w)
+	return w.Finish(), nil
+}
+
+// UnmarshalBinary loads a saved classifier into a zero value.
+func (c *KernelClassifier) UnmarshalBinary(data []byte) error {
+	if c.basis.points != nil {
+		return errNotZero
+	}
+	r := wire.NewReader(data, "KernelClassifier")
+	saved := readBasis(r)
+	loaded := KernelClassifier{coef: r.Floats(), separation: readSeparation(r)}
+	kept := len(support(loaded.coef))
+	if saved.rows.Cols == 0 {
+		kept = len(loaded.coef)
+	}
+	if kept != saved.rows.Rows || len(loaded.coef) != len(loaded.dual) {
+		r.Fail("the coefficients do not match the rows")
+	}
+	var err error
+	if loaded.basis, err = saved.restore(r); err == nil {
+		*c = loaded
 	}
 	return err
 }

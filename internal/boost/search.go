@@ -1,0 +1,144 @@
+// Package boost finds the column with the largest edge, round after round, at
+// much less than the cost of a pass over the data.
+package boost
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Search picks exactly the column that a pass in float64 would: two filters
+// only rule out columns that provably cannot win.
+//
+// The first remembers every edge under an earlier η, from which an edge can
+// have moved by at most ‖column‖·‖Δη‖. The second estimates the edges that
+// remain in float32, at half the memory traffic.
+type Search struct {
+	columns tile.Dense
+	singles tile.Matrix[float32]
+	norms   []float64
+	longest float64
+
+	remembered []float64   // the earlier η
+	ranking    []candidate // the estimates under it, the largest first
+	wasted     int         // columns visited since, beyond those of the first search
+	baseline   int
+
+	single, estimates []float32
+	difference        []float64
+	contenders        []candidate
+}
+
+type candidate struct {
+	column int
+	size   float64 // of its estimated edge
+}
+
+// tiny is flushed to zero in float32, where products that underflow are slow.
+const tiny = 0x1p-60
+
+// Bytes is the size of a Search on p columns of n entries, with the columns.
+func Bytes(n, p int) float64 { return 12*float64(n)*float64(p) + 64*(float64(n)+float64(p)) }
+
+// NewSearch searches the rows of a matrix, whose entries are at most 2 in size.
+func NewSearch(columns tile.Dense) *Search {
+	p, n := columns.Rows, columns.Cols
+	s := &Search{
+		columns: columns, singles: tile.New[float32](p, n), norms: make([]float64, p),
+		single: make([]float32, n), estimates: make([]float32, p), difference: make([]float64, n),
+	}
+	narrow(s.singles.Data, columns.Data)
+	for j := range s.norms {
+		s.norms[j] = math.Sqrt(simd.Dot(columns.Row(j), columns.Row(j))) + tiny
+		s.longest = max(s.longest, s.norms[j])
+	}
+	return s
+}
+
+func narrow(dst []float32, src []float64) {
+	for i, v := range src {
+		if dst[i] = 0; math.Abs(v) > tiny {
+			dst[i] = float32(v)
+		}
+	}
+}
+
+// Best returns the column whose inner product with eta is largest in size, the
+// first of equals, and that product. eta is a probability vector.
+func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge float64, err error) {
+	narrow(s.single, eta)
+	// Remembering again costs a pass and a sort, which wasted visits have now paid for.
+	if s.remembered == nil || s.wasted > 2*len(s.norms) {
+		if err := s.remember(ctx, eta); err != nil {
+			return 0, 0, err
+		}
+	}
+	visited, err := s.screen(ctx, eta)
+	if s.baseline == 0 {
+		s.baseline = visited
+	}
+	s.wasted += max(visited-s.baseline, 1)
+
+	column = len(s.norms)
+	for _, c := range s.contenders {
+		e := simd.Dot(s.columns.Row(c.column), eta)
+		if math.Abs(e) > math.Abs(edge) || math.Abs(e) == math.Abs(edge) && c.column < column {
+			column, edge = c.column, e
+		}
+	}
+	return column, edge, err
+}
+
+func (s *Search) remember(ctx context.Context, eta []float64) error {
+	if err := tile.MulT(ctx, tile.Vector(s.estimates).Zero(), 1, tile.Vector(s.single), s.singles); err != nil {
+		return err
+	}
+	s.ranking = s.ranking[:0]
+	for j, e := range s.estimates {
+		s.ranking = append(s.ranking, candidate{j, math.Abs(float64(e))})
+	}
+	slices.SortFunc(s.ranking, func(a, b candidate) int { return cmp.Compare(b.size, a.size) })
+	s.remembered, s.wasted, s.baseline = append(s.remembered[:0], eta...), 0, 0
+	return nil
+}
+
+// screen leaves the columns that may win as contenders, and counts its visits.
+func (s *Search) screen(ctx context.Context, eta []float64) (visited int, err error) {
+	const betweenLooks = 1 << 22 // entries, between two looks at the context
+	copy(s.difference, eta)
+	simd.Axpy(s.difference, s.remembered, -1)
+	n, moved := float64(len(eta)), math.Sqrt(simd.Dot(s.difference, s.difference))
+	// For each unit of a column's norm, an estimate errs by at most rounding in
+	// any order of summation, and a remembered one is out by at most stale. A
+	// spare factor of two in rounding covers that of the bounds themselves.
+	rounding := (n + 4) * 0x1p-23 * (math.Sqrt(simd.Dot(eta, eta)) + moved)
+	stale, flushed := moved+2*rounding, 8*n*tiny
+	dot, look := simd.For[float32]().Dot, 1+betweenLooks/len(eta)
+
+	s.contenders = s.contenders[:0]
+	sure := 0.0 // some column's edge is at least this
+	for _, old := range s.ranking {
+		if old.size+s.longest*stale+flushed < sure {
+			break
+		}
+		norm := s.norms[old.column]
+		if old.size+norm*stale+flushed < sure {
+			continue
+		}
+		if visited++; visited%look == 0 && ctx.Err() != nil {
+			return visited, ctx.Err()
+		}
+		size, doubt := math.Abs(float64(dot(s.singles.Row(old.column), s.single))), norm*rounding+flushed
+		if size+doubt >= sure {
+			s.contenders = append(s.contenders, candidate{old.column, size + doubt})
+			sure = max(sure, size-doubt)
+		}
+	}
+	s.contenders = slices.DeleteFunc(s.contenders, func(c candidate) bool { return c.size < sure })
+	return visited, nil
+}
