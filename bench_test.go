@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/minnorm/minnorm"
 )
 
@@ -18,5 +20,31 @@ func BenchmarkFit(b *testing.B) {
 				must(minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, nil))
 			}
 		})
+	}
+}
+
+func BenchmarkMinL1(b *testing.B) {
+	run := func(name string, x *mat.Dense, y *mat.VecDense) {
+		b.Run(name, func(b *testing.B) {
+			var interior, pivots int
+			for b.Loop() {
+				interior, pivots = must(minnorm.NewMinL1Classifier(ctx, x, y, nil)).Iterations()
+			}
+			b.ReportMetric(float64(interior), "steps")
+			b.ReportMetric(float64(pivots), "pivots")
+		})
+	}
+	for _, size := range [][2]int{{100, 300}, {400, 1200}, {800, 2400}, {100, 20_000}} {
+		run(fmt.Sprintf("%dx%d", size[0], size[1]), gaussian(seeded(1), size[0], size[1]), randomLabels(1, size[0]))
+	}
+	train, _ := loadMNIST(b)
+	x, y := train.Pair(3, 8)
+	run("MNIST", x, y)
+}
+
+func BenchmarkBoost(b *testing.B) {
+	x, y := gaussian(seeded(1), 400, 1200), randomLabels(1, 400)
+	for b.Loop() {
+		boosted(x, y, nil, minnorm.UntilRound(5000))
 	}
 }

@@ -106,7 +106,7 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	if b.unit = normalise(b.columns.Data); b.unit < 1e-280 {
 		return nil, fmt.Errorf("%w: the entries of x are so small that the weights would overflow; rescale x", ErrNotFinite)
 	}
-	b.largest, b.search = floats.Norm(b.columns.Data, math.Inf(1)), boost.NewSearch(b.columns)
+	b.largest, b.search = simd.Largest(b.columns.Data), boost.NewSearch(b.columns)
 	b.reweigh()
 	return b, nil
 }

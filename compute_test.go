@@ -39,6 +39,24 @@ var longCalls = map[string]longCall{
 		}
 		return vector(path[0].LeaveOneOut...), nil
 	},
+	"the L1 margin": func(ctx context.Context) (mat.Matrix, error) {
+		rng := seeded(3)
+		signs := generate(120, 700, func(int, int) float64 { return float64(rng.IntN(2)) })
+		return weightsOf(minnorm.NewMinL1Classifier(ctx, signs, randomLabels(3, 120), nil))
+	},
+	"the L2 margin": func(ctx context.Context) (mat.Matrix, error) {
+		return weightsOf(minnorm.NewMinL2Classifier(ctx, gaussian(seeded(4), 200, 150), randomLabels(4, 200), nil))
+	},
+	"a linear fit": func(ctx context.Context) (mat.Matrix, error) {
+		return weightsOf(minnorm.NewMinL2Interpolant(ctx, gaussian(seeded(5), 200, 300), randomLabels(5, 200), nil))
+	},
+}
+
+func weightsOf[T interface{ Weights() *mat.VecDense }](model T, err error) (mat.Matrix, error) {
+	if err != nil {
+		return nil, err
+	}
+	return model.Weights(), nil
 }
 
 func TestConcurrentWorkersChangeNoBit(t *testing.T) {

@@ -7,6 +7,15 @@
 // [NewKernelInterpolant]. [RidgePath] compares that with ridge regression, and
 // a [GramFactor] gives leave-one-out predictions and the noise gain.
 //
+// The other estimators are the least norm under one of two constraints:
+//
+//	          f(x) = y            y·f(x) ≥ 1
+//	L1        MinL1Interpolant    MinL1Classifier
+//	L2        MinL2Interpolant    MinL2Classifier
+//	a kernel  KernelInterpolant   KernelClassifier
+//
+// [Boost] reaches the [MinL1Classifier] one coordinate at a time.
+//
 // # Rules for the whole package
 //
 // Rows are observations. An input may be any [mat.Matrix] or [mat.Vector]: views
@@ -14,6 +23,7 @@
 // changed, whatever is kept is a copy, and accessors return copies.
 //
 // A constructor returns a finished, immutable value, safe for concurrent use.
+// [Boost] alone is a stepper.
 //
 // Bad input gets an error that wraps a sentinel such as [ErrShape], and names
 // the argument, the place and the remedy. It never gets a panic, or a NaN with

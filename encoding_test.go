@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"math"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -22,21 +23,34 @@ type saveable interface {
 	encoding.BinaryUnmarshaler
 }
 
-// savedModels lists the files in testdata/saved, which every release must open,
-// with what each predicts at the unit vectors.
+// savedModels lists the files in testdata/saved, which every release must open.
+// Each was fitted to the rows (1,0,1) and (0,1,1), both labelled 1, and has the
+// given values at the unit vectors.
 var savedModels = []struct {
-	file    string
-	zero    func() saveable
-	predict func(model saveable, x mat.Matrix) (mat.Matrix, error)
-	want    *mat.VecDense
+	file string
+	zero func() saveable
+	want *mat.VecDense
 }{
-	{
-		"KernelInterpolant", func() saveable { return new(minnorm.KernelInterpolant) },
-		func(m saveable, x mat.Matrix) (mat.Matrix, error) {
-			return m.(*minnorm.KernelInterpolant).Predict(ctx, x)
-		},
-		vector(1.0/3, 1.0/3, 2.0/3),
-	},
+	{"KernelInterpolant", func() saveable { return new(minnorm.KernelInterpolant) }, vector(1.0/3, 1.0/3, 2.0/3)},
+	{"KernelClassifier", func() saveable { return new(minnorm.KernelClassifier) }, vector(1.0/3, 1.0/3, 2.0/3)},
+	{"MinL1Classifier", func() saveable { return new(minnorm.MinL1Classifier) }, vector(0, 0, 1)},
+	{"MinL2Classifier", func() saveable { return new(minnorm.MinL2Classifier) }, vector(1.0/3, 1.0/3, 2.0/3)},
+	{"MinL1Interpolant", func() saveable { return new(minnorm.MinL1Interpolant) }, vector(0, 0, 1)},
+	{"MinL2Interpolant", func() saveable { return new(minnorm.MinL2Interpolant) }, vector(1.0/3, 1.0/3, 2.0/3)},
+}
+
+func evaluate(model saveable, x mat.Matrix) (mat.Matrix, error) {
+	switch m := model.(type) {
+	case *minnorm.KernelInterpolant:
+		return m.Predict(ctx, x)
+	case *minnorm.KernelClassifier:
+		return m.Decision(ctx, x)
+	case linearClassifier:
+		return m.Decision(x)
+	}
+	return model.(interface {
+		Predict(mat.Matrix) (*mat.VecDense, error)
+	}).Predict(x)
 }
 
 var unitVectors = mat.NewDiagDense(3, []float64{1, 1, 1})
@@ -55,7 +69,7 @@ func TestSavedFilesOpenWhole(t *testing.T) {
 		if err := model.UnmarshalBinary(data); err != nil {
 			t.Fatal(err)
 		}
-		wantMatrix(t, saved.file, must(saved.predict(model, unitVectors)), saved.want, 1e-12)
+		wantMatrix(t, saved.file, must(evaluate(model, unitVectors)), saved.want, 1e-12)
 		if !bytes.Equal(must(model.MarshalBinary()), data) {
 			t.Errorf("%s is saved again differently", saved.file)
 		}
@@ -121,6 +135,25 @@ func TestInterpolantsSurviveSaving(t *testing.T) {
 	check(minnorm.PrecomputedKernel{}, product(x, x.T()), product(z, x.T()))
 }
 
+func TestProgramsSurviveSaving(t *testing.T) {
+	x, y, o := gaussian(seeded(2), 20, 30), randomLabels(2, 20), &minnorm.MarginOptions{Intercept: true}
+	for i, model := range []saveable{
+		must(minnorm.NewKernelClassifier(ctx, minnorm.NTK{}, x, y, o)),
+		must(minnorm.NewMinL1Classifier(ctx, x, y, o)), must(minnorm.NewMinL2Classifier(ctx, x, y, o)),
+		must(minnorm.NewMinL1Interpolant(ctx, x, y, nil)), must(minnorm.NewMinL2Interpolant(ctx, x, y, nil)),
+	} {
+		data, loaded := must(model.MarshalBinary()), savedModels[i+1].zero()
+		if err := loaded.UnmarshalBinary(data); err != nil {
+			t.Fatal(err)
+		}
+		wantMatrix(t, savedModels[i+1].file, must(evaluate(loaded, x)), must(evaluate(model, x)), 0)
+		if _, holdsCode := model.(*minnorm.KernelClassifier); !holdsCode && !reflect.DeepEqual(loaded, model) {
+			t.Errorf("%+v came back as %+v", model, loaded)
+		}
+		wantError(t, savedModels[i].zero().UnmarshalBinary(data), minnorm.ErrEncoding, savedModels[i+1].file)
+	}
+}
+
 // FuzzUnmarshal reseals its input, so that the fuzzer gets past the checksum.
 func FuzzUnmarshal(f *testing.F) {
 	for _, saved := range savedModels {
@@ -137,7 +170,7 @@ func FuzzUnmarshal(f *testing.F) {
 			if !bytes.Equal(must(model.MarshalBinary()), data) {
 				t.Errorf("%s is saved again differently", saved.file)
 			}
-			if values, err := saved.predict(model, unitVectors); err == nil && math.IsNaN(mat.Norm(values, 1)) {
+			if values, err := evaluate(model, unitVectors); err == nil && math.IsNaN(mat.Norm(values, 1)) {
 				t.Errorf("%s predicts NaN", saved.file)
 			}
 		}

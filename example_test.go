@@ -129,3 +129,83 @@ func ExampleWithCompute() {
 	fmt.Println(errors.Is(err, minnorm.ErrTooLarge))
 	// Output: true
 }
+
+func ExampleNewMinL1Classifier() {
+	x := mat.NewDense(3, 3, []float64{
+		2, 0, 0.5,
+		0, -1, -0.2,
+		3, 1, 0.1,
+	})
+	y := mat.NewVecDense(3, []float64{1, -1, 1})
+	c, err := minnorm.NewMinL1Classifier(context.Background(), x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("weights %.3f, margin %.3f\n", mat.Col(nil, 0, c.Weights()), c.Margin())
+	fmt.Printf("dual %.3f, rows on the margin %d\n", mat.Col(nil, 0, c.Dual()), c.MarginRows())
+	// Output:
+	// weights [0.500 1.000 0.000], margin 0.667
+	// dual [0.333 0.667 0.000], rows on the margin [0 1]
+}
+
+// The third row is twice the first, with the other label.
+func ExampleNotSeparableError() {
+	x := mat.NewDense(3, 2, []float64{1, 0, 0, 1, 2, 0})
+	y := mat.NewVecDense(3, []float64{1, 1, -1})
+	_, err := minnorm.NewMinL2Classifier(context.Background(), x, y, nil)
+
+	var proof *minnorm.NotSeparableError
+	if errors.As(err, &proof) {
+		fmt.Printf("%.3f\n", mat.Col(nil, 0, proof.Certificate))
+	}
+	// Output: [0.667 0.000 0.333]
+}
+
+// No line separates exclusive or, but a quadratic does.
+func ExampleNewKernelClassifier() {
+	ctx := context.Background()
+	x := mat.NewDense(4, 2, []float64{1, 1, -1, -1, 1, -1, -1, 1})
+	y := mat.NewVecDense(4, []float64{1, 1, -1, -1})
+	c, err := minnorm.NewKernelClassifier(ctx, minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	values, err := c.Decision(ctx, mat.NewDense(1, 2, []float64{2, -3}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("f(2, −3) = %.3f, margin %.3f\n", values.AtVec(0), c.Margin())
+	// Output: f(2, −3) = -6.000, margin 0.707
+}
+
+// The L1 norm picks one column, where the L2 norm spreads over all.
+func ExampleNewMinL1Interpolant() {
+	ctx := context.Background()
+	x, y := mat.NewDense(2, 3, []float64{1, 0, 1, 0, 1, 1}), mat.NewVecDense(2, []float64{3, 3})
+	sparse, err := minnorm.NewMinL1Interpolant(ctx, x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	dense, err := minnorm.NewMinL2Interpolant(ctx, x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.3f\n%.3f\n", mat.Col(nil, 0, sparse.Weights()), mat.Col(nil, 0, dense.Weights()))
+	// Output:
+	// [0.000 0.000 3.000]
+	// [1.000 1.000 2.000]
+}
+
+// The best L1 margin here is 2/3. Boosting stops once it can prove 90% of that.
+func ExampleBoost() {
+	x, y := mat.NewDense(2, 2, []float64{2, 0, 0, -1}), mat.NewVecDense(2, []float64{1, -1})
+	b, err := minnorm.NewBoost(x, y, &minnorm.BoostOptions{Shrinkage: 0.1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := b.Run(context.Background(), minnorm.UntilMargin(0.1)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f ≤ best margin ≤ %.2f, on the features %d\n", b.Margin(), b.MarginBound(), b.Support())
+	// Output: 0.60 ≤ best margin ≤ 0.67, on the features [0 1]
+}

@@ -29,6 +29,36 @@ var fitters = map[string]fitter{
 		}
 		return func(z mat.Matrix) (mat.Matrix, error) { return g.NoiseGain(smallTiles, z) }, err
 	},
+	"MinL1Classifier": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		c, err := minnorm.NewMinL1Classifier(smallTiles, x, y, nil)
+		return func(z mat.Matrix) (mat.Matrix, error) { return c.Decision(z) }, err
+	},
+	"MinL2Classifier": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		c, err := minnorm.NewMinL2Classifier(smallTiles, x, y, &minnorm.MarginOptions{Intercept: true})
+		return func(z mat.Matrix) (mat.Matrix, error) { return c.Decision(z) }, err
+	},
+	"KernelClassifier": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		c, err := minnorm.NewKernelClassifier(smallTiles, minnorm.LaplaceKernel{}, x, y, nil)
+		return func(z mat.Matrix) (mat.Matrix, error) { return c.Decision(smallTiles, z) }, err
+	},
+	"MinL1Interpolant": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		f, err := minnorm.NewMinL1Interpolant(smallTiles, x, y, nil)
+		return func(z mat.Matrix) (mat.Matrix, error) { return f.Predict(z) }, err
+	},
+	"MinL2Interpolant": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		f, err := minnorm.NewMinL2Interpolant(smallTiles, x, y, nil)
+		return func(z mat.Matrix) (mat.Matrix, error) { return f.Predict(z) }, err
+	},
+	"Boost": func(x mat.Matrix, y mat.Vector) (func(mat.Matrix) (mat.Matrix, error), error) {
+		b, err := minnorm.NewBoost(x, y, nil)
+		if err != nil {
+			return nil, err
+		}
+		// The weights, by way of a model that predicts with them.
+		weights := must(b, b.Run(ctx, minnorm.UntilRound(50))).Weights()
+		f, err := minnorm.NewMinL2Interpolant(ctx, mat.NewDiagDense(weights.Len(), entries(ones(weights.Len()))), weights, nil)
+		return func(z mat.Matrix) (mat.Matrix, error) { return f.Predict(z) }, err
+	},
 }
 
 func randomLabels(seed uint64, n int) *mat.VecDense {
@@ -109,6 +139,11 @@ func TestZeroValuesReturnErrors(t *testing.T) {
 		errorOf(new(minnorm.GramFactor).Interpolate(ctx, x)),
 		errorOf(new(minnorm.GramFactor).LeaveOneOut(ctx, x)),
 		errorOf(new(minnorm.GramFactor).NoiseGain(ctx, x)),
+		errorOf(new(minnorm.MinL1Classifier).Predict(x)),
+		errorOf(new(minnorm.MinL2Classifier).MarshalBinary()),
+		errorOf(new(minnorm.KernelClassifier).Predict(ctx, x)),
+		errorOf(new(minnorm.MinL1Interpolant).Predict(x)),
+		new(minnorm.Boost).Run(ctx, minnorm.UntilRound(1)),
 	} {
 		wantError(t, err, minnorm.ErrArgument, "zero value")
 	}

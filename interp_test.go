@@ -182,7 +182,7 @@ func TestLeaveOneOutRefusesASingularMatrix(t *testing.T) {
 	}
 }
 
-func loadMNIST(t *testing.T) (train, test mnist.Set) {
+func loadMNIST(t testing.TB) (train, test mnist.Set) {
 	train, test, err := mnist.Load("testdata/mnist")
 	if err != nil {
 		t.Fatal(err)

@@ -62,7 +62,10 @@ func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *Marg
 type NotSeparableError struct {
 	// Certificate is a probability vector η under which the two classes cancel:
 	// |Σᵢ ηᵢyᵢxᵢⱼ| ≤ 1e-9·maxᵢ|xᵢⱼ| in every column j. An intercept counts as a
-	// column of ones. For a kernel, x is the Gram matrix.
+	// column of ones.
+	//
+	// For a kernel, Σᵢⱼ ηᵢηⱼyᵢyⱼ·k(xᵢ, xⱼ) ≤ 1e-12·maxᵢ k(xᵢ, xᵢ). A Gram matrix
+	// cannot show a margin much smaller than that leaves room for.
 	Certificate *mat.VecDense
 }
 

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -34,7 +35,7 @@ func readTargets(y mat.Matrix) (targets, error) {
 // normalise divides v by the power of two that brings its largest entry into
 // [1, 2), and returns that power.
 func normalise(v []float64) float64 {
-	_, exponent := math.Frexp(floats.Norm(v, math.Inf(1)))
+	_, exponent := math.Frexp(simd.Largest(v))
 	unit := math.Ldexp(1, exponent-1)
 	for i := range v {
 		v[i] /= unit

@@ -3,7 +3,6 @@
 package boost
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -22,21 +21,21 @@ type Search struct {
 	columns tile.Dense
 	singles tile.Matrix[float32]
 	norms   []float64
-	longest float64
 
-	remembered []float64   // the earlier η
-	ranking    []candidate // the estimates under it, the largest first
-	wasted     int         // columns visited since, beyond those of the first search
-	baseline   int
+	remembered []float64 // the earlier η
+	old        []float32 // the estimates under it
+	runnerUp   int       // of the last search, and so a likely winner
+	baseline   int       // columns that the first search since then visited
+	wasted     int       // visits beyond that
 
-	single, estimates []float32
-	difference        []float64
-	contenders        []candidate
+	single     []float32
+	difference []float64
+	contenders []candidate
 }
 
 type candidate struct {
 	column int
-	size   float64 // of its estimated edge
+	most   float64 // that its edge can be
 }
 
 // tiny is flushed to zero in float32, where products that underflow are slow.
@@ -50,12 +49,11 @@ func NewSearch(columns tile.Dense) *Search {
 	p, n := columns.Rows, columns.Cols
 	s := &Search{
 		columns: columns, singles: tile.New[float32](p, n), norms: make([]float64, p),
-		single: make([]float32, n), estimates: make([]float32, p), difference: make([]float64, n),
+		single: make([]float32, n), old: make([]float32, p), difference: make([]float64, n),
 	}
 	narrow(s.singles.Data, columns.Data)
 	for j := range s.norms {
 		s.norms[j] = math.Sqrt(simd.Dot(columns.Row(j), columns.Row(j))) + tiny
-		s.longest = max(s.longest, s.norms[j])
 	}
 	return s
 }
@@ -72,8 +70,8 @@ func narrow(dst []float32, src []float64) {
 // first of equals, and that product. eta is a probability vector.
 func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge float64, err error) {
 	narrow(s.single, eta)
-	// Remembering again costs a pass and a sort, which wasted visits have now paid for.
-	if s.remembered == nil || s.wasted > 2*len(s.norms) {
+	// Remembering again costs a pass, which wasted visits have now paid for.
+	if len(s.remembered) == 0 || s.wasted > len(s.norms) {
 		if err := s.remember(ctx, eta); err != nil {
 			return 0, 0, err
 		}
@@ -84,10 +82,8 @@ func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge floa
 	}
 	s.wasted += max(visited-s.baseline, 1)
 
-	column = len(s.norms)
 	for _, c := range s.contenders {
-		e := simd.Dot(s.columns.Row(c.column), eta)
-		if math.Abs(e) > math.Abs(edge) || math.Abs(e) == math.Abs(edge) && c.column < column {
+		if e := simd.Dot(s.columns.Row(c.column), eta); math.Abs(e) > math.Abs(edge) {
 			column, edge = c.column, e
 		}
 	}
@@ -95,21 +91,17 @@ func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge floa
 }
 
 func (s *Search) remember(ctx context.Context, eta []float64) error {
-	if err := tile.MulT(ctx, tile.Vector(s.estimates).Zero(), 1, tile.Vector(s.single), s.singles); err != nil {
+	s.remembered = s.remembered[:0]
+	if err := tile.MulT(ctx, tile.Vector(s.old).Zero(), 1, tile.Vector(s.single), s.singles); err != nil {
 		return err
 	}
-	s.ranking = s.ranking[:0]
-	for j, e := range s.estimates {
-		s.ranking = append(s.ranking, candidate{j, math.Abs(float64(e))})
-	}
-	slices.SortFunc(s.ranking, func(a, b candidate) int { return cmp.Compare(b.size, a.size) })
-	s.remembered, s.wasted, s.baseline = append(s.remembered[:0], eta...), 0, 0
+	s.remembered, s.wasted, s.baseline = append(s.remembered, eta...), 0, 0
 	return nil
 }
 
 // screen leaves the columns that may win as contenders, and counts its visits.
 func (s *Search) screen(ctx context.Context, eta []float64) (visited int, err error) {
-	const betweenLooks = 1 << 22 // entries, between two looks at the context
+	const look = 1<<6 - 1 // masks the visits between two looks at the context
 	copy(s.difference, eta)
 	simd.Axpy(s.difference, s.remembered, -1)
 	n, moved := float64(len(eta)), math.Sqrt(simd.Dot(s.difference, s.difference))
@@ -118,27 +110,32 @@ func (s *Search) screen(ctx context.Context, eta []float64) (visited int, err er
 	// spare factor of two in rounding covers that of the bounds themselves.
 	rounding := (n + 4) * 0x1p-23 * (math.Sqrt(simd.Dot(eta, eta)) + moved)
 	stale, flushed := moved+2*rounding, 8*n*tiny
-	dot, look := simd.For[float32]().Dot, 1+betweenLooks/len(eta)
+	dot := simd.For[float32]().Dot
+	estimate := func(j int) (least, most float64) {
+		size, doubt := math.Abs(float64(dot(s.singles.Row(j), s.single))), s.norms[j]*rounding+flushed
+		return size - doubt, size + doubt
+	}
 
 	s.contenders = s.contenders[:0]
-	sure := 0.0 // some column's edge is at least this
-	for _, old := range s.ranking {
-		if old.size+s.longest*stale+flushed < sure {
-			break
-		}
-		norm := s.norms[old.column]
-		if old.size+norm*stale+flushed < sure {
+	sure, _ := estimate(s.runnerUp) // some column's edge is at least this
+	best, second, leader := -1.0, -1.0, 0
+	for j, old := range s.old {
+		if math.Abs(float64(old))+s.norms[j]*stale+flushed < sure {
 			continue
 		}
-		if visited++; visited%look == 0 && ctx.Err() != nil {
+		if visited++; visited&look == 0 && ctx.Err() != nil {
 			return visited, ctx.Err()
 		}
-		size, doubt := math.Abs(float64(dot(s.singles.Row(old.column), s.single))), norm*rounding+flushed
-		if size+doubt >= sure {
-			s.contenders = append(s.contenders, candidate{old.column, size + doubt})
-			sure = max(sure, size-doubt)
+		least, most := estimate(j)
+		if most >= sure {
+			s.contenders, sure = append(s.contenders, candidate{j, most}), max(sure, least)
+		}
+		if most > best {
+			best, second, leader, s.runnerUp = most, best, j, leader
+		} else if most > second {
+			second, s.runnerUp = most, j
 		}
 	}
-	s.contenders = slices.DeleteFunc(s.contenders, func(c candidate) bool { return c.size < sure })
+	s.contenders = slices.DeleteFunc(s.contenders, func(c candidate) bool { return c.most < sure })
 	return visited, nil
 }

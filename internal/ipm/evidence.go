@@ -1,6 +1,7 @@
 package ipm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -51,6 +52,9 @@ func (p Problem) signed(eta []float64) []float64 {
 // looser test would condemn separable data whose columns differ in units.
 func (p Problem) provesInseparable(ctx context.Context, eta []float64) bool {
 	const tol = 1e-9
+	if p.Norm == Kernel {
+		return p.cancelsInKernel(ctx, eta)
+	}
 	weights, sizes := p.signed(eta), make([]float64, p.X.Cols)
 	for i := range p.X.Rows {
 		for j, v := range p.X.Row(i) {
@@ -63,6 +67,26 @@ func (p Problem) provesInseparable(ctx context.Context, eta []float64) bool {
 		}
 	}
 	return !p.Intercept || math.Abs(floats.Sum(weights)) <= tol
+}
+
+// cancelsInKernel asks that Σ ηᵢyᵢ·k(·, xᵢ) be a millionth as long as its terms.
+// A Gram matrix holds squares, so it cannot show a margin much below that.
+// With an intercept, η is first made to give each class exactly half.
+func (p Problem) cancelsInKernel(ctx context.Context, eta []float64) bool {
+	imbalance, longest, terms := floats.Sum(p.signed(eta)), 0.0, 0.0
+	for i := range eta {
+		if longest = max(longest, p.X.Row(i)[i]); p.Intercept {
+			eta[i] /= 1 + imbalance*p.Y[i]
+		}
+	}
+	for i, weight := range eta {
+		terms += weight * math.Sqrt(cmp.Or(p.X.Row(i)[i], longest))
+	}
+	return p.square(ctx, p.signed(eta)) <= 1e-12*terms*terms
+}
+
+func (p Problem) square(ctx context.Context, coef []float64) float64 {
+	return simd.Dot(coef, tile.MulVec(ctx, make([]float64, p.X.Rows), p.X, coef))
 }
 
 // certifyClassifier makes every constraint hold, and measures the gap.
@@ -138,7 +162,7 @@ func (p Problem) norm(ctx context.Context, weights []float64) float64 {
 	case L2:
 		return floats.Norm(weights, 2)
 	}
-	return math.Sqrt(simd.Dot(weights, tile.MulVec(ctx, make([]float64, p.X.Rows), p.X, weights)))
+	return math.Sqrt(p.square(ctx, weights))
 }
 
 // dualNorm returns the dual norm of Zᵀη, and a way to get its rounding error.

@@ -131,14 +131,16 @@ func (p *program) fillRows(levelling, scales []float64) (longest float64) {
 		row, scale := p.z.Row(i)[:p.X.Cols], 1.0
 		copy(row, p.X.Row(i))
 		simd.Axpy(row, p.centre, -1)
-		if p.Norm == L1 || p.Norm == L2 && !p.Intercept {
-			scale = reciprocal(levelledSize(row, levelling))
-		}
+		size := levelledSize(row, levelling)
 		simd.Multiply(row, row, scales)
 		if p.Norm == Kernel {
-			longest = max(longest, row[i])
+			size = math.Sqrt(row[i])
+			longest, p.cols.lines[i].size = max(longest, row[i]), size
 		} else {
 			longest = max(longest, simd.Dot(row, row))
+		}
+		if p.Norm == L1 || !p.Intercept { // whose Euclidean column outweighs any row
+			scale = reciprocal(size)
 		}
 		if !p.Equality {
 			scale *= p.Y[i]
@@ -224,7 +226,8 @@ func (p *program) unscale() Solution {
 	if p.Norm == Kernel {
 		p.bringForward(&p.rows, places)
 		for i, row := range p.rows.lines {
-			floats.Scale(row.scale/p.cols.lines[0].scale, p.X.Row(i))
+			floats.Scale(1/row.scale, p.X.Row(i))
+			floats.Scale(1/p.cols.lines[0].scale, p.X.Row(i))
 		}
 	}
 	return s

@@ -87,13 +87,15 @@ func (s *simplex) setUnits() {
 // complementary reports whether the present point is optimal, although rows
 // outside the basis may have multipliers.
 func (s *simplex) complementary() bool {
+	var gap, norm float64
 	for _, row := range s.rows.lines[s.rows.tight:] {
-		if row.multiplier != 0 && row.activity-row.low > row.tolerance {
-			return false
-		}
+		gap += math.Abs(row.multiplier) * (math.Abs(row.activity-row.low) + eps*math.Abs(row.low))
+	}
+	for _, col := range s.cols.lines[:s.cols.tight] {
+		norm += col.high * math.Abs(col.multiplier)
 	}
 	_, mu := s.firstEvent()
-	return mu == 0
+	return mu == 0 && gap <= s.exactness*norm
 }
 
 // refresh moves to the basis's own vertex, and perturbs it anew.

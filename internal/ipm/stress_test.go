@@ -2,6 +2,7 @@ package ipm
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -102,5 +103,26 @@ func TestRandomProblemsAreAllDecided(t *testing.T) {
 				t.Errorf("%d of %d problems are infeasible, which tests only one side", infeasible, *problems)
 			}
 		})
+	}
+}
+
+// The interior point usually leaves the pivots nothing to do, so here they start
+// from nothing.
+func TestPivotsAloneAgree(t *testing.T) {
+	ctx := context.Background()
+	for seed := range *problems {
+		problem, what := randomProblem(seed, Problem{Norm: L1, Equality: seed%3 == 0})
+		if problem.X.Rows > 60 {
+			continue
+		}
+		want, wantErr := Solve(ctx, problem)
+		p := newProgram(ctx, problem)
+		pivotErr := p.pivot()
+		got, err := problem.certify(ctx, p.unscale())
+		if err := errors.Join(wantErr, pivotErr, err); err != nil {
+			t.Errorf("%s: %v", what, err)
+		} else if got.Infeasible != want.Infeasible || math.Abs(got.Norm-want.Norm) > (got.Gap+want.Gap+1e-9)*want.Norm {
+			t.Errorf("%s: the norm is %v, and %v after the interior point", what, got.Norm, want.Norm)
+		}
 	}
 }

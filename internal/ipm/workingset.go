@@ -9,7 +9,7 @@ import (
 )
 
 // The interior point's working set; package minnorm's BenchmarkMinL1 chose these.
-var (
+const (
 	firstRows = 96
 	// A rough solution shows well enough which lines are missing.
 	roughGap, roughFlatness = 3e-2, 1e-5
@@ -17,6 +17,9 @@ var (
 	fewMissing = 4
 	// Lines this near to a bound, in relative terms, are worth having.
 	nearRow, nearCol = 0.5, 0.25
+	// A set that costs more than this share of the whole saves nothing, since it
+	// takes a few rounds to get right.
+	worthwhile = 0.125
 	// From this round on no line is dropped, so that the rounds end.
 	forgetfulRounds = 8
 )
@@ -62,8 +65,8 @@ func (p *program) firstSet() (rows, cols int) {
 	agreement := tile.MulVecT(p.ctx, make([]float64, p.z.Cols), p.z, column(p.rows.lines, low))
 	best := ranked(0, p.z.Cols, -1, func(j int) float64 { return p.cols.lines[j].pressure(agreement[j]) })
 	sample := rand.New(rand.NewPCG(1, 1)).Perm(n)
-	rows = p.choose(&p.rows, sample[:min(firstRows, n)])
-	return rows, p.choose(&p.cols, best[:min(3*rows, len(best))])
+	rows = min(firstRows, n)
+	return p.choose(sample[:rows], best[:min(3*rows, len(best))])
 }
 
 // pressure is a column's activity as a share of its cost.
@@ -74,9 +77,22 @@ func (l *line) pressure(activity float64) float64 {
 	return math.Abs(activity) / l.high
 }
 
-// choose makes a working set of the chosen lines, or of all if those are most.
-func (p *program) choose(f *family, chosen []int) int {
-	if 5*len(chosen) >= 3*len(f.lines) {
+// choose makes a working set of the chosen lines, or of all, and returns its size.
+func (p *program) choose(rows, cols []int) (int, int) {
+	cost := func(rows, cols int) float64 {
+		if p.Equality {
+			return float64(rows) * float64(rows) * float64(max(rows, cols))
+		}
+		return float64(rows) * float64(cols) * float64(min(rows, cols))
+	}
+	if cost(len(rows), len(cols)) > worthwhile*cost(p.z.Rows, p.z.Cols) {
+		return p.z.Rows, p.z.Cols
+	}
+	return p.take(&p.rows, rows), p.take(&p.cols, cols)
+}
+
+func (p *program) take(f *family, chosen []int) int {
+	if 5*len(chosen) >= 4*len(f.lines) {
 		return len(f.lines)
 	}
 	slices.Sort(chosen) // which moves few of them
@@ -108,7 +124,7 @@ func (m *interior) revise(result outcome, forget bool) (rows, cols, missing int)
 	missing = countPositive(colExcess[cols:])
 	if result != converged { // θ means nothing, and more columns are the only help
 		if missing > 0 {
-			cols = p.choose(&p.cols, next(colExcess, cols, math.Inf(1), cols))
+			cols = p.take(&p.cols, next(colExcess, cols, math.Inf(1), cols))
 		}
 		return rows, cols, missing
 	}
@@ -120,7 +136,8 @@ func (m *interior) revise(result outcome, forget bool) (rows, cols, missing int)
 		rowReach, colReach = math.Inf(1), math.Inf(1)
 	}
 	basis := max(min(countAbove(rowExcess[:rows], -nearRow), countAbove(colExcess[:cols], -nearCol)), 32)
-	return p.choose(&p.rows, next(rowExcess, rows, rowReach, 2*basis)), p.choose(&p.cols, next(colExcess, cols, colReach, 2*basis)), missing
+	rows, cols = p.choose(next(rowExcess, rows, rowReach, 2*basis), next(colExcess, cols, colReach, 2*basis))
+	return rows, cols, missing
 }
 
 // next keeps the first lines that are within reach of their bounds, and adds up

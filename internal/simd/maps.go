@@ -58,6 +58,16 @@ func FirstNotFinite(v []float64) int {
 	return -1
 }
 
+// Largest returns the largest magnitude in v, which holds no NaN.
+func Largest(v []float64) (largest float64) {
+	for _, x := range v {
+		if x = math.Abs(x); x > largest {
+			largest = x
+		}
+	}
+	return largest
+}
+
 func exp(v []float64, scale float64) {
 	for i, x := range v {
 		v[i] = math.Exp(scale * x)
