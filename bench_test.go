@@ -48,3 +48,9 @@ func BenchmarkBoost(b *testing.B) {
 		boosted(x, y, nil, minnorm.UntilRound(5000))
 	}
 }
+
+func BenchmarkMinL1Limit(b *testing.B) {
+	for b.Loop() {
+		must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1}, 3))
+	}
+}

@@ -16,6 +16,13 @@
 //
 // [Boost] reaches the [MinL1Classifier] one coordinate at a time.
 //
+// The theory of classification starts from a [ClassificationModel]. Its
+// [SeparabilityThreshold] says when the classifiers exist, and [MinL1Limit] and
+// [MinL2Limit] what their margins and test errors tend to.
+//
+// To test theory against data, draw samples in the trials of [Simulate], and
+// compare with [Estimate.Check].
+//
 // # Rules for the whole package
 //
 // Rows are observations. An input may be any [mat.Matrix] or [mat.Vector]: views

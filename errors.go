@@ -2,8 +2,8 @@ package minnorm
 
 import "github.com/minnorm/minnorm/internal/errs"
 
-// Every error of this package wraps one of these, or is the context's own.
-// Test for them with [errors.Is].
+// The package's errors wrap these, and [errors.Is] finds them. The exceptions are
+// a context's own error, a trial's, and the verdict of [Estimate.Check].
 var (
 	// ErrShape means that an argument is nil, empty, or of the wrong size.
 	ErrShape = errs.ErrShape

@@ -130,6 +130,14 @@ func nonNegative(name string, v float64) error {
 	return fmt.Errorf("%w: %s is %v; it must not be negative", ErrArgument, name, v)
 }
 
+// positive checks the named parameter.
+func positive(name string, v float64) error {
+	if err := finite(name, v); err != nil || v > 0 {
+		return err
+	}
+	return fmt.Errorf("%w: %s is %v; it must be positive", ErrArgument, name, v)
+}
+
 // inRange checks that the named parameter lies in [low, high].
 func inRange(name string, v, low, high float64) error {
 	if err := finite(name, v); err != nil || low <= v && v <= high {
@@ -182,6 +190,18 @@ func readVector(name string, v mat.Vector) ([]float64, error) {
 		return nil, fmt.Errorf("%w: %s has %v in row %d; drop or replace it", ErrNotFinite, name, entries[i], i)
 	}
 	return entries, nil
+}
+
+// readVectorOf is readVector for a vector that must have the given length.
+func readVectorOf(name string, v mat.Vector, want int) ([]float64, error) {
+	length, err := vectorLen(name, v)
+	if err != nil {
+		return nil, err
+	}
+	if length != want {
+		return nil, fmt.Errorf("%w: %s has %d entries, and needs %d", ErrShape, name, length, want)
+	}
+	return readVector(name, v)
 }
 
 // borrowBytes is what borrow allocates.

@@ -84,7 +84,7 @@ func leastNorm(ctx context.Context, p ipm.Problem, ridge float64) (*MinL2Interpo
 		return nil, fmt.Errorf("%w: Ridge overflows beside the squares of x; rescale them", ErrNotFinite)
 	}
 	held := p.Held + chol.Bytes(ctx, x.Rows) - tile.LowerBytes(ctx, x.Rows)
-	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d rows and %d columns", n, d), held); err != nil {
+	if err := par.Grow(ctx, fmt.Sprintf("a fit to %d rows and %d columns", n, d), held); err != nil {
 		return nil, err
 	}
 	factor, err := chol.New(ctx, tile.NewLower[float64](ctx, x.Rows), tile.Outer(x), ridge, held)

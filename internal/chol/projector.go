@@ -30,7 +30,7 @@ func newProjector(ctx context.Context, a tile.Lower[float64], rank int, scale []
 	narrow, wide := min(rank, a.N-rank), max(rank, a.N-rank)
 	bandRows := min(4*a.Edge, a.N-rank)
 	bytes := 8*(float64(narrow)*float64(wide)+float64(bandRows)*float64(rank)) + tile.LowerBytes(ctx, narrow)
-	if err := par.Claim(ctx, fmt.Sprintf("a Gram matrix of order %d and rank %d", a.N, rank), held+bytes); err != nil {
+	if err := par.Grow(ctx, fmt.Sprintf("a Gram matrix of order %d and rank %d", a.N, rank), held+bytes); err != nil {
 		return nil, err
 	}
 	p := &projector{rank, tile.New[float64](narrow, wide), tile.NewLower[float64](ctx, narrow)}

@@ -80,7 +80,7 @@ func Solve(ctx context.Context, problem Problem) (Solution, error) {
 
 // claim asks for memory beyond Bytes.
 func (p *program) claim(bytes float64) error {
-	return par.Claim(p.ctx, fmt.Sprintf("a program with %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
+	return par.Grow(p.ctx, fmt.Sprintf("a program with %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
 }
 
 // step counts a step of either method, and is where cancellation is noticed.

@@ -53,6 +53,13 @@ func Quiet(ctx context.Context) context.Context {
 	return context.WithValue(ctx, resourcesKey{}, r)
 }
 
+// WithWorkers returns a context that differs only in its number of workers.
+func WithWorkers(ctx context.Context, workers int) context.Context {
+	r := resources(ctx)
+	r.Workers = workers
+	return context.WithValue(ctx, resourcesKey{}, r)
+}
+
 // Report tells the context's listener, if any, how far a stage has come.
 func Report(ctx context.Context, stage string, done, total int) {
 	if report := resources(ctx).Progress; report != nil && stage != "" {
@@ -81,7 +88,17 @@ func MaxBytes(ctx context.Context) int64 {
 
 // Claim admits a computation that will hold the given bytes at its peak, or
 // refuses it. The count is a float so that no product of sizes overflows.
+// In a Pool, it waits until there is room.
 func Claim(ctx context.Context, what string, bytes float64) error {
+	return claim(ctx, what, bytes, false)
+}
+
+// Grow raises the claim of a call that is under way, to the given total.
+func Grow(ctx context.Context, what string, bytes float64) error {
+	return claim(ctx, what, bytes, true)
+}
+
+func claim(ctx context.Context, what string, bytes float64, midCall bool) error {
 	if r := resources(ctx); r.Workers < 0 || r.MaxBytes < 0 {
 		return fmt.Errorf("%w: Compute has Workers %d and MaxBytes %d; neither may be negative",
 			errs.ErrArgument, r.Workers, r.MaxBytes)
@@ -89,6 +106,9 @@ func Claim(ctx context.Context, what string, bytes float64) error {
 	if limit := MaxBytes(ctx); bytes > float64(limit) {
 		return fmt.Errorf("%w: %s needs %.0f bytes (%.3g GiB) and the limit is %d; make it smaller, or raise Compute.MaxBytes",
 			errs.ErrTooLarge, what, bytes, bytes/(1<<30), limit)
+	}
+	if a, pooled := ctx.Value(accountKey{}).(*account); pooled && ctx.Err() == nil {
+		return a.draw(ctx, bytes, midCall)
 	}
 	return ctx.Err()
 }

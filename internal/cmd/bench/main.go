@@ -31,6 +31,7 @@ var suites = []struct {
 	{"margins", (*bench).margins},
 	{"margin memory", (*bench).marginMemory},
 	{"boosting", (*bench).boosting},
+	{"limits", (*bench).limits},
 }
 
 func main() {

@@ -7,6 +7,7 @@ summarises the work's output as one number.
 import gc
 import json
 import re
+import runpy
 import struct
 import sys
 import time
@@ -74,6 +75,12 @@ def numpy_boosting(x, y, rounds):
     return boost, lambda theta: np.abs(theta).sum()
 
 
+def reference_limit(psi):
+    reference = runpy.run_path("testdata/reference/limits.py")
+    model = reference["Model"](reference["LINKS"]["logistic"], 1, reference["ISOTROPIC"])
+    return lambda: model.limit(1, psi), lambda limit: limit[0]
+
+
 FUNCTIONS = {
     "dpotrf": dpotrf,
     "KernelRidge.fit": kernel_ridge_fit,
@@ -82,6 +89,7 @@ FUNCTIONS = {
     "HiGHS dual simplex": partial(highs, "highs-ds"),
     "HiGHS interior point": partial(highs, "highs-ipm"),
     "NumPy loop": numpy_boosting,
+    "Model.limit": reference_limit,
 }
 
 

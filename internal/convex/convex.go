@@ -1,0 +1,97 @@
+// Package convex minimises smooth convex functions over an L1 ball.
+package convex
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// Shrink is the soft threshold, sign(t)·(|t| − level)₊.
+func Shrink(level, t float64) float64 {
+	if math.Abs(t) <= level {
+		return 0
+	}
+	return t - math.Copysign(level, t)
+}
+
+// Project moves v to the nearest point with ‖v‖₁ ≤ radius.
+func Project(v []float64, radius float64) {
+	if floats.Norm(v, 1) <= radius {
+		return
+	}
+	// Measured down from the largest entry, a small radius is not lost beside it.
+	largest := simd.Largest(v)
+	var depths []float64
+	for _, x := range v {
+		if depth := largest - math.Abs(x); depth < radius {
+			depths = append(depths, depth)
+		}
+	}
+	slices.Sort(depths)
+	level := radius
+	for i, depth := range depths {
+		if depth >= level {
+			break
+		}
+		if i > 0 {
+			level += (depth - level) / float64(i+1)
+		}
+	}
+	for i, x := range v {
+		if v[i] = 0; largest-math.Abs(x) < level {
+			v[i] = math.Copysign(level-(largest-math.Abs(x)), x)
+		}
+	}
+}
+
+// An Objective returns its value at x, and sets its gradient there.
+type Objective func(gradient, x []float64) float64
+
+// Minimise moves x to a minimum over the ball, by accelerated projected gradient
+// steps with restarts. It returns the value, and Frank and Wolfe's bound on how
+// far that is above the least, which is at most tol.
+func Minimise(ctx context.Context, f Objective, x []float64, radius, tol float64) (value, gap float64, err error) {
+	const maxSteps, betweenReports = 200_000, 64
+	n := len(x)
+	ahead, next, move := slices.Clone(x), make([]float64, n), make([]float64, n)
+	slope, nextSlope := make([]float64, n), make([]float64, n)
+	f(slope, ahead)
+	rate, run := radius/float64(n)/max(simd.Largest(slope), tol/radius), 0.0
+	for step := 0; step < maxSteps && ctx.Err() == nil; step++ {
+		if step%betweenReports == 0 {
+			par.Report(ctx, "gradient steps", step, 0)
+		}
+		Project(floats.AddScaledTo(next, ahead, -rate, slope), radius)
+		value = f(nextSlope, next)
+		if gap = simd.Dot(nextSlope, next) + radius*simd.Largest(nextSlope); gap <= tol {
+			copy(x, next)
+			return value, max(gap, 0), ctx.Err()
+		}
+		// The curvature is judged by gradients, which keep digits that values lose.
+		floats.SubTo(move, next, ahead)
+		if rate*(simd.Dot(nextSlope, move)-simd.Dot(slope, move)) > simd.Dot(move, move) {
+			rate /= 2
+			continue
+		}
+		if floats.SubTo(x, next, x); simd.Dot(move, x) < 0 { // the momentum points uphill
+			run = 0
+		}
+		floats.AddScaledTo(ahead, next, run/(run+3), x)
+		copy(x, next)
+		f(slope, ahead)
+		rate, run = 1.05*rate, run+1
+	}
+	if ctx.Err() != nil {
+		return 0, 0, ctx.Err()
+	}
+	return 0, 0, fmt.Errorf("%w: after %d steps the value %.6g is within only %.3g of the least; use more rows, or variances nearer in size",
+		errs.ErrNoConvergence, maxSteps, value, gap)
+}

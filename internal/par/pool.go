@@ -1,0 +1,131 @@
+package par
+
+import (
+	"context"
+	"errors"
+	"math"
+	"runtime"
+	"sync"
+)
+
+// A Pool keeps computations that run side by side within one memory limit. A
+// computation holds the largest of its claims until it ends.
+type Pool struct {
+	mu       sync.Mutex
+	freed    sync.Cond
+	limit    float64
+	used     float64
+	running  int     // accounts that hold memory and are not waiting for more
+	evicting float64 // the largest claim that led to an eviction, and that later calls reserve
+}
+
+// NewPool returns a pool of the context's memory, or nil if the context already
+// draws on a pool.
+func NewPool(ctx context.Context) *Pool {
+	if ctx.Value(accountKey{}) != nil {
+		return nil
+	}
+	p := &Pool{limit: float64(MaxBytes(ctx))}
+	p.freed.L = &p.mu
+	return p
+}
+
+type accountKey struct{}
+
+type account struct {
+	pool    *Pool
+	turn    sync.Mutex // lets a computation's goroutines ask one at a time
+	held    float64
+	evicted bool
+}
+
+var errEvicted = errors.New("par: the computation gave way to another, and starts again")
+
+// Run calls compute with claims drawn on the pool, where they wait until there
+// is room. If computations come to wait on each other's memory, one has its
+// claim fail, and is called again; only its last call counts.
+func (p *Pool) Run(ctx context.Context, compute func(context.Context)) {
+	if p == nil {
+		compute(ctx)
+		return
+	}
+	for evicted := true; evicted; {
+		a := &account{pool: p}
+		func() {
+			defer a.close()
+			compute(context.WithValue(ctx, accountKey{}, a))
+		}()
+		evicted = a.evicted && ctx.Err() == nil
+	}
+}
+
+func (a *account) close() {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	a.hold(0)
+}
+
+func (a *account) hold(bytes float64) {
+	p := a.pool
+	if a.held > 0 {
+		p.running--
+	}
+	if bytes > 0 {
+		p.running++
+	}
+	p.used, a.held = p.used-a.held+bytes, bytes
+	p.freed.Broadcast()
+}
+
+// draw raises the account to the given bytes. In the middle of a call it must
+// keep what it holds while it waits; between calls it need not.
+func (a *account) draw(ctx context.Context, bytes float64, midCall bool) error {
+	a.turn.Lock()
+	defer a.turn.Unlock()
+	p := a.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if a.evicted {
+		return errEvicted
+	}
+	bytes = math.Ceil(bytes)    // whole numbers add up exactly
+	bytes = min(bytes, p.limit) // a computation may have set itself a higher limit
+	if bytes <= a.held {
+		return nil
+	}
+	if !midCall {
+		bytes = max(bytes, p.evicting)
+	}
+	if p.used-a.held+bytes > p.limit {
+		if !midCall {
+			a.hold(0)
+		}
+		if err := a.wait(ctx, bytes); err != nil {
+			return err
+		}
+		runtime.GC() // so that the room is real
+	}
+	a.hold(bytes)
+	return nil
+}
+
+func (a *account) wait(ctx context.Context, bytes float64) error {
+	p := a.pool
+	defer context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.freed.Broadcast()
+	})()
+	if a.held > 0 {
+		p.running--
+		defer func() { p.running++ }()
+	}
+	for p.used-a.held+bytes > p.limit && ctx.Err() == nil {
+		if a.held > 0 && p.running == 0 { // nobody is left to free anything
+			a.evicted, p.evicting = true, max(p.evicting, bytes)
+			return errEvicted
+		}
+		p.freed.Wait()
+	}
+	return ctx.Err()
+}
