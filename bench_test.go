@@ -54,3 +54,22 @@ func BenchmarkMinL1Limit(b *testing.B) {
 		must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1}, 3))
 	}
 }
+
+func BenchmarkPredictRisk(b *testing.B) {
+	for _, k := range []minnorm.Kernel{minnorm.ExpKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true}, minnorm.DeepNTK{Depth: 3}} {
+		for _, d := range []int64{6, 1000} {
+			b.Run(fmt.Sprintf("%T/d=%d", k, d), func(b *testing.B) {
+				for b.Loop() {
+					must(minnorm.PredictRisk(k, firstCoordinate, 1e6, d, 0))
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkIsometry(b *testing.B) {
+	x := draw(nil, 7564, 60, 1)
+	for b.Loop() {
+		must(minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, x, 2))
+	}
+}

@@ -22,6 +22,9 @@ type ClassificationModel struct {
 	Rho float64
 	// Spectrum is the law of the coordinates; nil means Λ = I and W = 1.
 	Spectrum []Atom
+	// Law makes Sample draw x = √Λ·z with z from it, to test whether the limits
+	// are universal; nil means [GaussianLaw]. The theory ignores it.
+	Law Law
 }
 
 // An Atom is a share of the coordinates that have the same variance λ and the

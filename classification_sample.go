@@ -2,7 +2,6 @@ package minnorm
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -11,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/margin"
-	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -34,7 +32,9 @@ func (m ClassificationModel) Sample(n, p int, src rand.Source) (*ClassificationS
 	x, y := tile.New[float64](n, p), make([]float64, n)
 	for i := range y {
 		row := x.Row(i)
-		drawNormal(rng, row)
+		if err := l.law.draw(rng, row); err != nil {
+			return nil, err
+		}
 		if y[i], err = l.label(rng, simd.Dot(row, l.direction)); err != nil {
 			return nil, err
 		}
@@ -54,7 +54,8 @@ func (s *ClassificationSample) Theta() *mat.VecDense {
 func (s *ClassificationSample) Variances() *mat.VecDense { return copyVector(s.layout.variances) }
 
 // TestError returns the error of sign(xᵀθ) on fresh data, exactly and with no
-// test set: P(c₁V + c₂Z₂ < 0), where c₁ = θᵀΛθ*/ρ and c₁² + c₂² = θᵀΛθ.
+// test set: P(c₁V + c₂Z₂ < 0), where c₁ = θᵀΛθ*/ρ and c₁² + c₂² = θᵀΛθ. Under
+// a Law other than the Gaussian, that is the Gaussian approximation.
 func (s *ClassificationSample) TestError(weights mat.Vector) (float64, error) {
 	return s.TestErrorWithIntercept(weights, 0)
 }
@@ -89,6 +90,7 @@ var errZeroWeights = fmt.Errorf("%w: the weights are all zero, so they have no d
 
 // A layout is a model on p coordinates.
 type layout struct {
+	law                   law
 	link                  margin.Link
 	variances, deviations []float64
 	direction             []float64 // the unit vector along √Λ·θ*
@@ -101,10 +103,11 @@ func (m ClassificationModel) startSample(n, p int, src rand.Source, bytes float6
 		return layout{}, nil, err
 	}
 	_, atoms, err := m.prepare()
-	if err != nil {
+	law, lawErr := resolveLaw(m.Law)
+	if err := cmp.Or(err, lawErr); err != nil {
 		return layout{}, nil, err
 	}
-	l := layout{m.link(), make([]float64, p), make([]float64, p), make([]float64, p)}
+	l := layout{law, m.link(), make([]float64, p), make([]float64, p), make([]float64, p)}
 	at, through := 0, atoms[0].Mass
 	for j := range p {
 		for ; through < (float64(j)+0.5)/float64(p) && at+1 < len(atoms); at++ {
@@ -118,24 +121,6 @@ func (m ClassificationModel) startSample(n, p int, src rand.Source, bytes float6
 	}
 	floats.Scale(1/length, l.direction)
 	return l, rng, nil
-}
-
-// startDrawing checks the size and source of a sample.
-func startDrawing(n, cols int, colsName string, src rand.Source, bytes float64) (*rand.Rand, error) {
-	if n <= 0 || cols <= 0 {
-		return nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", ErrShape, n, colsName, cols)
-	}
-	if isNil(src) {
-		return nil, fmt.Errorf("%w: src is nil; pass a source such as rand.NewPCG(1, 2)", ErrArgument)
-	}
-	what := fmt.Sprintf("a sample of %d rows and %d columns", n, cols)
-	return rand.New(src), par.Claim(context.Background(), what, bytes+floatBytes(n, 2))
-}
-
-func drawNormal(rng *rand.Rand, dst []float64) {
-	for i := range dst {
-		dst[i] = rng.NormFloat64()
-	}
 }
 
 // label draws the label of a row whose standardised score is z.

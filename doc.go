@@ -16,6 +16,11 @@
 //
 // [Boost] reaches the [MinL1Classifier] one coordinate at a time.
 //
+// The theory of regression starts from a [RegressionModel]. [PredictRisk] gives
+// the risk that [MeasureRisk] will find, and [RiskTurns] its peaks and valleys.
+// [RateExponent] is the asymptotic rate, and [RestrictedLowerIsometry] the lemma
+// behind it. For linear models, see [PredictLinearRisk] and [DoubleDescent].
+//
 // The theory of classification starts from a [ClassificationModel]. Its
 // [SeparabilityThreshold] says when the classifiers exist, and [MinL1Limit] and
 // [MinL2Limit] what their margins and test errors tend to.

@@ -11,7 +11,8 @@ var (
 	ErrNotFinite = errs.ErrNotFinite
 	// ErrArgument means that a value is outside its range.
 	ErrArgument = errs.ErrArgument
-	// ErrTooLarge means that the work would pass [Compute].MaxBytes.
+	// ErrTooLarge means that the work would pass [Compute].MaxBytes, or another
+	// stated limit on size.
 	ErrTooLarge = errs.ErrTooLarge
 	// ErrNoConvergence means that a method stopped short of an answer it could prove.
 	ErrNoConvergence = errs.ErrNoConvergence
@@ -24,3 +25,14 @@ var (
 	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
 	ErrEncoding = errs.ErrEncoding
 )
+
+// errorOf keeps only the error of a call.
+func errorOf[T any](_ T, err error) error { return err }
+
+// unlessFailed returns no value beside an error.
+func unlessFailed[T any](value T, err error) (none T, _ error) {
+	if err != nil {
+		return none, err
+	}
+	return value, nil
+}

@@ -17,8 +17,12 @@ func Gram(ctx context.Context, k Kernel, x mat.Matrix) (*mat.SymDense, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := tile.New[float64](b.size(), b.size())
-	if err := b.gram().Fill(ctx, "Gram matrix", g); err != nil {
+	return symmetricFrom(ctx, b.gram())
+}
+
+func symmetricFrom(ctx context.Context, s tile.Source) (*mat.SymDense, error) {
+	g := tile.New[float64](s.Rows, s.Cols)
+	if err := s.Fill(ctx, "Gram matrix", g); err != nil {
 		return nil, err
 	}
 	return mat.NewSymDense(g.Rows, g.Data), nil

@@ -3,6 +3,7 @@ package minnorm
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -118,6 +119,12 @@ type CosineKernel struct{ Coef []float64 }
 
 // Eval returns Σ Coef[i]·cos(x,z)^i.
 func (k CosineKernel) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+
+// Series is as [NTK.Series].
+func (k CosineKernel) Series() SeriesKernel {
+	k.Coef = slices.Clone(k.Coef)
+	return sphereSeries{k, PolynomialKernel(k).Coefficient}
+}
 
 // PrecomputedKernel stands for a kernel that the caller has evaluated already,
 // as on graphs or strings. To fit, pass the n×n Gram matrix as x. To predict,

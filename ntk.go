@@ -1,5 +1,16 @@
 package minnorm
 
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/gram"
+	"github.com/minnorm/minnorm/internal/harmonic"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
 // NTK is the neural tangent kernel of the talk,
 //
 //	U(cos(x,z))/4π,  U(t) = 3t·(π − arccos t) + √(1 − t²).
@@ -17,6 +28,61 @@ type NTK struct {
 
 // Eval returns U(cos(x,z))/4π.
 func (k NTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+
+// Series returns the kernel on rows that it first scales to length √d, where
+// ⟨x,z⟩/d is the cosine t. Its coefficients are those of U(t)/4π,
+//
+//	U(t) = 1 + (3π/2)·t + Σⱼ₌₁ C(2j,j)·(4j + 1)·t^2j/(4^j·(2j − 1)²),
+//
+// or, with Bias, those of U((1 + t)/2)/4π.
+func (k NTK) Series() SeriesKernel {
+	if k.Bias {
+		return sphereSeries{k, harmonic.BiasedTangent}
+	}
+	return sphereSeries{k, harmonic.Tangent}
+}
+
+// sphereSeries is a kernel of the NTK's family, on rows scaled to length √d.
+type sphereSeries struct {
+	inner       Kernel
+	coefficient func(i int) float64
+}
+
+func (k sphereSeries) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+
+func (k sphereSeries) Coefficient(i int) float64 {
+	if i < 0 {
+		return 0
+	}
+	return k.coefficient(i)
+}
+
+// A FiniteNTK is the tangent kernel of one random network of width m,
+// f(x) = Σ aⱼ·relu(wⱼ·x)/√m, on rows scaled to unit length:
+//
+//	Σ (relu(wⱼ·x)·relu(wⱼ·z) + aⱼ²·⟨x,z⟩·[wⱼ·x > 0, wⱼ·z > 0])/m.
+//
+// It tends to the [NTK] like 1/√m.
+type FiniteNTK struct{ network gram.Network }
+
+// NewFiniteNTK draws a network on d columns, with w ~ N(0, I/2) and a ~ N(0, 1).
+func NewFiniteNTK(width, d int, src rand.Source) (*FiniteNTK, error) {
+	if err := positive("width", float64(width)); err != nil {
+		return nil, err
+	}
+	rng, err := startDrawing(width, d, "d", src, floatBytes(width, d))
+	if err != nil {
+		return nil, err
+	}
+	network := gram.Network{Hidden: tile.New[float64](width, d), Output: make([]float64, width)}
+	drawNormal(rng, network.Hidden.Data)
+	drawNormal(rng, network.Output)
+	floats.Scale(1/math.Sqrt2, network.Hidden.Data)
+	return &FiniteNTK{network}, nil
+}
+
+// Eval returns ⟨∇f(x), ∇f(z)⟩, with the gradient in all the weights.
+func (k *FiniteNTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
 
 // DeepNTK is the neural tangent kernel Θ of a fully connected ReLU network, as
 // in Jacot, Gabriel and Hongler (2018). With weight variance w and bias

@@ -58,6 +58,15 @@ func newPlan(k Kernel, d int) (plan, error) {
 		if k.Bias {
 			p.blocks = gram.Tangent{Bias: math.Sqrt(float64(d))}
 		}
+	case sphereSeries:
+		if k.inner != (NTK{Bias: true}) {
+			return newPlan(k.inner, d)
+		}
+		p.blocks = gram.Tangent{Bias: 1, Unit: true}
+	case *FiniteNTK:
+		if p.blocks = k.network; k.network.Hidden.Cols != d {
+			err = fmt.Errorf("%w: the rows have %d columns, and the FiniteNTK was made for %d", ErrShape, d, k.network.Hidden.Cols)
+		}
 	case DeepNTK:
 		err = k.check()
 		p.blocks = gram.DeepTangent{Depth: max(k.Depth, 1), Weight: math.Sqrt(cmp.Or(k.WeightVariance, 2)), Bias: math.Sqrt(k.BiasVariance)}
@@ -74,7 +83,9 @@ func dereference(k Kernel) Kernel {
 	switch k.(type) {
 	case *GaussianKernel, *LaplaceKernel, *LinearKernel, *ExpKernel, *PolynomialKernel,
 		*CosineKernel, *NTK, *DeepNTK, *PrecomputedKernel:
-		return reflect.ValueOf(k).Elem().Interface().(Kernel)
+		if !isNil(k) {
+			return reflect.ValueOf(k).Elem().Interface().(Kernel)
+		}
 	}
 	return k
 }

@@ -19,6 +19,8 @@ var classificationModels = map[string]minnorm.ClassificationModel{
 		{Variance: 4, Signal: 1, Mass: 0.5},
 	}},
 	"sparse signal": {Rho: 3, Spectrum: minnorm.SparseSignal(0.1)},
+	// The limits are proved for Gaussian features, and seem to hold for others.
+	"uniform features": {Rho: 1, Law: minnorm.UniformLaw{}},
 }
 
 // measureClassifier returns what the limits predict.

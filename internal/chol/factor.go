@@ -45,7 +45,7 @@ func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, 
 		f.Condition = norm * inverse
 		return err
 	}
-	floor := pivotFloor(a.N)
+	floor := max(pivotFloor(a.N), source.Rounding*0x1p-52)
 
 	if err := load(); err != nil {
 		return nil, err

@@ -10,11 +10,28 @@ import (
 
 // Tangent is (3(π−θ)cos θ + sin θ)/4π, where θ is the angle between rows that
 // have had the coordinate Bias appended.
-type Tangent struct{ Bias float64 }
+type Tangent struct {
+	Bias float64
+	Unit bool // scales the rows to unit length first
+}
 
-func (Tangent) Copies() int { return 1 }
+func (k Tangent) Copies() int {
+	if k.Unit {
+		return 2
+	}
+	return 1
+}
 
-func (k Tangent) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, k.Bias)) }
+func (k Tangent) Prepare(p, _ *Points) error {
+	if !k.Unit {
+		return p.requireDirections(p.normalise(1, k.Bias))
+	}
+	err := p.requireDirections(p.normalise(1, 0))
+	units := Points{Rows: p.coords}
+	units.normalise(1, k.Bias)
+	p.coords = units.coords
+	return err
+}
 
 func (Tangent) filler(ctx context.Context, x, z *Points) tile.Filler {
 	var a angles

@@ -62,3 +62,17 @@ func ColNormal(ctx context.Context, dst Lower[float64], a Dense, weights []float
 		}
 	})
 }
+
+// AddOuter adds alpha·A·Aᵀ to dst, for an A with few columns.
+func AddOuter(ctx context.Context, dst Lower[float64], alpha float64, a Dense) error {
+	job := par.Job{Tasks: Triangle(dst.Tiles()), Flops: float64(a.Rows) * float64(a.Rows) * float64(a.Cols+1)}
+	return job.Each(ctx, func(task int) error {
+		i, j := Position(task, dst.Tiles())
+		if ops, rows := NewOps[float64](), a.RowRange(i*dst.Edge, dst.Edge); i == j {
+			ops.MulLower(dst.Tile(i, j), alpha, rows)
+		} else {
+			ops.MulT(dst.Tile(i, j), alpha, rows, a.RowRange(j*dst.Edge, dst.Edge))
+		}
+		return nil
+	})
+}

@@ -12,6 +12,7 @@ type Source struct {
 	Rows, Cols int
 	Symmetric  bool
 	Flops      float64 // rough cost of an entry; 0: large
+	Rounding   float64 // the error of an entry at unit diagonal, in ε, if it is more than usual
 	// NewFiller returns the function through which one goroutine reads blocks.
 	NewFiller func(ctx context.Context) Filler
 

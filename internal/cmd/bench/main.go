@@ -32,6 +32,7 @@ var suites = []struct {
 	{"margin memory", (*bench).marginMemory},
 	{"boosting", (*bench).boosting},
 	{"limits", (*bench).limits},
+	{"isometry", (*bench).isometry},
 }
 
 func main() {

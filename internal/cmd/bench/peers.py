@@ -81,6 +81,20 @@ def reference_limit(psi):
     return lambda: model.limit(1, psi), lambda limit: limit[0]
 
 
+def numpy_isometry(x):
+    def least_eigenvalue():
+        n, d = x.shape
+        i, j = np.triu_indices(d)
+        phi = np.empty((1 + d + len(i), n))
+        phi[0], phi[1 : d + 1] = 1, x.T / np.sqrt(d)
+        for row, first, second in zip(phi[d + 1 :], i + 1, j + 1):
+            np.multiply(phi[first], phi[second], out=row)
+        phi[d + 1 + np.flatnonzero(i == j)] /= np.sqrt(2)
+        return np.linalg.eigvalsh(phi @ phi.T)[0] / n
+
+    return least_eigenvalue, float
+
+
 FUNCTIONS = {
     "dpotrf": dpotrf,
     "KernelRidge.fit": kernel_ridge_fit,
@@ -90,6 +104,7 @@ FUNCTIONS = {
     "HiGHS interior point": partial(highs, "highs-ipm"),
     "NumPy loop": numpy_boosting,
     "Model.limit": reference_limit,
+    "NumPy eigvalsh": numpy_isometry,
 }
 
 

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/minnorm/minnorm"
 )
 
@@ -15,4 +17,14 @@ func (b *bench) limits() {
 		})
 		b.compare(fmt.Sprintf("Isotropic L1 limit, ψ = %v", psi), us, b.peer.contender("Model.limit", nil, psi))
 	}
+}
+
+func (b *bench) isometry() {
+	x := gaussian(7564, 60)
+	us := ours(func() func() float64 {
+		r := must(minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, x, 2))
+		return func() float64 { return r.Min }
+	})
+	printTimeHeader()
+	b.compare("λ_min at d = 60, ι = 2, n = 7,564", us, b.peer.contender("NumPy eigvalsh", []mat.Matrix{x}))
 }

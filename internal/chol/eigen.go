@@ -1,0 +1,74 @@
+package chol
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// LeastEigenvalue returns the least eigenvalue of A that is not zero.
+func (f *Factor) LeastEigenvalue(ctx context.Context) (float64, error) {
+	largest, err := LargestEigenvalue(ctx, len(f.scale), func(v []float64) error { return f.Solve(ctx, tile.Vector(v)) })
+	return 1 / largest, err
+}
+
+// LargestEigenvalue runs Lanczos's method on a positive semidefinite operator,
+// which apply applies in place. Lost orthogonality only repeats eigenvalues that
+// have been found, so it keeps no basis.
+func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error) (float64, error) {
+	const maxSteps, betweenLooks, tol = 3000, 10, 1e-13
+	before, v, next := make([]float64, n), Probe(n), make([]float64, n)
+	floats.Scale(1/floats.Norm(v, 2), v)
+	var (
+		diagonal, beside []float64
+		length, largest  float64
+	)
+	for step := 1; step <= maxSteps && ctx.Err() == nil; step++ {
+		copy(next, v)
+		if err := apply(next); err != nil {
+			return 0, err
+		}
+		simd.Axpy(next, before, -length)
+		along := simd.Dot(next, v)
+		simd.Axpy(next, v, -along)
+		if length = floats.Norm(next, 2); !(length+along <= math.MaxFloat64) {
+			return 0, fmt.Errorf("%w: an eigenvalue is out of range; rescale the data or the kernel", errs.ErrNotFinite)
+		}
+		diagonal = append(diagonal, along)
+		if closed := length <= tol*floats.Max(diagonal); closed || step%betweenLooks == 0 {
+			values := slices.Clone(diagonal)
+			gonum.Implementation{}.Dsterf(step, values, slices.Clone(beside))
+			if closed || values[step-1] <= largest*(1+tol) {
+				return values[step-1], nil
+			}
+			largest = values[step-1]
+			par.Report(ctx, "eigenvalue", step, 0)
+		}
+		beside = append(beside, length)
+		floats.Scale(1/length, next)
+		before, v, next = v, next, before
+	}
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	return 0, fmt.Errorf("%w: an eigenvalue still moved after %d steps", errs.ErrNoConvergence, maxSteps)
+}
+
+// Probe returns a fixed vector that no data are likely to be orthogonal to.
+func Probe(n int) []float64 {
+	rng, v := rand.New(rand.NewPCG(0x6d696e, 0x6e6f726d)), make([]float64, n)
+	for i := range v {
+		v[i] = rng.NormFloat64()
+	}
+	return v
+}

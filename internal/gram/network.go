@@ -1,0 +1,67 @@
+package gram
+
+import (
+	"context"
+	"math"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Network is the tangent kernel of Σ aⱼ·relu(wⱼ·x)/√m, on unit rows.
+type Network struct {
+	Hidden tile.Dense // a row for each wⱼ
+	Output []float64
+}
+
+func (Network) Copies() int { return 1 }
+
+func (Network) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, 0)) }
+
+// filler takes the neurons a band at a time, so that no width needs more memory.
+func (k Network) filler(ctx context.Context, x, z *Points) tile.Filler {
+	const band = 256
+	var (
+		ops                  = tile.NewOps[float64]()
+		left, right          gradients
+		byOutputs, byHiddens tile.Dense
+		first                int
+	)
+	finish := mapProducts(ctx, x, z, func(v []float64, i, _ int) {
+		simd.Multiply(v, v, byHiddens.Row(i-first))
+		simd.Axpy(v, byOutputs.Row(i - first)[:len(v)], 1)
+	})
+	return func(dst tile.Dense, row, col int) error {
+		first = row
+		byOutputs.Reshape(dst.Rows, dst.Cols).Zero()
+		byHiddens.Reshape(dst.Rows, dst.Cols).Zero()
+		for j, share := 0, 1/float64(len(k.Output)); j < len(k.Output); j += band {
+			hidden, output := k.Hidden.RowRange(j, band), k.Output[j:]
+			if err := left.set(ctx, ops, x.coords.RowRange(row, dst.Rows), hidden, output); err != nil {
+				return err
+			}
+			if err := right.set(ctx, ops, z.coords.RowRange(col, dst.Cols), hidden, output); err != nil {
+				return err
+			}
+			ops.MulT(byOutputs, share, left.activations, right.activations)
+			ops.MulT(byHiddens, share, left.gates, right.gates)
+		}
+		return finish(dst, row, col)
+	}
+}
+
+// gradients holds ∂f/∂aⱼ, and the factor of x in ∂f/∂wⱼ, both times √m.
+type gradients struct{ activations, gates tile.Dense }
+
+func (g *gradients) set(ctx context.Context, ops tile.Ops[float64], x, hidden tile.Dense, output []float64) error {
+	err := tile.Inner(ctx, ops, g.activations.Reshape(x.Rows, hidden.Rows), x, hidden, false)
+	g.gates.Reshape(x.Rows, hidden.Rows)
+	for i := range x.Rows {
+		activations, gates := g.activations.Row(i), g.gates.Row(i)
+		for j, v := range activations {
+			on := 0.5 + math.Copysign(0.5, v) // a branch would be mispredicted half the time
+			activations[j], gates[j] = on*v, on*output[j]
+		}
+	}
+	return err
+}

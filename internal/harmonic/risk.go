@@ -1,0 +1,65 @@
+package harmonic
+
+import (
+	"math"
+
+	"github.com/minnorm/minnorm/internal/scalar"
+)
+
+// Risk predicts the bias and the noise gain of a fit to n rows, where powers
+// holds the target's squared norm in each mode, and past the last. It reports
+// false if the modes that the spectrum leaves out would matter.
+func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, ok bool) {
+	var rank, lastTwo float64
+	for k, m := range s.Modes {
+		if m.Mass > 0 {
+			rank += m.Multiplicity
+		}
+		if k >= len(s.Modes)-2 { // one of them may have the parity that the kernel lacks
+			lastTwo = max(lastTwo, m.Eigenvalue)
+		}
+	}
+	ridge += s.Rest
+
+	// The fit learns a share μ/(μ + κ) of each mode. used is n·g, and spare is
+	// n·(1 − g), summed on its own as it vanishes at a peak.
+	kappa, used, spare := 0.0, rank, n-rank
+	if ridge > 0 || n < rank {
+		kappa, used = s.effectiveRidge(n, ridge), 0
+		spare = ridge / kappa
+		for _, m := range s.Modes {
+			sum := m.Eigenvalue + kappa
+			used += m.Mass / sum * (m.Eigenvalue / sum)
+			spare += m.Mass / sum * (kappa / sum)
+		}
+	}
+	for k, power := range powers {
+		if k < len(s.Modes) && s.Modes[k].Eigenvalue > 0 {
+			power *= math.Pow(kappa/(s.Modes[k].Eigenvalue+kappa), 2)
+		}
+		if power > 0 {
+			bias += power * (n / spare)
+		}
+	}
+	return bias, used / spare, s.Complete || n <= rank/100 || lastTwo < kappa/1000
+}
+
+// effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ.
+func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
+	const reach = 709 // of log κ
+	logKappa, _ := scalar.Root(func(logKappa float64) float64 {
+		// Whole multiplicities cancel against n exactly, and the rest is small.
+		kappa, whole := math.Exp(logKappa), n
+		parts := -ridge / kappa
+		for _, m := range s.Modes {
+			if m.Eigenvalue > kappa {
+				whole -= m.Multiplicity
+				parts += m.Multiplicity * (kappa / (m.Eigenvalue + kappa))
+			} else {
+				parts -= m.Mass / (m.Eigenvalue + kappa)
+			}
+		}
+		return math.Asinh(max(whole+parts, -math.MaxFloat64))
+	}, 0, -reach, reach)
+	return math.Exp(logKappa)
+}

@@ -1,0 +1,112 @@
+package harmonic
+
+import (
+	"math"
+	"math/cmplx"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+)
+
+// Series returns the first Terms coefficients.
+func Series(coefficient func(j int) float64) []float64 {
+	coef := make([]float64, Terms)
+	for j := range coef {
+		coef[j] = coefficient(j)
+	}
+	return coef
+}
+
+// Gaussian is exp(−u·(1 − t)).
+func Gaussian(u float64) Kernel {
+	poisson := func(j int) float64 { return math.Exp(float64(j)*math.Log(u) - u - logFactorial(float64(j))) }
+	return Kernel{Series(poisson), func(theta float64) float64 { return -math.Expm1(-2 * u * math.Pow(math.Sin(theta/2), 2)) }}
+}
+
+// Laplace is exp(−c·√(1 − t)).
+func Laplace(c float64) Kernel {
+	coef := make([]float64, Terms)
+	coef[0] = math.Exp(-c)
+	coef[1] = c * coef[0] / 2
+	for i := range Terms - 2 {
+		j := float64(i)
+		coef[i+2] = ((4*j+2)*(j+1)*coef[i+1] + c*(c*coef[i])) / (4 * (j + 1) * (j + 2))
+	}
+	return Kernel{coef, func(theta float64) float64 { return -math.Expm1(-c * math.Sqrt2 * math.Sin(theta/2)) }}
+}
+
+func logFactorial(n float64) float64 {
+	v, _ := math.Lgamma(n + 1)
+	return v
+}
+
+// Tangent returns coefficient i ≥ 0 of U(t)/4π, where
+//
+//	U(t) = 1 + (3π/2)·t + Σ C(2j,j)·(4j + 1)·t^2j/(4^j·(2j − 1)²).
+func Tangent(i int) float64 {
+	switch {
+	case i == 1:
+		return 3.0 / 8
+	case i%2 == 1:
+		return 0
+	}
+	return evenTangent(float64(i))
+}
+
+func evenTangent(i float64) float64 {
+	return math.Exp(logHalfBinomial(i, i/2)) * (2*i + 1) / ((i - 1) * (i - 1)) / (4 * math.Pi)
+}
+
+// logHalfBinomial returns log(C(n,k)/2ⁿ).
+func logHalfBinomial(n, k float64) float64 {
+	return logFactorial(n) - logFactorial(k) - logFactorial(n-k) - n*math.Ln2
+}
+
+// BiasedTangent is Tangent for U((1 + t)/2), to which U's term j gives the share
+// C(j,i)/2^j. Those shares gather round j = 2i.
+func BiasedTangent(degree int) (sum float64) {
+	i := float64(degree)
+	j := 2 * math.Ceil(max(i/2, i-7*math.Sqrt(i)))
+	if degree <= 1 {
+		sum = Tangent(1) / 2
+	}
+	for term := evenTangent(j) * math.Exp(logHalfBinomial(j, i)); j < 2*i || term > 1e-17*sum; j += 2 {
+		sum += term
+		term *= (j - 1) * (j - 1) * (2*j + 5) / (4 * (2*j + 1) * (j + 1 - i) * (j + 2 - i))
+	}
+	return sum
+}
+
+// DeepTangent returns the series of a deep tangent kernel, with the given weight
+// and bias variances, on rows of length √d.
+func DeepTangent(depth int, weight, bias float64) []float64 {
+	return taylor(func(t complex128) complex128 {
+		w, b := complex(weight, 0), complex(bias, 0)
+		variance, covariance := w+b, w*t+b
+		tangent := covariance
+		for range depth {
+			c := covariance / variance
+			sine := cmplx.Sqrt((1 - c) * (1 + c))
+			open := math.Pi + 1i*cmplx.Log(c+1i*sine) // π − θ
+			covariance = w*variance*(sine+open*c)*(0.5/math.Pi) + b
+			tangent, variance = covariance+w*tangent*open*(0.5/math.Pi), w*variance*0.5+b
+		}
+		return tangent
+	})
+}
+
+// taylor takes the coefficients from Cauchy's integral, on a circle so near the
+// unit one that it amplifies rounding only 50 times, and aliases below 1e-13.
+func taylor(h func(complex128) complex128) []float64 {
+	const points, logRadius = 8 * Terms, -4.0 / Terms
+	values := make([]complex128, points/2+1)
+	for i := range values {
+		values[i] = h(cmplx.Exp(complex(logRadius, -2*math.Pi*float64(i)/points)))
+	}
+	scaled, floor := fourier.NewFFT(points).Sequence(nil, values), 1e-15*points*real(values[0])
+	return Series(func(j int) float64 {
+		if scaled[j] < floor {
+			return 0
+		}
+		return scaled[j] / points * math.Exp(-logRadius*float64(j))
+	})
+}

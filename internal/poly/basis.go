@@ -1,0 +1,135 @@
+// Package poly builds polynomial features of many coordinates, and the
+// orthonormal polynomials of one.
+package poly
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Count returns C(d+degree, degree), or false if an int cannot hold it.
+func Count(d, degree int) (int, bool) {
+	count, top := big.NewInt(1), big.NewInt(int64(max(d, degree)))
+	for i := range int64(min(d, degree)) {
+		count.Mul(count, top.Add(top, big.NewInt(1))).Quo(count, big.NewInt(i+1))
+		if count.Cmp(big.NewInt(math.MaxInt)) > 0 {
+			return 0, false
+		}
+	}
+	return int(count.Int64()), true
+}
+
+// A feature is a power of its first coordinate, times an earlier feature in
+// later coordinates. Feature 0 is the constant.
+type feature struct{ coordinate, power, rest int }
+
+// A Basis is the multi-indices up to a degree, by degree and then in dictionary
+// order: 1, x₁, x₂, x₁², x₁x₂, x₂².
+type Basis struct {
+	d, degree int
+	features  []feature
+	// Weights holds √(c_r·α_|r|/d^|r|), with the multinomial coefficient c_r.
+	Weights []float64
+}
+
+// BasisBytes bounds what a Basis takes for each feature.
+const BasisBytes = 64
+
+// NewBasis returns the features of Σ coef[i]·(⟨x,z⟩/d)^i, which Count can count.
+func NewBasis(d int, coef []float64) *Basis {
+	count, _ := Count(d, len(coef)-1)
+	b := &Basis{d, len(coef) - 1, append(make([]feature, 0, count), feature{coordinate: d}), make([]float64, count)}
+	shares := append(make([]float64, 0, count), 1) // c_r/d^|r|
+	b.Weights[0] = math.Sqrt(coef[0])
+	for degree, from := 1, 0; degree <= b.degree; degree++ {
+		end := len(b.features)
+		for j := range d {
+			for b.features[from].coordinate < j {
+				from++
+			}
+			for lower := from; lower < end; lower++ {
+				f := feature{j, 1, lower}
+				if old := b.features[lower]; old.coordinate == j {
+					f = feature{j, old.power + 1, old.rest}
+				}
+				share := shares[lower] * float64(degree) / float64(f.power) / float64(d)
+				b.Weights[len(shares)] = math.Sqrt(coef[degree]) * math.Sqrt(share)
+				b.features, shares = append(b.features, f), append(shares, share)
+			}
+		}
+		from = end
+	}
+	return b
+}
+
+// Exponents sets r, which is zero, to the multi-index of feature i.
+func (b *Basis) Exponents(r []int, i int) {
+	for ; i != 0; i = b.features[i].rest {
+		r[b.features[i].coordinate] = b.features[i].power
+	}
+}
+
+// Eval gives dst a row for each feature, without its weight, and a column for
+// each row of x. The family's polynomials take the place of the powers.
+func (b *Basis) Eval(dst *tile.Dense, x tile.Dense, family *Family) tile.Dense {
+	values, columns := dst.Reshape(len(b.features), x.Rows), x.Transposed()
+	single := make([]int, b.d*(b.degree+1)) // the feature that is one power alone
+	for i, f := range b.features {
+		row := values.Row(i)
+		switch {
+		case i == 0:
+			simd.Polynomial(row, []float64{1}, 0)
+		case f.rest == 0:
+			single[f.power*b.d+f.coordinate] = i
+			copy(row, columns.Row(f.coordinate))
+			simd.Polynomial(row, family.Coef.Row(f.power)[:f.power+1], 1)
+		default:
+			simd.Multiply(row, values.Row(single[f.power*b.d+f.coordinate]), values.Row(f.rest))
+		}
+	}
+	return values
+}
+
+// An Entry is one of a sparse matrix.
+type Entry struct {
+	Row, Col int
+	Value    float64
+}
+
+// ChangeBytes bounds what Change takes.
+func ChangeBytes(d, degree int) float64 {
+	entries := 1.0 // pairs s ≤ r are multi-indices on 2d coordinates
+	for i := range degree {
+		entries *= (2*float64(d) + float64(i+1)) / float64(i+1)
+	}
+	return 160 * entries
+}
+
+// Change extends a change of basis from one coordinate to the weighted features.
+// If row r of lower writes one family's polynomial r in another family, column r
+// of the result does so for feature r. No weight may be zero.
+func (b *Basis) Change(lower tile.Dense) []Entry {
+	index := make(map[feature]int, len(b.features))
+	entries, starts := []Entry{{0, 0, 1}}, []int{0, 1}
+	for i := 1; i < len(b.features); i++ {
+		f := b.features[i]
+		index[f] = i
+		for _, e := range entries[starts[f.rest]:starts[f.rest+1]] {
+			for power, c := range lower.Row(f.power)[:f.power+1] {
+				if power == 0 {
+					entries = append(entries, Entry{e.Row, i, c * e.Value})
+				} else {
+					entries = append(entries, Entry{index[feature{f.coordinate, power, e.Row}], i, c * e.Value})
+				}
+			}
+		}
+		starts = append(starts, len(entries))
+	}
+	for i, e := range entries {
+		entries[i].Value *= b.Weights[e.Col] / b.Weights[e.Row]
+	}
+	return entries
+}
