@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"strconv"
+	"strings"
+	"text/tabwriter"
 )
 
 // A chart is one figure: panels, one above another.
@@ -13,24 +17,58 @@ type chart []panel
 
 type panel struct {
 	title  string
+	note   string // printed above its table
 	x, y   axis
 	series []series
+	err    error // the first from a formula
 }
 
 type axis struct {
-	label string
-	log   bool
+	label         string
+	log, fromZero bool
 }
 
-// A series is a line, or simulated points with error bars.
 type series struct {
 	name         string
-	simulated    bool
+	style        style
 	colour, dash int
 	points       []point
 }
 
-type point struct{ x, y, stdErr float64 }
+type style int
+
+const (
+	line      style = iota
+	simulated       // points with error bars
+	marked          // points of theory
+)
+
+// A point has a standard error, and theory to compare with, if it is simulated.
+type point struct{ x, y, stdErr, theory float64 }
+
+// printTable prints theory beside each simulated point.
+func (c chart) printTable(to io.Writer) error {
+	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, p := range c {
+		heading := fmt.Sprintf("%s\n\t%s\ttheory\tsimulation\tstd. error\t\n", strings.TrimSpace(p.title+"\n"+p.note), p.x.label)
+		for _, s := range p.series {
+			for i := 0; i < len(s.points) && s.style == simulated; i++ {
+				at := s.points[i]
+				fmt.Fprintf(table, "%s%s\t%.6g\t%.4f\t%.4f\t%.4f\t\n", heading, s.name, at.x, at.theory, at.y, at.stdErr)
+				heading = ""
+			}
+		}
+	}
+	return table.Flush()
+}
+
+// failure returns the errors of the panels' formulas.
+func (c chart) failure() (err error) {
+	for _, p := range c {
+		err = errors.Join(err, p.err)
+	}
+	return err
+}
 
 // save writes the picture and its numbers, as path.png and path.csv.
 func (c chart) save(path string) error {
@@ -47,15 +85,15 @@ func (c chart) save(path string) error {
 
 func (c chart) csv() ([]byte, error) {
 	number := func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
-	rows := [][]string{{"panel", "series", "x_label", "y_label", "x", "y", "std_err"}}
+	rows := [][]string{{"panel", "series", "x_label", "y_label", "x", "y", "std_err", "theory"}}
 	for _, p := range c {
 		for _, s := range p.series {
 			for _, at := range s.points {
-				stdErr := ""
-				if s.simulated {
-					stdErr = number(at.stdErr)
+				var stdErr, theory string
+				if s.style == simulated {
+					stdErr, theory = number(at.stdErr), number(at.theory)
 				}
-				rows = append(rows, []string{p.title, s.name, p.x.label, p.y.label, number(at.x), number(at.y), stdErr})
+				rows = append(rows, []string{p.title, s.name, p.x.label, p.y.label, number(at.x), number(at.y), stdErr, theory})
 			}
 		}
 	}

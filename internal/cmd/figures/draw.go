@@ -50,8 +50,6 @@ func (c chart) png() ([]byte, error) {
 func (p panel) plot() (*plot.Plot, plot.Legend, error) {
 	out, legend := plot.New(), plot.NewLegend()
 	out.Title.Text, out.Title.Padding = p.title, 6
-	p.x.apply(&out.X)
-	p.y.apply(&out.Y)
 	legend.Top, legend.Left, legend.Padding, legend.ThumbnailWidth = true, true, 2, 26
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{230}, color.Gray{230}
@@ -63,18 +61,20 @@ func (p panel) plot() (*plot.Plot, plot.Legend, error) {
 		}
 		legend.Add(s.name, mark)
 	}
+	p.x.apply(&out.X)
+	p.y.apply(&out.Y)
 	return out, legend, nil
 }
 
 func (s series) addTo(p *plot.Plot) (plot.Thumbnailer, error) {
-	if !s.simulated {
-		line, err := plotter.NewLine(s)
+	if s.style == line {
+		curve, err := plotter.NewLine(s)
 		if err != nil {
 			return nil, err
 		}
-		line.Color, line.Dashes, line.Width = colours[s.colour], dashes[s.dash], 1.4
-		p.Add(line)
-		return line, nil
+		curve.Color, curve.Dashes, curve.Width = colours[s.colour], dashes[s.dash], 1.4
+		p.Add(curve)
+		return curve, nil
 	}
 	dots, err := plotter.NewScatter(s)
 	if err != nil {
@@ -85,7 +85,10 @@ func (s series) addTo(p *plot.Plot) (plot.Thumbnailer, error) {
 		return nil, err
 	}
 	dots.Color, dots.Shape, bars.Color = colours[s.colour], glyphs[s.colour], colours[s.colour]
-	p.Add(bars, dots)
+	if s.style == simulated {
+		p.Add(bars)
+	}
+	p.Add(dots)
 	return dots, nil
 }
 
@@ -93,11 +96,34 @@ func (s series) Len() int                         { return len(s.points) }
 func (s series) XY(i int) (x, y float64)          { return s.points[i].x, s.points[i].y }
 func (s series) YError(i int) (low, high float64) { return s.points[i].stdErr, s.points[i].stdErr }
 
+// apply leaves a little room round the data, which the axis already spans.
 func (a axis) apply(to *plot.Axis) {
-	to.Label.Text = a.label
+	const room = 0.03
+	to.Label.Text, to.Padding = a.label, 0
 	if a.log {
-		to.Scale, to.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+		factor := math.Pow(to.Max/to.Min, room)
+		to.Min, to.Max, to.Scale, to.Tick.Marker = to.Min/factor, to.Max*factor, plot.LogScale{}, plot.TickerFunc(logTicks)
+		return
 	}
+	extra := room * (to.Max - to.Min)
+	to.Min, to.Max, to.Tick.Marker = to.Min-extra, to.Max+extra, plot.TickerFunc(linearTicks)
+	if a.fromZero {
+		to.Min = 0
+	}
+}
+
+// linearTicks gives four to nine labels, where the default gives three.
+func linearTicks(low, high float64) (ticks []plot.Tick) {
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/9)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if high-low > 9*step {
+			step *= factor
+		}
+	}
+	for i := int(math.Ceil(low / step)); float64(i)*step <= high; i++ {
+		ticks = append(ticks, plot.Tick{Value: float64(i) * step, Label: strconv.FormatFloat(float64(i)*step, 'g', 6, 64)})
+	}
+	return ticks
 }
 
 // logTicks labels more than the powers of ten, which a short axis may not reach.

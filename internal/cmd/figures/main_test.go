@@ -1,30 +1,82 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
+	"errors"
 	"image/png"
+	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
 
-func TestMNISTFigure(t *testing.T) {
-	s := settings{out: t.TempDir(), mnist: "../../../testdata/mnist"}
-	var report strings.Builder
-	if err := run(context.Background(), s, &report); err != nil {
+func newStudy(t *testing.T) (*study, *strings.Builder) {
+	report := new(strings.Builder)
+	return &study{out: t.TempDir(), mnist: "../../../testdata/mnist", seed: 1, report: report, progress: &bar{}}, report
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestFiguresAndTheirNumbers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("figures are slow without assembly")
+	}
+	s, report := newStudy(t)
+	if err := s.run(t.Context(), must(choose("1, Margin"))); err != nil {
 		t.Fatal(err)
 	}
 	// NumPy's values for the digits 4 and 9.
 	if want := "204 0.2038 (9) 0.2042 (9) 0.2086 (9) 0.2629 (13)"; !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
-		t.Errorf("the table lacks %q:\n%s", want, &report)
+		t.Errorf("the table lacks %q:\n%s", want, report)
 	}
-	picture, err := os.Open(filepath.Join(s.out, "mnist.png"))
-	if err != nil {
-		t.Fatal(err)
+	read := func(name string) *bytes.Reader { return bytes.NewReader(must(os.ReadFile(filepath.Join(s.out, name)))) }
+	must(png.Decode(read("mnist.png")))
+	simulated := 0
+	for _, row := range must(csv.NewReader(read("margin.csv")).ReadAll())[1:] {
+		number := func(column int) float64 { return must(strconv.ParseFloat(row[column], 64)) }
+		if row[6] != "" {
+			if simulated++; math.Abs(number(5)-number(7)) > 5*number(6) {
+				t.Errorf("theory and simulation differ in %q", row)
+			}
+		}
 	}
-	defer picture.Close()
-	if _, err := png.Decode(picture); err != nil {
-		t.Error(err)
+	if simulated == 0 {
+		t.Error("no point is simulated")
+	}
+}
+
+// cancelling stands for a terminal at which Ctrl-C follows the first progress.
+type cancelling context.CancelFunc
+
+func (cancel cancelling) Write(line []byte) (int, error) {
+	cancel()
+	return len(line), nil
+}
+
+func TestInterruptionLeavesNoFile(t *testing.T) {
+	for _, f := range figures {
+		s, _ := newStudy(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		s.progress.terminal = cancelling(cancel)
+		if err := s.run(ctx, []figure{f}); !errors.Is(err, context.Canceled) || len(must(os.ReadDir(s.out))) > 0 {
+			t.Errorf("%s returned %v, and left %v", f.name, err, must(os.ReadDir(s.out)))
+		}
+	}
+}
+
+func TestUnknownFiguresAreNamed(t *testing.T) {
+	for _, word := range []string{"0", "8", "margins", ""} {
+		if _, err := choose("2," + word); err == nil || !strings.Contains(err.Error(), strconv.Quote(word)) {
+			t.Errorf("%q got %v", word, err)
+		}
 	}
 }

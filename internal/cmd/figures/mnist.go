@@ -20,14 +20,14 @@ var (
 
 // ridgeOnMNIST is the talk's opening figure: on pairs of digits, the test error
 // is least at or near the interpolant.
-func ridgeOnMNIST(ctx context.Context, s settings, report io.Writer) (chart, error) {
+func (s *study) ridgeOnMNIST(ctx context.Context) (chart, error) {
 	train, test, err := mnist.Load(s.mnist)
 	if err != nil {
-		return chart{}, fmt.Errorf("%w (run from the repository's root, or set -mnist)", err)
+		return nil, fmt.Errorf("%w (run from the repository's root, or set -mnist)", err)
 	}
-	fmt.Fprintf(report, "MNIST, %d training and %d test images: test MSE (errors) at each ridge\n", len(train.Digits), len(test.Digits))
-	fmt.Fprintf(report, "Gaussian kernel with γ = %v, which was picked by looking at test images\n", mnist.Gamma)
-	table := tabwriter.NewWriter(report, 0, 0, 2, ' ', tabwriter.AlignRight)
+	table := tabwriter.NewWriter(s.report, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(table, "MNIST, %d training and %d test images: test MSE (errors) at each ridge\n", len(train.Digits), len(test.Digits))
+	fmt.Fprintf(table, "Gaussian kernel with γ = %v, which was picked by looking at test images\n", mnist.Gamma)
 	fmt.Fprint(table, "digits\ttrain\ttest\t")
 	for _, ridge := range printedRidges {
 		fmt.Fprintf(table, "λ = %v\t", ridge)
@@ -41,12 +41,14 @@ func ridgeOnMNIST(ctx context.Context, s settings, report io.Writer) (chart, err
 	for plus := byte(2); plus <= 4; plus++ {
 		for minus := byte(5); minus <= 9; minus++ {
 			curve := series{name: fmt.Sprintf("%d vs %d", plus, minus), colour: int(minus - 5), dash: int(plus - 2)}
+			s.progress.show(float64(len(p.series)) / 15)
 			if curve.points, err = ridgeCurve(ctx, train, test, plus, minus, table); err != nil {
-				return chart{}, fmt.Errorf("digits %s: %w", curve.name, err)
+				return nil, fmt.Errorf("digits %s: %w", curve.name, err)
 			}
 			p.series = append(p.series, curve)
 		}
 	}
+	s.progress.clear()
 	return chart{p}, table.Flush()
 }
 

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/minnorm/minnorm"
+)
+
+func (s *study) boosting(ctx context.Context) (chart, error) {
+	const psi, eps = 3, 0.2
+	n := size(s, 200, 400)
+	p, rounds := psi*n, wholeLogSteps(14, 5*float64(n), 1500*float64(n))
+	limit, err := minnorm.MinL1Limit(papersModel, psi)
+	if err != nil {
+		return nil, err
+	}
+	sim, err := minnorm.Simulate(s.progress.step(ctx, 0, 1), size(s, 6, 10), s.seed, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sample, err := papersModel.Sample(n, p, rng)
+		if err != nil {
+			return nil, err
+		}
+		b, err := minnorm.NewBoost(sample.X, sample.Y, &minnorm.BoostOptions{Shrinkage: eps})
+		if err != nil {
+			return nil, err
+		}
+		values := map[string]float64{}
+		for _, t := range rounds {
+			if err := b.Run(ctx, minnorm.UntilRound(int(t))); err != nil {
+				return nil, err
+			}
+			values[fmt.Sprint("margin ", t)] = math.Sqrt(float64(p)) * b.Margin()
+			values[fmt.Sprint("upper bound ", t)] = math.Sqrt(float64(p)) * b.MarginBound()
+			values[fmt.Sprint("features in use ", t)] = float64(len(b.Support()))
+		}
+		return values, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	path := func(name string, colour int, goal float64) series {
+		s := series{name: name, style: simulated, colour: colour}
+		for _, t := range rounds {
+			e := sim.Estimate(fmt.Sprint(name, " ", t))
+			s.points = append(s.points, point{t, e.Mean, e.StdErr, goal})
+		}
+		return s
+	}
+	about, x := fmt.Sprintf("n = %d, p = %d, ε = %v", n, p, eps), axis{label: "rounds", log: true}
+	const note = "The theory column is the min-L1 classifier's limit, for comparison."
+	margins := panel{title: "Boosting's margin: " + about, x: x, y: axis{label: "√p × L1 margin"}, note: note}
+	margins.addLine(series{name: "limit κ*", colour: 5}, rounds, constant(limit.Kappa))
+	margins.addLine(series{name: "(1 − ε) κ*", colour: 5, dash: 1}, rounds, constant((1-eps)*limit.Kappa))
+	margins.series = append(margins.series, path("upper bound", 1, limit.Kappa), path("margin", 0, limit.Kappa))
+
+	active := limit.ActiveShare * float64(p)
+	features := panel{title: "Boosting's features: " + about, x: x, y: axis{label: "non-zero weights", fromZero: true}, note: note}
+	features.addLine(series{name: "min-L1 classifier, limit", colour: 5}, rounds, constant(active))
+	features.series = append(features.series, path("features in use", 2, active))
+	return chart{margins, features}, nil
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm"
+)
+
+// A sweep is a simulation at each of several x.
+type sweep struct {
+	xs   []float64
+	sims []*minnorm.Simulation
+}
+
+type experiment func(ctx context.Context, rng *rand.Rand, x float64) (map[string]float64, error)
+
+// sweep runs one of a figure's parts. Each x has streams of its own, so that the
+// errors of neighbouring points are independent.
+func (s *study) sweep(ctx context.Context, part, parts int, xs []float64, trials int, run experiment) (sweep, error) {
+	result, seeds := sweep{xs: xs}, rand.NewPCG(s.seed, uint64(part))
+	for i, x := range xs {
+		sim, err := minnorm.Simulate(s.progress.step(ctx, part*len(xs)+i, parts*len(xs)), trials, seeds.Uint64(),
+			func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) { return run(ctx, rng, x) })
+		if err != nil {
+			return sweep{}, err
+		}
+		result.sims = append(result.sims, sim)
+	}
+	return result, nil
+}
+
+// A formula is theory as a function of x.
+type formula func(x float64) (float64, error)
+
+func constant(y float64) formula { return func(float64) (float64, error) { return y, nil } }
+
+// addLine draws theory.
+func (p *panel) addLine(s series, xs []float64, theory formula) {
+	for _, x := range xs {
+		s.points = append(s.points, point{x: x, y: p.evaluate(theory, x)})
+	}
+	p.series = append(p.series, s)
+}
+
+// addEstimates draws a named value of a sweep, wherever two trials returned it.
+func (p *panel) addEstimates(s series, w sweep, name string, theory formula) {
+	s.style = simulated
+	for i, x := range w.xs {
+		if e := w.sims[i].Estimate(name); e.Trials > 1 {
+			s.points = append(s.points, point{x, e.Mean, e.StdErr, p.evaluate(theory, x)})
+		}
+	}
+	p.series = append(p.series, s)
+}
+
+func (p *panel) evaluate(theory formula, x float64) float64 {
+	y, err := theory(x)
+	if p.err == nil {
+		p.err = err
+	}
+	return y
+}
+
+func evenly(count int, low, high float64) []float64 {
+	return floats.Span(make([]float64, count), low, high)
+}
+
+// wholeLogSteps returns up to count whole numbers, evenly on a logarithmic axis.
+func wholeLogSteps(count int, low, high float64) (xs []float64) {
+	for _, x := range floats.LogSpan(make([]float64, count), low, high) {
+		if x = math.Round(x); len(xs) == 0 || x > xs[len(xs)-1] {
+			xs = append(xs, x)
+		}
+	}
+	return xs
+}
