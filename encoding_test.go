@@ -154,8 +154,8 @@ func TestProgramsSurviveSaving(t *testing.T) {
 	}
 }
 
-// FuzzUnmarshal reseals its input, so that the fuzzer gets past the checksum.
-func FuzzUnmarshal(f *testing.F) {
+// FuzzUnmarshalModel reseals its input, so that the fuzzer gets past the checksum.
+func FuzzUnmarshalModel(f *testing.F) {
 	for _, saved := range savedModels {
 		f.Add(readSaved(saved.file))
 	}
