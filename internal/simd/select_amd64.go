@@ -4,8 +4,6 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
-
 func nativeTiers() []tier {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return nil

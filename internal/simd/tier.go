@@ -1,5 +1,8 @@
 package simd
 
+//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
+//go:generate go run -C gen ./neon
+
 // A tier is every routine of the package, for one instruction set.
 type tier struct {
 	name   string

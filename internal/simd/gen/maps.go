@@ -6,6 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/minnorm/minnorm/internal/simd/gen/formula"
 )
 
 // apply emits an instruction into a new register. Go's assembler lists
@@ -41,36 +43,22 @@ func inPlace(f func(reg.VecVirtual) reg.VecVirtual) {
 	end()
 }
 
-// exp writes x as k·ln 2 + r with |r| ≤ ½ ln 2, where Taylor's series to
-// degree 13 errs by 4e-18.
 func exp() {
-	const (
-		ln2High = 0x1.62e42fefa39efp-1
-		ln2Low  = math.Ln2 - ln2High
-		// Adding this rounds to an integer, and leaves it in the low bits with
-		// twice the exponent's bias added.
-		shifter = 0x1.8p52 + 2*1023
-	)
-	taylor := []float64{1} // of (exp r − 1)/r
-	for i := 2.0; i <= 13; i++ {
-		taylor = append(taylor, taylor[len(taylor)-1]/i)
-	}
 	double.begin("exp", "func(v []T, scale T)")
-	scale, lowest, highest := double.splat("scale"), load(constant(-746)), load(constant(710))
+	scale, lowest, highest := double.splat("scale"), load(constant(formula.Lowest)), load(constant(formula.Highest))
 	one, log2e := load(constant(1)), load(constant(math.Log2E))
 	inPlace(func(x reg.VecVirtual) reg.VecVirtual {
 		VMULPD(scale, x, x)
 		VMAXPD(x, lowest, x) // in this order, a NaN passes
 		VMINPD(x, highest, x)
-		shifted := load(constant(shifter))
+		shifted := load(constant(formula.Shifter))
 		VFMADD231PD(log2e, x, shifted)
-		k := apply(VSUBPD, constant(shifter), shifted)
-		VFNMADD231PD(constant(ln2High), k, x)
-		VFNMADD231PD(constant(ln2Low), k, x)
-		y := series(x, taylor)
+		k := apply(VSUBPD, constant(formula.Shifter), shifted)
+		VFNMADD231PD(constant(formula.Ln2High), k, x)
+		VFNMADD231PD(constant(formula.Ln2Low), k, x)
+		y := series(x, formula.Exp())
 		VFMADD213PD(one, x, y)
 
-		// 2^k comes as two factors, so that underflow is gradual and overflow gives +Inf.
 		half := apply(VPSRLQ, Imm(1), shifted)
 		rest := apply(VPSUBQ, half, shifted)
 		VMULPD(apply(VPSLLQ, Imm(52), half), y, y)
@@ -109,12 +97,12 @@ func polynomial() {
 }
 
 func distances() {
-	const nearness, notGreater = 1e-4, 0x1a // simd.Nearness; a comparison that NaN meets
+	const notGreater = 0x1a // a comparison that NaN meets
 	double.begin("distances", "func(v, norms []T, norm T) bool")
 	p, norms, norm, near := base("v"), base("norms"), double.splat("norm"), zero()
 	double.sweep(length("v"), []reg.Register{p, norms}, func(v access) {
 		sum := apply(VADDPD, v.load(Mem{Base: norms}), norm)
-		limit := apply(VMULPD, constant(nearness), sum)
+		limit := apply(VMULPD, constant(formula.Nearness), sum)
 		VFNMADD231PD(constant(2), v.load(Mem{Base: p}), sum)
 		v.store(sum, Mem{Base: p})
 		found := apply(VCMPPD, Imm(notGreater), limit, sum)
@@ -130,16 +118,8 @@ func distances() {
 	end()
 }
 
-// angles reduces θ to an arcsine of at most ½, where 24 terms of Taylor's
-// series err by 1e-17: θ is 2·asin √(gap/2) up to 60°, π − 2·asin √(1 − gap/2)
-// from 120°, and π/2 + asin(gap − 1) between.
 func angles() {
 	const less = 0x11
-	taylor := []float64{1} // of asin(s)/s in s²
-	for j, central := 1.0, 1.0; j < 24; j++ {
-		central *= (2*j - 1) / (2 * j)
-		taylor = append(taylor, central/(2*j+1))
-	}
 	choose := func(mask, yes Op, no reg.VecVirtual) reg.VecVirtual {
 		v := YMM()
 		VBLENDVPD(mask, yes, no, v)
@@ -156,7 +136,7 @@ func angles() {
 		obtuse := apply(VCMPPD, Imm(less), constant(0.5), opposite)
 		root := apply(VSQRTPD, apply(VMULPD, constant(0.5), apply(VMINPD, gap, opposite)))
 		s := choose(apply(VORPD, acute, obtuse), root, apply(VSUBPD, constant(1), gap))
-		arcsine := apply(VMULPD, series(apply(VMULPD, s, s), taylor), s)
+		arcsine := apply(VMULPD, series(apply(VMULPD, s, s), formula.Arcsine()), s)
 
 		factor := choose(acute, constant(2), choose(obtuse, constant(-2), load(constant(1))))
 		theta := choose(acute, constant(0), choose(obtuse, constant(math.Pi), load(constant(math.Pi/2))))

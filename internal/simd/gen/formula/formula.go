@@ -1,0 +1,41 @@
+// Package formula has the constants of the vector maps, which every processor
+// computes in the same way.
+package formula
+
+import "math"
+
+// exp writes x as k·ln 2 + r with |r| ≤ ½ ln 2. Then 2^k comes as two factors, so
+// that underflow is gradual and overflow gives +Inf.
+const (
+	Ln2High = 0x1.62e42fefa39efp-1
+	Ln2Low  = math.Ln2 - Ln2High
+	// Adding Shifter rounds to an integer, and leaves it in the low bits with
+	// twice the exponent's bias added.
+	Shifter = 0x1.8p52 + 2*1023
+	// Beyond these, exp is zero and +Inf.
+	Lowest, Highest = -746, 710
+)
+
+// Nearness is simd.Nearness.
+const Nearness = 1e-4
+
+// Exp returns the series of (exp r − 1)/r, with which exp r errs by 4e-18.
+func Exp() []float64 {
+	taylor := []float64{1}
+	for i := 2.0; i <= 13; i++ {
+		taylor = append(taylor, taylor[len(taylor)-1]/i)
+	}
+	return taylor
+}
+
+// Arcsine returns the series of asin(s)/s in s², which errs by 1e-17 up to s = ½.
+// That is enough: θ is 2·asin √(gap/2) up to 60°, π − 2·asin √(1 − gap/2) from
+// 120°, and π/2 + asin(gap − 1) between.
+func Arcsine() []float64 {
+	taylor := []float64{1}
+	for j, central := 1.0, 1.0; j < 24; j++ {
+		central *= (2*j - 1) / (2 * j)
+		taylor = append(taylor, central/(2*j+1))
+	}
+	return taylor
+}
