@@ -127,7 +127,7 @@ func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 	}
 	for round := 0; !done(b); round++ {
 		if round == b.options.MaxRounds {
-			return fmt.Errorf("%w: after %d rounds the margin is %.4g and its bound %.4g; if the bound is near zero the data may not be separable, which NewMinL1Classifier decides; otherwise Run again, raise MaxRounds, or keep Shrinkage within UntilMargin's eps",
+			return fmt.Errorf("%w: after %d rounds the margin is %.4g and its bound %.4g; Run again, raise MaxRounds, or keep Shrinkage within UntilMargin's eps; a bound near zero means that the data may not be separable, which NewMinL1Classifier decides",
 				ErrNoConvergence, b.rounds, b.Margin(), b.MarginBound())
 		}
 		if round%betweenReports == 0 {
@@ -201,7 +201,7 @@ func UntilInterpolation() func(*Boost) bool { return func(b *Boost) bool { retur
 
 // UntilMargin stops once Margin ≥ (1 − eps)·MarginBound, which proves that the
 // margin is within that factor of the best. That is sure to come only on
-// separable data, with Shrinkage ≤ eps.
+// separable data, with Shrinkage ≤ eps. eps is a share: 0.1 asks for 90%.
 func UntilMargin(eps float64) func(*Boost) bool {
 	return func(b *Boost) bool { return b.least > 0 && b.Margin() >= (1-eps)*b.MarginBound() }
 }

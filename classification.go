@@ -57,7 +57,7 @@ func GaussianSignal() []Atom {
 }
 
 // SparseSignal is the spectrum with Λ = I, and an equal signal on the given
-// share of the coordinates.
+// share of the coordinates, from 0 to 1.
 func SparseSignal(share float64) []Atom { return []Atom{{1, 1, share}, {1, 0, 1 - share}} }
 
 // NewClassificationModel returns the model with the given diagonal of Λ, and θ*.
@@ -137,7 +137,7 @@ func (m ClassificationModel) atoms() ([]margin.Atom, error) {
 	)
 	for i, a := range m.Spectrum {
 		if err := cmp.Or(positive("Variance", a.Variance), finite("Signal", a.Signal), nonNegative("Mass", a.Mass)); err != nil {
-			return nil, fmt.Errorf("%w (in Spectrum[%d])", err, i)
+			return nil, fmt.Errorf("%w (in Spectrum[%d], which is %+v)", err, i, a)
 		}
 		if a.Mass > 0 {
 			atoms, masses, signals = append(atoms, margin.Atom(a)), append(masses, a.Mass), append(signals, a.Signal)

@@ -24,6 +24,9 @@ type ClassificationSample struct {
 
 // Sample draws n rows of p features. The atoms take the coordinates in order
 // and in proportion to their masses, and θ* is scaled to give exactly Rho.
+//
+// An atom of a few coordinates has its share rounded. For the model that was
+// really drawn, pass Variances and Theta to [NewClassificationModel].
 func (m ClassificationModel) Sample(n, p int, src rand.Source) (*ClassificationSample, error) {
 	l, rng, err := m.startSample(n, p, src, floatBytes(n, p))
 	if err != nil {
@@ -69,8 +72,11 @@ func (s *ClassificationSample) TestErrorWithIntercept(weights mat.Vector, interc
 	if c1 == 0 && c2 == 0 && intercept == 0 {
 		return 0, errZeroWeights
 	}
-	const certain = 1e100
-	return s.layout.link.Error(c1, c2, min(max(intercept/unit, -certain), certain))
+	if intercept != 0 {
+		const certain = 1e100
+		intercept = min(max(intercept/unit, -certain), certain)
+	}
+	return s.layout.link.Error(c1, c2, intercept)
 }
 
 // Cosine returns the cosine between the weights and θ*, in the inner product of

@@ -96,3 +96,11 @@ func TestPrimaryVanishesUpToTheMargin(t *testing.T) {
 	}
 	wantNear(t, "‖θ‖₁", mat.Norm(above.Weights, 1), 9, 1e-12)
 }
+
+func TestAuxiliaryProblemBelowTheThreshold(t *testing.T) {
+	for seed := range uint64(10) {
+		a := must(minnorm.ClassificationModel{Rho: 1}.SampleAuxiliary(300, 130, seeded(seed)))
+		// The value moves by at most 1/√ψ times κ.
+		wantNear(t, "ξ̂ at κ = 0", must(a.Solve(ctx, 0)).Value, must(a.Solve(ctx, 1e-3)).Value, 1.53e-3)
+	}
+}

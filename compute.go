@@ -6,7 +6,9 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// Compute is the resources that calls may use. It never changes a result.
+// Compute is the resources that calls may use. Workers never changes a result.
+// MaxBytes may change the last digits of a large kernel fit, which takes a faster
+// route if it has the memory.
 type Compute struct {
 	// Workers is the number of goroutines to keep busy; 0 means GOMAXPROCS.
 	Workers int

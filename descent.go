@@ -91,10 +91,8 @@ func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge 
 		return err
 	})
 	var turns []RiskTurn
-	for i := 1; i+1 < len(curve) && err == nil; i++ {
-		before, here, after := curve[i-1].Risk.Total, curve[i].Risk.Total, curve[i+1].Risk.Total
-		if peak := before < here && here >= after; peak || before > here && here <= after {
-			curve[i].Peak = peak
+	for _, i := range markTurns(curve) {
+		if err == nil {
 			curve[i], err = sharpen(curve[i], curve[i-1].D, curve[i+1].D, predict)
 			turns = append(turns, curve[i])
 		}
@@ -103,6 +101,28 @@ func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge 
 		return nil, err
 	}
 	return turns, nil
+}
+
+// markTurns returns the places where the curve turns back by more than rounding
+// could explain, and marks the peaks among them.
+func markTurns(curve []RiskTurn) (places []int) {
+	const prominence = 1 + 1e-6
+	extreme, direction := 0, 0
+	for i, at := range curve {
+		risk, best := at.Risk.Total, curve[extreme].Risk.Total
+		switch {
+		case math.IsNaN(risk + best):
+			extreme, direction = i, 0
+		case direction != 0 && cmp.Compare(risk, best) == direction:
+			extreme = i
+		case risk > prominence*best || best > prominence*risk:
+			if direction != 0 {
+				curve[extreme].Peak, places = direction > 0, append(places, extreme)
+			}
+			extreme, direction = i, cmp.Compare(risk, best)
+		}
+	}
+	return places
 }
 
 // sharpen narrows the bracket low < best.D < high down to the turn.

@@ -17,7 +17,7 @@ var _ interface {
 } = (*KernelInterpolant)(nil)
 
 // A fitted model may be in use by other goroutines, so it is never overwritten.
-var errNotZero = fmt.Errorf("%w: loading needs a zero value, and this one is in use", ErrArgument)
+var errNotZero = fmt.Errorf("%w: loading needs a zero value, and this one is in use; load into a new variable", ErrArgument)
 
 // MarshalBinary saves the fit with its evidence, in a versioned, checksummed
 // format that later releases will read. A caller's own kernel cannot be saved,

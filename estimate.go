@@ -94,15 +94,15 @@ func (s *Simulation) Estimate(name string) Estimate {
 }
 
 // Check is nil if want lies in the mean's 99.9% t interval, widened by
-// slack·|want| to allow for finite size. So a true theory fails one check in a
-// thousand, or fewer with slack.
+// slack·|want| to allow for finite size; 0.03 allows 3%. So a true theory fails
+// one check in a thousand, or fewer with slack.
 //
 // Thin evidence never passes. With fewer than five trials, or a t interval whose
 // half-width is over a quarter of a non-zero want, the check is inconclusive.
 // A NaN never passes, nor does a name that no trial returned.
 func (e Estimate) Check(want, slack float64) error {
 	const fewest, level = 5, 0.999
-	if err := cmp.Or(finite("want", want), nonNegative("slack", slack)); err != nil {
+	if err := cmp.Or(finite("want", want), inRange("slack", slack, 0, 1)); err != nil {
 		return err
 	}
 	name := cmp.Or(e.Name, "the estimate")

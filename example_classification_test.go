@@ -55,6 +55,31 @@ func ExampleSolveFixedPoint() {
 	// T(3, 3) = 0.227
 }
 
+// Both problems tend to T(3, 5) = 1.19.
+func ExampleClassificationSample_Primary() {
+	const n, p, kappa = 200, 600, 5
+	ctx, model, src := context.Background(), minnorm.ClassificationModel{Rho: 1}, rand.NewPCG(1, 2)
+	s, err := model.Sample(n, p, src)
+	if err != nil {
+		log.Fatal(err)
+	}
+	primary, err := s.Primary(ctx, kappa)
+	if err != nil {
+		log.Fatal(err)
+	}
+	a, err := model.SampleAuxiliary(n, p, src)
+	if err != nil {
+		log.Fatal(err)
+	}
+	auxiliary, err := a.Solve(ctx, kappa)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("ξ = %.2f, ξ̂ = %.2f\n", primary.Value, auxiliary.Value)
+	// Output:
+	// ξ = 1.05, ξ̂ = 1.30
+}
+
 func ExampleProx() {
 	fmt.Println(minnorm.Prox(1, 3), minnorm.Prox(1, 0.5), minnorm.Prox(1, -3))
 	// Output: 2 0 -2

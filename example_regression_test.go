@@ -153,3 +153,33 @@ func ExampleNewFiniteNTK() {
 	// width 100000: 0.46
 	// the limit: 0.45
 }
+
+// Interpolating with exp(t) is like linear regression with the ridge e − 2.
+func ExampleImplicitRidge() {
+	l, err := minnorm.ImplicitRidge(minnorm.ExpKernel{}, mat.NewVecDense(4, []float64{1, 1, 1, 1}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.4f\n", l.Ridge)
+	// Output: 0.7183
+}
+
+// The direction picks the feature x₁.
+func ExampleRestrictedLowerIsometry_SmallBall() {
+	ctx := context.Background()
+	s, err := minnorm.RegressionModel{}.Sample(10_000, 2, rand.NewPCG(1, 2))
+	if err != nil {
+		log.Fatal(err)
+	}
+	r, err := minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, s.X, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	probability, bound, err := r.SmallBall(ctx, minnorm.GaussianLaw{}, mat.NewVecDense(3, []float64{0, 1, 0}), 0.25)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f ≥ %.2f\n", probability, bound)
+	// Output:
+	// 0.63 ≥ 0.19
+}

@@ -110,6 +110,22 @@ func ExampleGramFactor_NoiseGain() {
 	// Output: [1.000 0.393 0.002]
 }
 
+// The kernel counts the letters that two words share: "ab", "bc", and then "abc".
+func ExamplePrecomputedKernel() {
+	ctx := context.Background()
+	gram, y := mat.NewSymDense(2, []float64{2, 1, 1, 2}), mat.NewVecDense(2, []float64{3, 0})
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.PrecomputedKernel{}, gram, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	values, err := f.Predict(ctx, mat.NewDense(1, 2, []float64{2, 2}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.3f\n", values.At(0, 0))
+	// Output: 2.000
+}
+
 func ExampleGram() {
 	x := mat.NewDense(3, 2, []float64{1, 0, 0, 1, 1, 1})
 	k, err := minnorm.Gram(context.Background(), minnorm.NTK{}, x)

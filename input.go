@@ -43,6 +43,9 @@ func requireCols(name string, m mat.Matrix, want int) (rows int, err error) {
 	rows, cols, err := dims(name, m)
 	if err == nil && cols != want {
 		err = fmt.Errorf("%w: %s has %d columns, and needs %d; rows are observations", ErrShape, name, cols, want)
+		if rows == want {
+			err = fmt.Errorf("%w, so perhaps pass its T()", err)
+		}
 	}
 	return rows, err
 }

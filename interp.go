@@ -57,8 +57,8 @@ type KernelInterpolant struct {
 }
 
 // NewKernelInterpolant fits the rows of x to y, which has a column for each
-// target; a *mat.VecDense will do. It takes about 4n² bytes and
-// n³/3 + 2n²d operations.
+// target; a *mat.VecDense will do. It takes about n³/3 + n²d operations and
+// 6n² bytes. If the memory limit allows only 4n², it is slower, and as accurate.
 //
 // K may be singular, as it is with repeated rows. If no function comes within
 // Tol of y, the error is [ErrNotInterpolable].
@@ -66,6 +66,9 @@ func NewKernelInterpolant(ctx context.Context, k Kernel, x, y mat.Matrix, o *Int
 	s, t, err := newFit(ctx, k, x, y, o, func(int, int) float64 { return 0 })
 	if err != nil {
 		return nil, err
+	}
+	if s.suitsMixed(ctx, t) {
+		return s.fitMixed(ctx, t)
 	}
 	g, err := s.factorise(ctx)
 	if err != nil {

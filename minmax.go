@@ -13,6 +13,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/convex"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -34,7 +35,8 @@ const minMaxTol = 1e-7
 //	ξ = min ‖(κ − yᵢ·xᵢᵀθ)₊‖₂/√p.
 //
 // ξ is zero just when κ is at most √p times the L1 margin. It tends to
-// max(T, 0), for the T of [SolveFixedPoint].
+// max(T, 0), for the T of [SolveFixedPoint]. It is found by gradient steps, so
+// variances that differ by many orders may get [ErrNoConvergence].
 func (s *ClassificationSample) Primary(ctx context.Context, kappa float64) (MinMax, error) {
 	if err := inRange("kappa", kappa, 0, 1e150); err != nil {
 		return MinMax{}, err
@@ -63,11 +65,11 @@ func (s *ClassificationSample) Primary(ctx context.Context, kappa float64) (MinM
 		}
 		return length / radius
 	}
-	return minimiseOnBall(ctx, objective, theta, kappa*math.Sqrt(float64(x.Rows))/radius)
+	return minimiseOnBall(ctx, objective, theta, 0, kappa*math.Sqrt(float64(x.Rows))/radius)
 }
 
-func minimiseOnBall(ctx context.Context, f convex.Objective, theta []float64, scale float64) (MinMax, error) {
-	value, gap, err := convex.Minimise(ctx, f, theta, math.Sqrt(float64(len(theta))), minMaxTol*scale)
+func minimiseOnBall(ctx context.Context, f convex.Objective, theta []float64, floor, scale float64) (MinMax, error) {
+	value, gap, err := convex.Minimise(ctx, f, theta, math.Sqrt(float64(len(theta))), floor, minMaxTol*scale)
 	if err != nil {
 		return MinMax{}, err
 	}
@@ -145,6 +147,15 @@ func (a *AuxiliarySample) Solve(ctx context.Context, kappa float64) (MinMax, err
 	}
 	l, root := a.layout, math.Sqrt(float64(len(a.g)))
 	weight := math.Sqrt(float64(len(a.v))) / root // 1/√ψ
+	// At κ = 0 the objective is homogeneous, with a corner at θ = 0. That is the
+	// minimum unless some direction falls, and the steepest has Πu along −g.
+	if kappa == 0 {
+		const reach = 1e6 // of c₁/c₂
+		r, _ := scalar.Root(func(r float64) float64 { return a.shortfall(0, r, 1).D1 }, 0, -reach, reach)
+		if weight*a.shortfall(0, r, 1).F >= floats.Norm(a.g, 2)/root {
+			return MinMax{Weights: mat.NewVecDense(len(a.g), nil)}, nil
+		}
+	}
 	var at Shortfall
 	objective := func(gradient, theta []float64) float64 {
 		u := gradient
@@ -161,7 +172,7 @@ func (a *AuxiliarySample) Solve(ctx context.Context, kappa float64) (MinMax, err
 		return value
 	}
 	theta := floats.ScaleTo(make([]float64, len(a.g)), -1/root, a.g)
-	solution, err := minimiseOnBall(ctx, objective, theta, weight*kappa+floats.Max(l.deviations))
+	solution, err := minimiseOnBall(ctx, objective, theta, math.Inf(-1), weight*kappa+floats.Max(l.deviations))
 	if err == nil && at.D2 < 0 && len(theta) > 1 {
 		return MinMax{}, fmt.Errorf("%w: with %d rows, F̂ falls with c₂, so the auxiliary problem is not convex; raise n", ErrNoConvergence, len(a.v))
 	}

@@ -94,7 +94,7 @@ func (m RegressionModel) truth(ctx context.Context, name string, x mat.Matrix) (
 // Risk is the mean squared distance from a fit to f*, over new rows and over the
 // noise in y. It leaves out the σ² of a new row's own noise.
 type Risk struct {
-	Bias      float64 // the risk without noise
+	Bias      float64 // the risk without noise: squared bias, and the variance from the design
 	NoiseGain float64 // V = E‖(K + Ridge·I)⁺k(X,x)‖²
 	Total     float64 // Bias + σ²·NoiseGain
 }

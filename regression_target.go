@@ -83,7 +83,8 @@ func checkTarget(name string, t Target, d int64) error {
 //
 //   - [Monomials] on the sphere or the hypercube, for any kernel with a
 //     [KernelSpectrum]. Each term is scaled by its eigenvalue, so the result is
-//     Monomials too, and [PredictRisk] takes it.
+//     Monomials too, and [PredictRisk] takes it. Terms past the spectrum's last
+//     degree become zero.
 //   - [Monomials] or a [Tilt] under [GaussianLaw], for an [ExpKernel].
 //
 // Such targets are nearly constant, as the eigenvalues fall like d^−k.

@@ -19,7 +19,9 @@ import (
 //	NoiseGain = g/(1 − g),  Bias = Σ Fₖκ²/(μₖ + κ)²/(1 − g).
 //
 // The law must be [SphereLaw] or [RademacherLaw], and the target nil or
-// [Monomials]. It is good to a few percent from about d = 25.
+// [Monomials]. It is good to a few percent from about d = 25, except within a
+// few rows of a peak that has almost no ridge to round it, such as n = d for a
+// linear kernel.
 //
 // Past the rank of a polynomial kernel, it predicts the least-squares fit; at
 // that rank, the gain is +Inf. An n that needs more degrees than the spectrum
@@ -57,6 +59,9 @@ func checkedRisk(bias, gain, noise float64) (Risk, error) {
 // columns are independent with the given variances, and y = xᵀθ + noise·ε. Each
 // column is an eigenspace of its own. A long tail of small variances acts as a
 // ridge, and that makes overfitting benign.
+//
+// It is a limit, which lacks the −1 of [DoubleDescent], and so is too low within
+// a few columns of p = n.
 func PredictLinearRisk(variances, theta mat.Vector, noise float64, n int64, ridge float64) (Risk, error) {
 	lambda, coef, err := readSpectrum(variances, theta)
 	if err := cmp.Or(err, nonNegative("noise", noise), positive("n", float64(n)), nonNegative("ridge", ridge)); err != nil {
@@ -67,7 +72,10 @@ func PredictLinearRisk(variances, theta mat.Vector, noise float64, n int64, ridg
 		s.Modes[j] = harmonic.Mode{Eigenvalue: v / unit, Multiplicity: 1, Mass: v / unit}
 		coef[j] *= v * coef[j]
 	}
-	bias, gain, _ := s.Risk(float64(n), ridge/unit*float64(len(lambda)), coef)
+	bias, gain, ok := s.Risk(float64(n), ridge/unit*float64(len(lambda)), coef)
+	if !ok {
+		return Risk{}, fmt.Errorf("%w: the variances span more than a float64 can; drop the least", ErrNotFinite)
+	}
 	return checkedRisk(bias, gain, noise)
 }
 

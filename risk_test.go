@@ -112,6 +112,20 @@ func TestTurnsAreThoseOfAFullScan(t *testing.T) {
 	}
 }
 
+// From d = 200 on, this Gram matrix is the identity, and the risk is flat.
+func TestRoundingMakesNoTurn(t *testing.T) {
+	if turns := must(minnorm.RiskTurns(ctx, minnorm.GaussianKernel{Gamma: 0.1}, firstCoordinate, 1000, 0)); len(turns) == 0 || turns[len(turns)-1].D > 50 {
+		t.Errorf("got %v", turns)
+	}
+}
+
+func TestExtremeRidges(t *testing.T) {
+	for ridge, want := range map[float64]minnorm.Risk{math.MaxFloat64: {Bias: 1.5}, math.SmallestNonzeroFloat64: {NoiseGain: 0.25}} {
+		got := must(minnorm.PredictLinearRisk(vector(1, 0.5), ones(2), 0, 10, ridge))
+		wantMatrix(t, "the risk", vector(got.Bias, got.NoiseGain), vector(want.Bias, want.NoiseGain), 1e-15)
+	}
+}
+
 func TestLawsHaveTheirMoments(t *testing.T) {
 	const n, d = 20_000, 5
 	for _, c := range []struct {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/gram"
@@ -31,6 +33,10 @@ import (
 type RestrictedLowerIsometry struct {
 	Features, Rank int     // C(d+ι, ι), and the rank of K^[≤ι]
 	Min, Scaled    float64 // its least non-zero eigenvalue, and d^ι times that
+	// Condition is that of the matrix that was factorised, as for
+	// [KernelInterpolant.Condition]. Min has lost about log₁₀ of it in digits,
+	// and past 1e12 the rank is in doubt too.
+	Condition float64
 
 	x    tile.Dense
 	coef []float64 // α₀ to α_ι
@@ -39,6 +45,10 @@ type RestrictedLowerIsometry struct {
 // NewRestrictedLowerIsometry works on the smaller of K^[≤ι] and Θ = ΦᵀΦ/n, which
 // have the same non-zero eigenvalues. For the NTK's family, pass [NTK.Series] or
 // [CosineKernel.Series], and the rows are scaled to length √d.
+//
+// The rank falls short of the features where the rows obey a polynomial equation,
+// as on the sphere or the hypercube, or where a coefficient is zero. If rounding
+// is found to hide an eigenvalue, the error is [ErrNoConvergence].
 //
 // The degree is at most 1,000. If the feature count overflows, or the smaller
 // matrix passes the memory limit, the error is [ErrTooLarge].
@@ -57,9 +67,12 @@ func NewRestrictedLowerIsometry(ctx context.Context, k SeriesKernel, x mat.Matri
 		return nil, err
 	}
 	// Degrees past the last coefficient have only zero features.
-	coef := trimZeros(r.coef)
-	p, _ := poly.Count(d, max(len(coef)-1, 0))
-	held := floatBytes(n, d) + chol.Bytes(ctx, min(n, p))
+	terms := len(trimZeros(r.coef))
+	if terms == 0 {
+		return nil, errNoEigenvalue
+	}
+	p, _ := poly.Count(d, terms-1)
+	held := 3*floatBytes(n, d) + chol.Bytes(ctx, min(n, p))
 	if p <= n {
 		held += tile.LowerBytes(ctx, p) + featureBytes(n, d, p)
 	}
@@ -69,11 +82,36 @@ func NewRestrictedLowerIsometry(ctx context.Context, k SeriesKernel, x mat.Matri
 	if r.x, err = ownSeriesRows(k, x); err != nil {
 		return nil, err
 	}
-	if len(coef) == 0 {
+	factor, err := r.factorise(ctx, held)
+	if err != nil {
+		return nil, err
+	}
+	if r.Rank, r.Condition = factor.Rank, factor.Condition; r.Rank == 0 {
 		return nil, errNoEigenvalue
 	}
+	if r.Min, err = factor.LeastEigenvalue(ctx); err != nil {
+		return nil, err
+	}
+	if r.Rank < min(n, p) {
+		if factor, err = r.balanced().factorise(ctx, held); err != nil {
+			return nil, err
+		}
+		if factor.Rank > r.Rank {
+			return nil, fmt.Errorf("%w: the rank is at least %d, but rounding hides all eigenvalues except %d; centre the rows, lower the degree, or use more rows than features",
+				ErrNoConvergence, factor.Rank, r.Rank)
+		}
+	}
+	r.Scaled = r.Min * math.Pow(float64(d), float64(degree))
+	return unlessFailed(r, finite("d^ι times the eigenvalue", r.Scaled))
+}
+
+var errNoEigenvalue = fmt.Errorf("%w: the filtered kernel is zero, so it has no non-zero eigenvalue; raise the degree, or use other rows", ErrArgument)
+
+// factorise factorises the smaller of K^[≤ι] and Θ.
+func (r *RestrictedLowerIsometry) factorise(ctx context.Context, held float64) (_ *chol.Factor, err error) {
 	var smaller tile.Source
-	if p <= n {
+	coef := trimZeros(r.coef)
+	if p, _ := poly.Count(r.x.Cols, len(coef)-1); p <= r.x.Rows {
 		smaller, err = r.featureProducts(ctx, coef)
 	} else {
 		smaller, err = r.rowProducts()
@@ -81,22 +119,30 @@ func NewRestrictedLowerIsometry(ctx context.Context, k SeriesKernel, x mat.Matri
 	if err != nil {
 		return nil, err
 	}
-	smaller.Rounding = 8 * float64(n+64) // of long sums, and of the pivots that follow them
-	factor, err := chol.New(ctx, tile.NewLower[float64](ctx, smaller.Rows), smaller, 0, held)
-	if err != nil {
-		return nil, err
-	}
-	if r.Rank = factor.Rank; r.Rank == 0 {
-		return nil, errNoEigenvalue
-	}
-	if r.Min, err = factor.LeastEigenvalue(ctx); err != nil {
-		return nil, err
-	}
-	r.Scaled = r.Min * math.Pow(float64(d), float64(degree))
-	return unlessFailed(r, finite("d^ι times the eigenvalue", r.Scaled))
+	smaller.Rounding = 8 * float64(r.x.Rows+64) // of long sums, and of the pivots that follow them
+	return chol.New(ctx, tile.NewLower[float64](ctx, smaller.Rows), smaller, 0, held)
 }
 
-var errNoEigenvalue = fmt.Errorf("%w: the filtered kernel is zero, so it has no non-zero eigenvalue; raise the degree, or use other rows", ErrArgument)
+// balanced returns a problem of the same rank that is usually far better
+// conditioned, to tell a zero eigenvalue from one that rounding hides. Rank does
+// not depend on the sizes of coefficients or columns; nor on a shift, unless a
+// degree is missing.
+func (r *RestrictedLowerIsometry) balanced() *RestrictedLowerIsometry {
+	b := &RestrictedLowerIsometry{coef: slices.Clone(trimZeros(r.coef))}
+	for i, c := range b.coef {
+		b.coef[i] = math.Ceil(min(c, 1))
+	}
+	columns := r.x.Transposed()
+	for j := range columns.Rows {
+		column := columns.Row(j)
+		if !slices.Contains(b.coef, 0) {
+			floats.AddConst(-stat.Mean(column, nil), column)
+		}
+		normalise(column)
+	}
+	b.x = columns.Transposed()
+	return b
+}
 
 func leadingCoefficients(k SeriesKernel, degree int) ([]float64, error) {
 	coef := make([]float64, degree+1)
@@ -148,23 +194,24 @@ func (r *RestrictedLowerIsometry) featureProducts(ctx context.Context, coef []fl
 	return tile.Stored(theta), err
 }
 
-// featureBatch rows have their features at once.
-const featureBatch = 512
+// featureBatch returns how many rows have their p features at once.
+func featureBatch(p int) int { return min(max(1<<22/p, 1), 512) }
 
 // featureBytes is what a basis of p features takes, with a batch.
 func featureBytes(n, d, p int) float64 {
-	return poly.BasisBytes*float64(p) + floatBytes(min(n, featureBatch), p) + floatBytes(min(n, featureBatch), d)
+	batch := min(n, featureBatch(p))
+	return poly.BasisBytes*float64(p) + floatBytes(batch, p) + floatBytes(batch, d)
 }
 
 // eachFeatureBatch visits the weighted features, with a column for each row.
 func (r *RestrictedLowerIsometry) eachFeatureBatch(ctx context.Context, basis *poly.Basis, family *poly.Family, visit func(first int, features tile.Dense) error) error {
 	var features tile.Dense
-	for first := 0; first < r.x.Rows; first += featureBatch {
-		basis.Eval(&features, r.x.RowRange(first, featureBatch), family)
+	for first, batch := 0, featureBatch(len(basis.Weights)); first < r.x.Rows; first += batch {
+		basis.Eval(&features, r.x.RowRange(first, batch), family)
 		for i, weight := range basis.Weights {
 			floats.Scale(weight, features.Row(i))
 		}
-		if err := cmp.Or(ctx.Err(), visit(first, features)); err != nil {
+		if err := cmp.Or(visit(first, features), ctx.Err()); err != nil {
 			return err
 		}
 		par.Report(ctx, "features", first+features.Cols, r.x.Rows)

@@ -92,8 +92,12 @@ func (r *RestrictedLowerIsometry) Lambda(ctx context.Context, law Law) (*mat.Tri
 	if err != nil {
 		return nil, err
 	}
+	entries, err := basis.Change(ctx, family.Powers)
+	if err != nil {
+		return nil, err
+	}
 	lambda := mat.NewTriDense(r.features(), mat.Upper, nil)
-	for _, e := range basis.Change(family.Powers) {
+	for _, e := range entries {
 		lambda.SetTri(e.Row, e.Col, e.Value)
 	}
 	return lambda, nil
@@ -106,14 +110,18 @@ func (r *RestrictedLowerIsometry) LambdaNorms(ctx context.Context, law Law) (nor
 	if err != nil {
 		return 0, 0, err
 	}
-	norm, err1 := sparseNorm(ctx, r.features(), basis.Change(family.Powers))
-	inverse, err2 := sparseNorm(ctx, r.features(), basis.Change(family.Coef))
+	norm, err1 := changeNorm(ctx, basis, family.Powers)
+	inverse, err2 := changeNorm(ctx, basis, family.Coef)
 	return norm, inverse, cmp.Or(err1, err2)
 }
 
-func sparseNorm(ctx context.Context, n int, entries []poly.Entry) (float64, error) {
-	image := make([]float64, n)
-	square, err := chol.LargestEigenvalue(ctx, n, func(v []float64) error {
+func changeNorm(ctx context.Context, basis *poly.Basis, lower tile.Dense) (float64, error) {
+	entries, err := basis.Change(ctx, lower)
+	if err != nil {
+		return 0, err
+	}
+	image := make([]float64, len(basis.Weights))
+	square, err := chol.LargestEigenvalue(ctx, len(image), func(v []float64) error {
 		clear(image)
 		for _, e := range entries {
 			image[e.Row] += e.Value * v[e.Col]
@@ -155,7 +163,7 @@ func (r *RestrictedLowerIsometry) SmallBall(ctx context.Context, law Law, direct
 	if second == 0 {
 		return 0, 0, fmt.Errorf("%w: the direction gives the zero function; choose another", ErrArgument)
 	}
-	values, outside := make([]float64, featureBatch), 0
+	values, outside := make([]float64, featureBatch(len(u))), 0
 	err = r.eachFeatureBatch(ctx, basis, family, func(_ int, features tile.Dense) error {
 		for _, f := range tile.MulVecT(ctx, values, features, u) {
 			if math.Abs(f/unit) >= math.Sqrt(level*second) {
@@ -211,7 +219,7 @@ func (r *RestrictedLowerIsometry) startChange(ctx context.Context, law Law, byte
 	}
 	basis := poly.NewBasis(r.x.Cols, r.coef)
 	if i := slices.Index(r.coef, 0); i >= 0 {
-		return nil, nil, fmt.Errorf("%w: the kernel's Coefficient(%d) is zero, so there is no invertible Λ; use one whose terms are all positive", ErrArgument, i)
+		return nil, nil, fmt.Errorf("%w: the kernel's Coefficient(%d) is zero, so there is no invertible Λ; use one whose terms are all positive, such as NTK{Bias: true}", ErrArgument, i)
 	}
 	return basis, family, nil
 }

@@ -151,6 +151,10 @@ func TestIsometryRefusesBadInput(t *testing.T) {
 	wantError(t, build(exp, scaled(1e200, x), 1), minnorm.ErrNotFinite)
 	wantError(t, build(exp, scaled(1e200, x), 2), minnorm.ErrNotFinite)
 
+	wantError(t, build(minnorm.ExpKernel{Scale: 0.01}, draw(nil, 251, 5, 3), 5), minnorm.ErrNoConvergence, "at least 251")
+	near := draw(nil, 500, 3, 1)
+	wantError(t, build(exp, generate(500, 3, func(i, j int) float64 { return 1000 + near.At(i, j) }), 2), minnorm.ErrNoConvergence, "centre")
+
 	r, student := isometry(x, 2), func(nu float64) minnorm.Law { return minnorm.StudentLaw{Nu: nu} }
 	_, _, err := r.SmallBall(ctx, student(8), ones(10), 0.25)
 	wantError(t, err, minnorm.ErrArgument, "no moment of order 8")

@@ -17,6 +17,12 @@ type Shard struct {
 // Shard says which of the trials these are. A whole simulation is shard 0 of 1.
 func (s *Simulation) Shard() Shard { return s.shard }
 
+// Seed returns the seed that the trials were run with.
+func (s *Simulation) Seed() uint64 { return s.seed }
+
+// Trials returns the number of trials in all shards together.
+func (s *Simulation) Trials() int { return s.trials }
+
 func (s *Simulation) check() error {
 	switch {
 	case s.trials <= 0:

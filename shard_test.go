@@ -56,7 +56,8 @@ func TestSavedSimulationOpensWhole(t *testing.T) {
 	}
 	first, second := s.Trial(1), s.Trial(3)
 	if s.Shard() != (minnorm.Shard{Index: 1, Count: 2, Study: `ψ = 3, "L1"`}) || first["margin"] != 0.1 || !math.IsNaN(first["odd"]) ||
-		second["margin"] != math.SmallestNonzeroFloat64 || !math.IsInf(second["odd"], -1) || s.Trial(2) != nil {
+		second["margin"] != math.SmallestNonzeroFloat64 || !math.IsInf(second["odd"], -1) || s.Trial(2) != nil ||
+		s.Seed() != math.MaxUint64 || s.Trials() != 4 {
 		t.Errorf("loaded %+v", s)
 	}
 	if again := must(json.Marshal(s)); !bytes.Equal(again, bytes.TrimSpace(savedSimulation())) {

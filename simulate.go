@@ -23,7 +23,9 @@ type Trial func(ctx context.Context, rng *rand.Rand) (map[string]float64, error)
 //
 // The calls that trials make stay within [Compute].MaxBytes together: a call
 // waits until there is room. In the rare case that calls under way each need
-// what the others hold, one trial is started again.
+// what the others hold, one trial is started again. A trial counts for its
+// largest call, so it should make one at a time. What it keeps between calls,
+// and the values that it returns, are its own affair.
 //
 // If trials fail, the error is a [*TrialError] for the lowest-numbered of them.
 func Simulate(ctx context.Context, trials int, seed uint64, trial Trial) (*Simulation, error) {

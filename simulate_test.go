@@ -156,7 +156,7 @@ func TestCheck(t *testing.T) {
 		{e.Check(110, 0.05), ""},
 		{e.Check(90, 0.05), "10.0 standard errors"},
 		{e.Check(math.NaN(), 0), "want is NaN"},
-		{e.Check(100, math.Inf(1)), "slack"},
+		{e.Check(100, 3), "slack is 3; it must be from 0 to 1"},
 		{simulated(0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1).Estimate("v").Check(0.1, 0), ""},
 		{simulated(-2, -1, 0, 1, 2).Estimate("v").Check(0, 0), ""},
 		{simulated(1, 2, 3, 4, 5).Estimate("v").Check(3, 0), "inconclusive"},

@@ -44,7 +44,7 @@ func atAngle(k minnorm.Kernel, d int, theta float64) float64 {
 func TestSpectrumOnASmallHypercube(t *testing.T) {
 	const d = 6
 	corners := generate(1<<d, d, func(i, j int) float64 { return float64(i>>j&1*2 - 1) })
-	for _, k := range spectralKernels {
+	for _, k := range append(spectralKernels, minnorm.DeepNTK{Depth: 60, WeightVariance: 1, BiasVariance: 1}) {
 		var (
 			eigen mat.EigenSym
 			got   []float64

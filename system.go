@@ -105,22 +105,28 @@ func (t targets) start() solution {
 // improve solves for what a solution leaves of the targets, and measures the
 // sum against the Gram matrix itself.
 func (s system) improve(ctx context.Context, solve func(context.Context, tile.Dense) error, t targets, from solution) (solution, error) {
-	next := solution{coef: from.rest.Clone(), rest: tile.New[float64](t.scaled.Rows, t.scaled.Cols)}
-	if err := solve(ctx, next.coef); err != nil {
+	coef, product := from.rest.Clone(), tile.New[float64](t.scaled.Rows, t.scaled.Cols)
+	if err := solve(ctx, coef); err != nil {
 		return solution{}, err
 	}
-	next.coef.Add(1, from.coef)
-	if err := s.gram.Apply(ctx, "residual", next.rest, next.coef); err != nil {
+	coef.Add(1, from.coef)
+	if err := s.gram.Apply(ctx, "residual", product, coef); err != nil {
 		return solution{}, err
 	}
+	return s.measure(t, coef, product), nil
+}
+
+// measure takes over the coefficients, and K times them.
+func (s system) measure(t targets, coef, product tile.Dense) solution {
+	next := solution{coef: coef, rest: product}
 	for i := range t.units {
-		a, rest, y := next.coef.Row(i), next.rest.Row(i), t.scaled.Row(i)
+		a, rest, y := coef.Row(i), product.Row(i), t.scaled.Row(i)
 		next.energies = append(next.energies, simd.Dot(a, rest))
 		simd.Axpy(rest, a, s.options.Ridge)
 		next.residual = max(next.residual, relativeDistance(rest, y))
 		floats.SubTo(rest, y, rest)
 	}
-	return next, nil
+	return next
 }
 
 // finish undoes the scaling of the targets, and judges the fit.

@@ -1,6 +1,7 @@
 package chol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -32,27 +33,28 @@ func Bytes(ctx context.Context, n int) float64 {
 // New factorises a symmetric source plus ridge·I, in the storage a. held is the
 // bytes that the caller has claimed, Bytes included; a singular matrix claims more.
 func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, held float64) (*Factor, error) {
-	f := &Factor{Rank: a.N, l: a}
-	var norm float64
-	load := func() (err error) {
-		if err = source.FillLower(ctx, "Gram matrix", a); err == nil {
-			f.scale, norm, err = equilibrate(ctx, a, ridge)
-		}
-		return err
-	}
-	estimate := func() error {
-		inverse, err := inverseNorm(ctx, f.l)
-		f.Condition = norm * inverse
-		return err
-	}
-	floor := max(pivotFloor(a.N), source.Rounding*0x1p-52)
-
-	if err := load(); err != nil {
+	if err := source.FillLower(ctx, "Gram matrix", a); err != nil {
 		return nil, err
 	}
+	return Filled(ctx, a, source, ridge, held)
+}
+
+// Filled is New for storage that already holds the source.
+func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, held float64) (*Factor, error) {
+	s, err := newScaling(a, ridge)
+	if err != nil {
+		return nil, err
+	}
+	f, floor := &Factor{Rank: a.N, l: a, scale: s.scale}, max(pivotFloor(a.N), source.Rounding*0x1p-52)
+	estimate := func() error {
+		inverse, err := inverseNorm(ctx, f.l)
+		f.Condition = s.norm() * inverse
+		return err
+	}
+
 	// Many singular matrices factorise with no small pivot, so success is not
 	// enough: the condition must be good too.
-	err := Plain(ctx, a, floor)
+	err = factorisation[float64]{rule: above(floor), prepare: func(i, j int) { scaleTile(s, a, i, j) }}.run(ctx, a)
 	if err == nil {
 		if err = estimate(); err == nil && f.Condition*floor < 1 {
 			return f, nil
@@ -62,7 +64,8 @@ func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, 
 		return nil, err
 	}
 
-	if err := load(); err != nil {
+	s.sums.Zero()
+	if err := cmp.Or(source.FillLower(ctx, "Gram matrix", a), s.scaleInPlace(ctx)); err != nil {
 		return nil, err
 	}
 	if f.order, f.Rank, err = pivoted(ctx, a, f.scale, floor); err != nil {

@@ -17,7 +17,11 @@ var ErrSmallPivot = errors.New("chol: small pivot")
 
 // Plain overwrites A with the L of A = L·Lᵀ, without pivoting.
 func Plain[T simd.Float](ctx context.Context, a tile.Lower[T], floor T) error {
-	return factorise(ctx, a, func(_ int, pivot T) (T, bool) { return pivot, pivot > floor })
+	return factorisation[T]{rule: above(floor)}.run(ctx, a)
+}
+
+func above[T simd.Float](floor T) pivotRule[T] {
+	return func(_ int, pivot T) (T, bool) { return pivot, pivot > floor }
 }
 
 // Dropping is Plain for a matrix that may be singular. It drops each row whose
@@ -29,27 +33,42 @@ func Dropping(ctx context.Context, a tile.Lower[float64], floor float64) ([]bool
 	for i := range floors {
 		floors[i] = floor * *a.At(i, i)
 	}
-	return dropped, factorise(ctx, a, func(row int, pivot float64) (float64, bool) {
+	return dropped, factorisation[float64]{rule: func(row int, pivot float64) (float64, bool) {
 		if dropped[row] = !(pivot > floors[row]); dropped[row] {
 			return huge, true
 		}
 		return pivot, true
-	})
+	}}.run(ctx, a)
 }
 
 // A pivotRule returns the pivot to use in a row, or false to give up.
 type pivotRule[T simd.Float] func(row int, pivot T) (T, bool)
 
-// factorise gives each task one tile to finish from the tiles to its left, and
+// A factorisation may do more to each tile, while a task has it in cache.
+type factorisation[T simd.Float] struct {
+	rule     pivotRule[T]
+	prepare  func(i, j int)       // first
+	tidy     func(tile.Matrix[T]) // last, off the diagonal
+	finished int                  // leading rows of tiles that an earlier run factorised
+}
+
+// run gives each task one tile to finish from the tiles to its left, and
 // gate i counts the finished tiles of row i. So a tile is written by one core
 // alone, and later columns start while earlier ones end.
-func factorise[T simd.Float](ctx context.Context, a tile.Lower[T], rule pivotRule[T]) error {
+func (f factorisation[T]) run(ctx context.Context, a tile.Lower[T]) error {
 	n, side := float64(a.N), a.Tiles()
 	job := par.Job{Stage: "factorise", Tasks: tile.Triangle(side), Gates: side, Flops: n * n * n / 3}
 	return job.Run(ctx, func(w *par.Worker) par.Task {
 		ops := tile.NewOps[T]()
 		return func(task int) error {
 			i, j := tile.Position(task, side)
+			if i < f.finished {
+				w.Advance(i)
+				return nil
+			}
+			if f.prepare != nil {
+				f.prepare(i, j)
+			}
 			c := a.Tile(i, j)
 			for k := range j {
 				if err := waitForBoth(w, i, j, k+1); err != nil {
@@ -62,14 +81,16 @@ func factorise[T simd.Float](ctx context.Context, a tile.Lower[T], rule pivotRul
 				}
 			}
 			if i == j {
-				if !factorTile(ops, c, j*a.Edge, rule) {
+				if !factorTile(ops, c, j*a.Edge, f.rule) {
 					return ErrSmallPivot
 				}
 			} else {
 				if err := w.Wait(j, j+1); err != nil {
 					return err
 				}
-				ops.SolveT(c, a.Tile(j, j))
+				if ops.SolveT(c, a.Tile(j, j)); f.tidy != nil {
+					f.tidy(c)
+				}
 			}
 			w.Advance(i)
 			return nil

@@ -57,8 +57,9 @@ type Objective func(gradient, x []float64) float64
 
 // Minimise moves x to a minimum over the ball, by accelerated projected gradient
 // steps with restarts. It returns the value, and Frank and Wolfe's bound on how
-// far that is above the least, which is at most tol.
-func Minimise(ctx context.Context, f Objective, x []float64, radius, tol float64) (value, gap float64, err error) {
+// far that is above the least, which is at most tol. f is known not to go below
+// floor, which may be −Inf.
+func Minimise(ctx context.Context, f Objective, x []float64, radius, floor, tol float64) (value, gap float64, err error) {
 	const maxSteps, betweenReports = 200_000, 64
 	n := len(x)
 	ahead, next, move := slices.Clone(x), make([]float64, n), make([]float64, n)
@@ -71,7 +72,7 @@ func Minimise(ctx context.Context, f Objective, x []float64, radius, tol float64
 		}
 		Project(floats.AddScaledTo(next, ahead, -rate, slope), radius)
 		value = f(nextSlope, next)
-		if gap = simd.Dot(nextSlope, next) + radius*simd.Largest(nextSlope); gap <= tol {
+		if gap = min(simd.Dot(nextSlope, next)+radius*simd.Largest(nextSlope), value-floor); gap <= tol {
 			copy(x, next)
 			return value, max(gap, 0), ctx.Err()
 		}

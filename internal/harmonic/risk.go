@@ -3,6 +3,8 @@ package harmonic
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
@@ -25,8 +27,15 @@ func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, 
 	// n·(1 − g), summed on its own as it vanishes at a peak.
 	kappa, used, spare := 0.0, rank, n-rank
 	if ridge > 0 || n < rank {
-		kappa, used = s.effectiveRidge(n, ridge), 0
-		spare = ridge / kappa
+		kappa = s.effectiveRidge(n, ridge)
+	}
+	switch {
+	case math.IsInf(kappa, 1):
+		return floats.Sum(powers), 0, true
+	case kappa == 0 && n < rank:
+		return 0, 0, false
+	case kappa > 0:
+		used, spare = 0, ridge/kappa
 		for _, m := range s.Modes {
 			sum := m.Eigenvalue + kappa
 			used += m.Mass / sum * (m.Eigenvalue / sum)
@@ -44,10 +53,10 @@ func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, 
 	return bias, used / spare, s.Complete || n <= rank/100 || lastTwo < kappa/1000
 }
 
-// effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ.
+// effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ. A κ out of range is zero or +Inf.
 func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
 	const reach = 709 // of log κ
-	logKappa, _ := scalar.Root(func(logKappa float64) float64 {
+	logKappa, found := scalar.Root(func(logKappa float64) float64 {
 		// Whole multiplicities cancel against n exactly, and the rest is small.
 		kappa, whole := math.Exp(logKappa), n
 		parts := -ridge / kappa
@@ -61,5 +70,8 @@ func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
 		}
 		return math.Asinh(max(whole+parts, -math.MaxFloat64))
 	}, 0, -reach, reach)
+	if !found {
+		logKappa *= math.Inf(1)
+	}
 	return math.Exp(logKappa)
 }

@@ -80,18 +80,27 @@ func BiasedTangent(degree int) (sum float64) {
 // and bias variances, on rows of length √d.
 func DeepTangent(depth int, weight, bias float64) []float64 {
 	return taylor(func(t complex128) complex128 {
-		w, b := complex(weight, 0), complex(bias, 0)
-		variance, covariance := w+b, w*t+b
-		tangent := covariance
+		// The gap 1 − cos θ keeps the digits that a cosine loses as the layers
+		// draw the rows together.
+		variance := weight + bias
+		gap, tangent := (1-t)*complex(weight/variance, 0), t*complex(weight, 0)+complex(bias, 0)
 		for range depth {
-			c := covariance / variance
-			sine := cmplx.Sqrt((1 - c) * (1 + c))
-			open := math.Pi + 1i*cmplx.Log(c+1i*sine) // π − θ
-			covariance = w*variance*(sine+open*c)*(0.5/math.Pi) + b
-			tangent, variance = covariance+w*tangent*open*(0.5/math.Pi), w*variance*0.5+b
+			sine := cmplx.Sqrt(gap) * cmplx.Sqrt(2-gap)
+			theta, passed := angle(gap, sine), weight*variance/2
+			variance = passed + bias
+			gap = complex(passed/variance, 0) * (gap - (sine-theta*(1-gap))*(1/math.Pi))
+			tangent = complex(variance, 0)*(1-gap) + complex(weight/2, 0)*tangent*(1-theta*(1/math.Pi))
 		}
 		return tangent
 	})
+}
+
+// angle returns θ from 1 − cos θ and sin θ, with its digits kept near zero.
+func angle(gap, sine complex128) complex128 {
+	if math.Abs(real(gap))+math.Abs(imag(gap)) > 1e-3 {
+		return -1i * cmplx.Log(1-gap+1i*sine)
+	}
+	return sine * (1 + gap*(1.0/3+gap*(2.0/15+gap*(2.0/35+gap*(8.0/315)))))
 }
 
 // taylor takes the coefficients from Cauchy's integral, on a circle so near the

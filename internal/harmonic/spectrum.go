@@ -49,8 +49,9 @@ func (s Space) Spectrum(h Kernel) Spectrum {
 	total, size := h.Drop(math.Pi/2), floats.Norm(h.Coef, 1)
 	omitted := Terms * floats.Norm(h.Coef[Terms-2:], 1)
 	var (
-		masses []float64
-		result Spectrum
+		masses   []float64
+		noisiest = 1.0 // the multiplicity up to which rounding grows
+		result   Spectrum
 	)
 	switch {
 	case math.Abs(total-floats.Sum(varying)) <= 1e-11*size && omitted <= 1e-30*size:
@@ -63,7 +64,7 @@ func (s Space) Spectrum(h Kernel) Spectrum {
 		result.Complete = s.cube && s.d <= walkDegrees
 		result.Rest = max(total-floats.Sum(masses), 0)
 	default:
-		masses = s.integrate(h.Drop)
+		masses, noisiest = s.integrate(h.Drop), quadratureHarmonics
 		masses[0] += total
 		result.Rest = max(total-floats.Sum(masses), 0)
 	}
@@ -71,7 +72,7 @@ func (s Space) Spectrum(h Kernel) Spectrum {
 		result.Rest = 0
 	}
 	for k, count := range s.multiplicities(len(masses) - 1) {
-		if rounding := 1e-14 * size * math.Sqrt(min(count, quadratureHarmonics)); -rounding < masses[k] && masses[k] < 0 {
+		if rounding := 1e-14 * size * math.Sqrt(min(count, noisiest)); -rounding < masses[k] && masses[k] < 0 {
 			masses[k] = 0
 		}
 		result.Modes = append(result.Modes, Mode{masses[k] / count, count, masses[k]})

@@ -3,6 +3,7 @@
 package poly
 
 import (
+	"context"
 	"math"
 	"math/big"
 
@@ -100,21 +101,27 @@ type Entry struct {
 }
 
 // ChangeBytes bounds what Change takes.
-func ChangeBytes(d, degree int) float64 {
-	entries := 1.0 // pairs s ≤ r are multi-indices on 2d coordinates
+func ChangeBytes(d, degree int) float64 { return 100 * changeEntries(d, degree) }
+
+// changeEntries counts the pairs s ≤ r, which are multi-indices on 2d coordinates.
+func changeEntries(d, degree int) float64 {
+	entries := 1.0
 	for i := range degree {
 		entries *= (2*float64(d) + float64(i+1)) / float64(i+1)
 	}
-	return 160 * entries
+	return entries
 }
 
 // Change extends a change of basis from one coordinate to the weighted features.
 // If row r of lower writes one family's polynomial r in another family, column r
 // of the result does so for feature r. No weight may be zero.
-func (b *Basis) Change(lower tile.Dense) []Entry {
-	index := make(map[feature]int, len(b.features))
-	entries, starts := []Entry{{0, 0, 1}}, []int{0, 1}
+func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
+	index, starts := map[feature]int{}, []int{0, 1}
+	entries := append(make([]Entry, 0, int(changeEntries(b.d, b.degree))+1), Entry{0, 0, 1})
 	for i := 1; i < len(b.features); i++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		f := b.features[i]
 		index[f] = i
 		for _, e := range entries[starts[f.rest]:starts[f.rest+1]] {
@@ -131,5 +138,5 @@ func (b *Basis) Change(lower tile.Dense) []Entry {
 	for i, e := range entries {
 		entries[i].Value *= b.Weights[e.Col] / b.Weights[e.Row]
 	}
-	return entries
+	return entries, ctx.Err()
 }

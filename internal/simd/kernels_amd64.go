@@ -32,6 +32,9 @@ func dotFour64(y []float64, a []float64, lda int, x []float64, alpha float64)
 func axpyFour64(y []float64, a []float64, lda int, x []float64, alpha float64)
 
 //go:noescape
+func scaleRow64(dst []float64, row []float64, scale []float64, sums []float64, own float64) float64
+
+//go:noescape
 func mulStrip32(c []float32, ldc int, a []float32, lda int, b []float32, depth int, panels int, alpha float32)
 
 //go:noescape
@@ -57,6 +60,9 @@ func dotFour32(y []float32, a []float32, lda int, x []float32, alpha float32)
 
 //go:noescape
 func axpyFour32(y []float32, a []float32, lda int, x []float32, alpha float32)
+
+//go:noescape
+func scaleRow32(dst []float32, row []float64, scale []float64, sums []float64, own float64) float64
 
 //go:noescape
 func exp64(v []float64, scale float64)

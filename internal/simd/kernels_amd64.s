@@ -2065,6 +2065,71 @@ swept:
 	VZEROUPPER
 	RET
 
+// func scaleRow64(dst []float64, row []float64, scale []float64, sums []float64, own float64) float64
+// Requires: AVX, SSE2
+TEXT ·scaleRow64(SB), NOSPLIT, $0-112
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         row_base+24(FP), CX
+	MOVQ         scale_base+48(FP), DX
+	MOVQ         sums_base+72(FP), BX
+	VBROADCASTSD own+96(FP), Y0
+	VMOVUPS      c8000000000000000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         row_len+32(FP), SI
+	CMPQ         SI, $0x00000004
+	JL           vectorsDone
+
+vectors:
+	VMOVUPS (DX), Y3
+	VMOVUPS (CX), Y4
+	VMULPD  Y0, Y4, Y4
+	VMULPD  Y3, Y4, Y3
+	VANDNPD Y3, Y1, Y4
+	VMOVUPS (BX), Y5
+	VADDPD  Y4, Y5, Y5
+	VMOVUPS Y5, (BX)
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS Y3, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, SI
+	CMPQ    SI, $0x00000004
+	JGE     vectors
+
+vectorsDone:
+	TESTQ      SI, SI
+	JZ         swept
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       SI
+	VMOVUPS    32(DI)(SI*8), Y3
+	VMASKMOVPD (DX), Y3, Y4
+	VMASKMOVPD (CX), Y3, Y5
+	VMULPD     Y0, Y5, Y0
+	VMULPD     Y4, Y0, Y0
+	VANDNPD    Y0, Y1, Y1
+	VMASKMOVPD (BX), Y3, Y4
+	VADDPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y3, (BX)
+	VADDPD     Y1, Y2, Y2
+	VMASKMOVPD Y0, Y3, (AX)
+	ADDQ       $0x00000020, AX
+
+swept:
+	VEXTRACTF128 $0x01, Y2, X0
+	VADDPD       X2, X0, X0
+	VHADDPD      X0, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+104(FP)
+	RET
+
+DATA c8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
+
 // func mulStrip32(c []float32, ldc int, a []float32, lda int, b []float32, depth int, panels int, alpha float32)
 // Requires: AVX, FMA3, MMX+
 TEXT ·mulStrip32(SB), NOSPLIT, $0-108
@@ -4587,6 +4652,69 @@ vectorsDone:
 
 swept:
 	VZEROUPPER
+	RET
+
+// func scaleRow32(dst []float32, row []float64, scale []float64, sums []float64, own float64) float64
+// Requires: AVX, SSE2
+TEXT ·scaleRow32(SB), NOSPLIT, $0-112
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         row_base+24(FP), CX
+	MOVQ         scale_base+48(FP), DX
+	MOVQ         sums_base+72(FP), BX
+	VBROADCASTSD own+96(FP), Y0
+	VMOVUPS      c8000000000000000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         row_len+32(FP), SI
+	CMPQ         SI, $0x00000004
+	JL           vectorsDone
+
+vectors:
+	VMOVUPS    (DX), Y3
+	VMOVUPS    (CX), Y4
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y3, Y4, Y3
+	VANDNPD    Y3, Y1, Y4
+	VMOVUPS    (BX), Y5
+	VADDPD     Y4, Y5, Y5
+	VMOVUPS    Y5, (BX)
+	VADDPD     Y4, Y2, Y2
+	VCVTPD2PSY Y3, X3
+	VMOVUPS    X3, (AX)
+	ADDQ       $0x00000010, AX
+	ADDQ       $0x00000020, CX
+	ADDQ       $0x00000020, DX
+	ADDQ       $0x00000020, BX
+	SUBQ       $0x00000004, SI
+	CMPQ       SI, $0x00000004
+	JGE        vectors
+
+vectorsDone:
+	TESTQ        SI, SI
+	JZ           swept
+	LEAQ         masks<>+0(SB), DI
+	NEGQ         SI
+	VMOVUPS      32(DI)(SI*8), Y3
+	VMASKMOVPD   (DX), Y3, Y4
+	VMASKMOVPD   (CX), Y3, Y5
+	VMULPD       Y0, Y5, Y0
+	VMULPD       Y4, Y0, Y0
+	VANDNPD      Y0, Y1, Y1
+	VMASKMOVPD   (BX), Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VMASKMOVPD   Y4, Y3, (BX)
+	VADDPD       Y1, Y2, Y2
+	VCVTPD2PSY   Y0, X0
+	VEXTRACTF128 $0x01, Y3, X1
+	VSHUFPS      $0x88, X1, X3, X1
+	VMASKMOVPS   X0, X1, (AX)
+	ADDQ         $0x00000010, AX
+
+swept:
+	VEXTRACTF128 $0x01, Y2, X0
+	VADDPD       X2, X0, X0
+	VHADDPD      X0, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+104(FP)
 	RET
 
 // func exp64(v []float64, scale float64)

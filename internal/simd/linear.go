@@ -50,6 +50,10 @@ type Linear[T Float] struct {
 
 	// Axpy4 adds alpha·xᵀ·A to y, where A is 4×len(y).
 	Axpy4 func(y, a []T, lda int, x []T, alpha T)
+
+	// ScaleRow sets dst[j] to row[j]·own·scale[j], for each j of row. It adds the
+	// magnitudes of those to sums, and returns their total.
+	ScaleRow func(dst []T, row, scale, sums []float64, own float64) float64
 }
 
 // Dot returns the inner product of x and the first len(x) entries of y.

@@ -1,5 +1,7 @@
 package simd
 
+import "math"
+
 // Portable returns the kernels written in Go.
 func Portable[T Float]() Linear[T] {
 	return Linear[T]{
@@ -11,6 +13,7 @@ func Portable[T Float]() Linear[T] {
 		Axpy:           axpy[T],
 		Dot4:           dot4[T],
 		Axpy4:          axpy4[T],
+		ScaleRow:       scaleRow[T],
 	}
 }
 
@@ -84,4 +87,15 @@ func axpy4[T Float](y, a []T, lda int, x []T, alpha T) {
 	for i := range 4 {
 		axpy(y, a[i*lda:][:len(y)], alpha*x[i])
 	}
+}
+
+func scaleRow[T Float](dst []T, row, scale, sums []float64, own float64) (total float64) {
+	dst, scale, sums = dst[:len(row)], scale[:len(row)], sums[:len(row)]
+	for j, v := range row {
+		v = v * own * scale[j]
+		dst[j] = T(v)
+		sums[j] += math.Abs(v)
+		total += math.Abs(v)
+	}
+	return total
 }

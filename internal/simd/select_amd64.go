@@ -20,6 +20,7 @@ func nativeTiers() []tier {
 			Axpy:           axpy64,
 			Dot4:           dotFour64,
 			Axpy4:          axpyFour64,
+			ScaleRow:       scaleRow64,
 		},
 		single: Linear[float32]{
 			Native:         true,
@@ -31,6 +32,7 @@ func nativeTiers() []tier {
 			Axpy:           axpy32,
 			Dot4:           dotFour32,
 			Axpy4:          axpyFour32,
+			ScaleRow:       scaleRow32,
 		},
 		maps: maps{exp64, sqrt64, multiply64, polynomial64, distances64, angles64},
 	}

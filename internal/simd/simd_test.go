@@ -50,6 +50,16 @@ func testLinear[T Float](t *testing.T, native *tier, eps float64) {
 		check("PackTransposed", 0, []int{n * cols, (cols-1)*ld + n}, func(k *Linear[T], b [][]T) {
 			k.PackTransposed(b[0], b[1], ld, n)
 		})
+		check("ScaleRow", n, []int{n, n + 1}, func(k *Linear[T], b [][]T) {
+			row, scale, sums := make([]float64, n), make([]float64, n), make([]float64, n+1)
+			for j := range row {
+				row[j], scale[j], sums[j] = float64(b[0][j]), float64(b[1][j]), 1
+			}
+			sums[n] += k.ScaleRow(b[0], row, scale, sums, -0.7)
+			for j, sum := range sums {
+				b[1][j] = T(sum)
+			}
+		})
 		depth, panels := n+1, n%11+1
 		ldc := panels*cols + 5
 		check("MulStrip", depth, []int{Rows*ldc - 5, (Rows-1)*ld + depth, depth * panels * cols}, func(k *Linear[T], b [][]T) {

@@ -22,11 +22,20 @@ type Ops[T simd.Float] interface {
 // NewOps chooses the back end: our kernels, unless this build or processor has
 // none, or the program has registered a BLAS of its own.
 func NewOps[T simd.Float]() Ops[T] {
-	_, stock := blas64.Implementation().(gonum.Implementation)
-	if kernels := simd.For[T](); stock && kernels.Native {
+	if kernels := simd.For[T](); isStock(blas64.Implementation()) && kernels.Native {
 		return pooled[T]{kernels}
 	}
 	return registered[T]()
+}
+
+// SingleIsFaster is false if the program has registered a BLAS for float64 alone.
+func SingleIsFaster() bool {
+	return isStock(blas64.Implementation()) || !isStock(blas32.Implementation())
+}
+
+func isStock(implementation any) bool {
+	_, stock := implementation.(gonum.Implementation)
+	return stock
 }
 
 // library adapts a BLAS to Ops. A BLAS rejects the strides of empty matrices.

@@ -75,7 +75,9 @@ func (b *bench) fitters(n int) []contender {
 func (b *bench) fit() {
 	const n = 4000
 	printTimeHeader()
-	b.compare(fmt.Sprintf("Fit, n = %d", n), b.fitters(n)...)
+	for _, n := range []int{n, 2 * n} {
+		b.compare(fmt.Sprintf("Fit, n = %d", n), b.fitters(n)...)
+	}
 
 	x, y := b.oddDigits(n)
 	f := must(minnorm.NewKernelInterpolant(ctx, digitKernel, x, y, nil))

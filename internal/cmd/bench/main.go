@@ -26,6 +26,8 @@ var suites = []struct {
 }{
 	{"cholesky", (*bench).cholesky},
 	{"fit", (*bench).fit},
+	{"precision", (*bench).precision},
+	{"kernels", (*bench).otherKernels},
 	{"small", (*bench).smallFit},
 	{"memory", (*bench).memory},
 	{"margins", (*bench).margins},

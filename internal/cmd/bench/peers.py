@@ -38,13 +38,33 @@ def kernel_ridge_predict(x, y, z, gamma):
     return lambda: model.predict(z), np.linalg.norm
 
 
-def tuned_scipy(x, y, gamma):
+def gaussian(k):
+    """Maps 2γ·XXᵀ in place, as do the other kernels with their own multiples."""
+    halves = k.diagonal() / 2
+    k -= halves
+    k -= halves[:, None]
+    np.exp(k, out=k)
+
+
+def laplace(k):
+    halves = k.diagonal() / 2
+    np.subtract(halves, k, out=k)
+    k += halves[:, None]
+    np.exp(np.negative(np.sqrt(k, out=k), out=k), out=k)
+
+
+def tangent(k):
+    scales = k.diagonal() ** -0.5
+    for j, column in enumerate(k.T):
+        t = np.clip(column[j:] * scales[j:] * scales[j], -1, 1)
+        t[0] = 1
+        column[j:] = (3 * t * (np.pi - np.arccos(t)) + np.sqrt(1 - t * t)) / (4 * np.pi)
+
+
+def scipy_fit(x, y, factor, apply_kernel):
     def fit():
-        k = blas.dsyrk(2 * gamma, x.T, trans=1, lower=1)
-        halves = k.diagonal() / 2
-        k -= halves
-        k -= halves[:, None]
-        np.exp(k, out=k)
+        k = blas.dsyrk(factor, x.T, trans=1, lower=1)
+        apply_kernel(k)
         return cho_solve(cho_factor(k, lower=True, overwrite_a=True, check_finite=False), y, check_finite=False)
 
     return fit, np.linalg.norm
@@ -99,7 +119,11 @@ FUNCTIONS = {
     "dpotrf": dpotrf,
     "KernelRidge.fit": kernel_ridge_fit,
     "KernelRidge.predict": kernel_ridge_predict,
-    "tuned SciPy": tuned_scipy,
+    "tuned SciPy": lambda x, y, gamma: scipy_fit(x, y, 2 * gamma, gaussian),
+    "SciPy GaussianKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], gaussian),
+    "SciPy LaplaceKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], laplace),
+    "SciPy ExpKernel": lambda x, y: scipy_fit(x, y, 1 / x.shape[1], lambda k: np.exp(k, out=k)),
+    "SciPy NTK": lambda x, y: scipy_fit(x, y, 1, tangent),
     "HiGHS dual simplex": partial(highs, "highs-ds"),
     "HiGHS interior point": partial(highs, "highs-ipm"),
     "NumPy loop": numpy_boosting,

@@ -18,6 +18,7 @@ func main() {
 		p.axpy()
 		p.dotFour()
 		p.axpyFour()
+		p.scaleRow()
 	}
 	exp()
 	sqrt()

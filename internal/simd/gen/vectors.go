@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -105,4 +107,31 @@ func (p precision) axpyFour() {
 		v.store(sum, Mem{Base: y})
 	})
 	end()
+}
+
+func (p precision) scaleRow() {
+	p.begin("scaleRow", "func(dst []T, row, scale, sums []float64, own float64) float64")
+	dst, row, scale, sums := base("dst"), base("row"), base("scale"), base("sums")
+	own, sign, total := double.splat("own"), load(constant(math.Copysign(0, -1))), zero()
+	double.sweep(length("row"), []reg.Register{row, scale, sums}, func(v access) {
+		scaled := apply(VMULPD, v.load(Mem{Base: scale}), apply(VMULPD, own, v.load(Mem{Base: row})))
+		size := apply(VANDNPD, scaled, sign)
+		v.store(apply(VADDPD, size, v.load(Mem{Base: sums})), Mem{Base: sums})
+		VADDPD(size, total, total)
+		if p.size == double.size {
+			v.store(scaled, Mem{Base: dst})
+		} else if VCVTPD2PSY(scaled, scaled.AsX()); v.mask == nil {
+			VMOVUPS(scaled.AsX(), Mem{Base: dst})
+		} else {
+			mask := XMM() // from each lane's low half
+			VEXTRACTF128(Imm(1), v.mask, mask)
+			VSHUFPS(Imm(0x88), mask, v.mask.AsX(), mask)
+			VMASKMOVPS(scaled.AsX(), mask, Mem{Base: dst})
+		}
+		advance(double.lanes()*p.size, dst)
+	})
+	sum := double.total(total)
+	VZEROUPPER()
+	Store(sum, ReturnIndex(0))
+	RET()
 }

@@ -1,0 +1,201 @@
+package chol
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// ErrNeedsDouble means that single precision cannot solve a system. It says
+// nothing of the matrix's rank.
+var ErrNeedsDouble = errors.New("chol: too ill-conditioned for single precision")
+
+const (
+	// Each refinement must divide the residual by this much, or float64 is
+	// quicker. The leading half must do better, as the whole will do worse.
+	leastGain, leastGainOnHalf = 8, 40
+	// singleFloor is the pivot that float32's rounding could account for.
+	singleFloor = 0x1p-20
+)
+
+// Refined is a solution in double precision, from a factor in single.
+type Refined struct {
+	X, Product tile.Dense // the solutions as rows, and A times each
+	Condition  float64    // as in Factor
+}
+
+// MixedBytes bounds what SolveMixed needs beside A.
+func MixedBytes(ctx context.Context, n, rows int) float64 {
+	return tile.LowerBytes(ctx, n)/2 + 5*8*float64(n)*float64(rows+2)
+}
+
+// SolveMixed solves (A + ridge·I)x = y for each row y, and leaves A as it was.
+// Any error but the context's is ErrNeedsDouble.
+func SolveMixed(ctx context.Context, a tile.Lower[float64], ridge float64, y tile.Dense) (Refined, error) {
+	s, err := newScaling(a, ridge)
+	if err != nil {
+		return Refined{}, ErrNeedsDouble
+	}
+	l := tile.NewLower[float32](ctx, a.N)
+	f := factorisation[float32]{
+		rule:    above[float32](singleFloor),
+		prepare: func(i, j int) { scaleTile(s, l, i, j) },
+		tidy:    flushTiny,
+	}
+	// The leading half costs an eighth of the whole, and gives most failures away.
+	half := a.Tiles() / 2 * a.Edge
+	if err = f.run(par.Quiet(ctx), l.Leading(half)); err == nil {
+		err = newRefinement(s, l.Leading(half), tile.Dense{}).try(ctx)
+	}
+	if f.finished = half / a.Edge; err == nil {
+		err = f.run(ctx, l)
+	}
+	if errors.Is(err, ErrSmallPivot) {
+		err = ErrNeedsDouble
+	}
+	if err != nil {
+		return Refined{}, err
+	}
+	return newRefinement(s, l, y).converge(ctx)
+}
+
+// flushTiny rounds away entries below 2⁻⁵⁰. Their products would be subnormal,
+// which costs some processors a hundred times the usual.
+func flushTiny(m tile.Matrix[float32]) {
+	const shift = 0x1p-26
+	for first, axpy := 0, simd.For[float32]().Axpy; first < m.Cols; first += len(ones) {
+		part := m.ColRange(first, len(ones))
+		for i := range part.Rows {
+			axpy(part.Row(i), ones[:part.Cols], shift)
+			axpy(part.Row(i), ones[:part.Cols], -shift)
+		}
+	}
+}
+
+var ones = slices.Repeat([]float32{1}, 256)
+
+// A refinement improves solutions against A itself. The last row is a probe: a
+// singular matrix may well factorise and converge on a y in its range, but it
+// cannot on a random one.
+type refinement struct {
+	*scaling
+	l                   tile.Lower[float32]
+	y, x, product, rest tile.Dense // rest is the residual, times S
+	sizes               []float64  // of each row of rest
+	estimator           *estimator // nil unless it wants a solve
+	work                tile.Matrix[float32]
+}
+
+func newRefinement(s *scaling, l tile.Lower[float32], y tile.Dense) *refinement {
+	r := &refinement{scaling: s, l: l, y: tile.New[float64](y.Rows+1, l.N).Copy(y), sizes: make([]float64, y.Rows+1)}
+	floats.DivTo(r.y.Row(y.Rows), probe(l.N), s.scale[:l.N])
+	r.x, r.product, r.rest = tile.New[float64](r.y.Rows, l.N), tile.New[float64](r.y.Rows, l.N), tile.New[float64](r.y.Rows, l.N)
+	for i := range r.sizes {
+		r.measure(i)
+	}
+	return r
+}
+
+// measure updates row i's residual, and returns the factor by which it fell.
+func (r *refinement) measure(i int) float64 {
+	rest, before := floats.SubTo(r.rest.Row(i), r.y.Row(i), r.product.Row(i)), r.sizes[i]
+	simd.Axpy(rest, r.x.Row(i), -r.ridge)
+	simd.Multiply(rest, rest, r.scale)
+	r.sizes[i] = floats.Norm(rest, 2)
+	return before / r.sizes[i]
+}
+
+// solve applies the factor's inverse to the rows of x. A solve is bound by
+// reading the factor, so the estimator's rides along for nothing.
+func (r *refinement) solve(ctx context.Context, x tile.Dense) error {
+	var rows [][]float64
+	for i := range x.Rows {
+		rows = append(rows, x.Row(i))
+	}
+	if r.estimator != nil {
+		rows = append(rows, r.estimator.x)
+	}
+	work, units := r.work.Reshape(len(rows), r.l.N), make([]float64, len(rows))
+	for i, row := range rows {
+		units[i] = max(simd.Largest(row), 0x1p-1022)
+		for j, v := range row {
+			work.Row(i)[j] = float32(v / units[i])
+		}
+	}
+	err := Solve(ctx, r.l, work)
+	for i, row := range rows {
+		for j, v := range work.Row(i) {
+			row[j] = float64(v) * units[i]
+		}
+	}
+	if r.estimator != nil && !r.estimator.step() {
+		r.estimator = nil
+	}
+	return err
+}
+
+// step corrects every solution once. The residuals are stale until measured.
+func (r *refinement) step(ctx context.Context) error {
+	if err := r.solve(ctx, r.rest); err != nil {
+		return err
+	}
+	tile.ScaleCols(r.rest, r.scale)
+	r.x.Add(1, r.rest)
+	return tile.Stored(r.a.Leading(r.l.N)).Apply(ctx, "", r.product.Zero(), r.x)
+}
+
+// try judges the factor by the probe's second step, as the first may be lucky.
+func (r *refinement) try(ctx context.Context) error {
+	var gain float64
+	for range 2 {
+		if err := r.step(ctx); err != nil {
+			return err
+		}
+		gain = r.measure(0)
+	}
+	if r.sizes[0] != 0 && !(gain >= leastGainOnHalf) {
+		return ErrNeedsDouble
+	}
+	return nil
+}
+
+func (r *refinement) converge(ctx context.Context) (Refined, error) {
+	const probeTol = 1e-8 // a singular matrix leaves about 1/√n of it
+	last, norm, inverse := r.y.Rows-1, r.norm(), newEstimator(r.l.N)
+	inverse.step()
+	r.estimator = inverse
+	probeGoal, settled, unscaled := probeTol*r.sizes[last], make([]bool, r.y.Rows), make([]float64, r.l.N)
+	for steps := 1; slices.Contains(settled, false); steps++ {
+		if err := r.step(ctx); err != nil {
+			return Refined{}, err
+		}
+		for i := range settled {
+			gain := r.measure(i)
+			// A backward stable solve leaves up to this, and mostly about √n times less.
+			stable := 0x1p-52 * norm * floats.Norm(floats.DivTo(unscaled, r.x.Row(i), r.scale), 2)
+			stalled := !(gain >= leastGain)
+			if i == last {
+				settled[i] = r.sizes[i] <= probeGoal
+			} else {
+				settled[i] = r.sizes[i] <= 4*stable/math.Sqrt(float64(r.l.N)) || (stalled || settled[i]) && r.sizes[i] <= stable
+			}
+			if !settled[i] && stalled && steps > 1 || math.IsNaN(r.sizes[i]) {
+				return Refined{}, ErrNeedsDouble
+			}
+		}
+		par.Report(ctx, "refine", steps, 0)
+	}
+	for r.estimator != nil {
+		if err := r.solve(ctx, tile.Dense{}); err != nil {
+			return Refined{}, err
+		}
+	}
+	return Refined{r.x.RowRange(0, last), r.product.RowRange(0, last), norm * inverse.estimate}, ctx.Err()
+}
