@@ -73,3 +73,20 @@ func BenchmarkIsometry(b *testing.B) {
 		must(minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, x, 2))
 	}
 }
+
+// BenchmarkMixed chose the sizes from which a fit takes mixed precision.
+func BenchmarkMixed(b *testing.B) {
+	for _, size := range [][2]int{{1200, 1}, {1200, 8}, {4000, 1}, {4000, 26}} {
+		x, y := gaussian(seeded(1), size[0], 20), gaussian(seeded(2), size[0], size[1])
+		b.Run(fmt.Sprintf("n=%d/targets=%d/mixed", size[0], size[1]), func(b *testing.B) {
+			for b.Loop() {
+				must(minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, nil))
+			}
+		})
+		b.Run(fmt.Sprintf("n=%d/targets=%d/double", size[0], size[1]), func(b *testing.B) {
+			for b.Loop() {
+				must(must(minnorm.NewGramFactor(ctx, minnorm.GaussianKernel{}, x, nil)).Interpolate(ctx, y))
+			}
+		})
+	}
+}

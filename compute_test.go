@@ -47,6 +47,56 @@ var longCalls = map[string]longCall{
 	"the L2 margin": func(ctx context.Context) (mat.Matrix, error) {
 		return weightsOf(minnorm.NewMinL2Classifier(ctx, gaussian(seeded(4), 200, 150), randomLabels(4, 200), nil))
 	},
+	"a mixed fit": func(ctx context.Context) (mat.Matrix, error) {
+		f, err := minnorm.NewKernelInterpolant(ctx, minnorm.NTK{}, gaussian(seeded(6), 250, 12), randomLabels(6, 250), nil)
+		if err != nil {
+			return nil, err
+		}
+		return f.Coefficients(), nil
+	},
+	"the kernel margin": func(ctx context.Context) (mat.Matrix, error) {
+		x := gaussian(seeded(7), 120, 5)
+		c, err := minnorm.NewKernelClassifier(ctx, minnorm.LaplaceKernel{}, x, randomLabels(7, 120), nil)
+		if err != nil {
+			return nil, err
+		}
+		return c.Decision(ctx, x)
+	},
+	"basis pursuit": func(ctx context.Context) (mat.Matrix, error) {
+		return weightsOf(minnorm.NewMinL1Interpolant(ctx, gaussian(seeded(8), 60, 200), randomLabels(8, 60), nil))
+	},
+	"a measured risk": func(ctx context.Context) (mat.Matrix, error) {
+		k := must(minnorm.NewFiniteNTK(40, 9, seeded(9)))
+		r, err := minnorm.MeasureRisk(ctx, k, firstCoordinate, draw(sphere, 130, 9, 1), draw(sphere, 50, 9, 2), nil)
+		return vector(r.Bias, r.NoiseGain), err
+	},
+	"the risk's turns": func(ctx context.Context) (mat.Matrix, error) {
+		turns, err := minnorm.RiskTurns(ctx, minnorm.PolynomialKernel{Coef: []float64{1, 1, 0.1}}, firstCoordinate, 12, 0.01)
+		if err != nil {
+			return nil, err
+		}
+		return vector(turns[0].Risk.Total), nil
+	},
+	"an isometry": func(ctx context.Context) (mat.Matrix, error) {
+		r, err := minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, draw(cube, 600, 10, 1), 2)
+		if err != nil {
+			return nil, err
+		}
+		norm, _, err1 := r.LambdaNorms(ctx, nil)
+		_, bound, err2 := r.SmallBall(ctx, nil, ones(r.Features), 0.5)
+		return vector(r.Min, norm, bound), errors.Join(err1, err2)
+	},
+	"the primary problem": func(ctx context.Context) (mat.Matrix, error) {
+		s, err := must(minnorm.ClassificationModel{}.Sample(40, 120, seeded(10))).Primary(ctx, 5)
+		return vector(s.Value), err
+	},
+	"a simulation": func(ctx context.Context) (mat.Matrix, error) {
+		s, err := minnorm.Simulate(ctx, 50, 1, draws)
+		if err != nil {
+			return nil, err
+		}
+		return vector(s.Values("normal")...), nil
+	},
 	"a linear fit": func(ctx context.Context) (mat.Matrix, error) {
 		return weightsOf(minnorm.NewMinL2Interpolant(ctx, gaussian(seeded(5), 200, 300), randomLabels(5, 200), nil))
 	},
@@ -130,19 +180,31 @@ func TestConcurrentUseOfOneFit(t *testing.T) {
 	x, y := gaussian(seeded(3), 25, 33), randomLabels(3, 25)
 	for name, fit := range fitters {
 		predict := must(fit(x, y))
-		results := make([]mat.Matrix, 4)
-		var wg sync.WaitGroup
-		for i := range results {
-			wg.Add(1)
-			go func() {
-				defer wg.Done()
-				results[i] = must(predict(x))
-			}()
-		}
-		wg.Wait()
-		for _, got := range results[1:] {
-			wantMatrix(t, name, got, results[0], 0)
-		}
+		wantSameAtOnce(t, name, func() mat.Matrix { return must(predict(x)) })
+	}
+	g, r := must(minnorm.NewGramFactor(smallTiles, minnorm.NTK{}, x, nil)), isometry(x.Slice(0, 25, 0, 3), 2)
+	a := must(minnorm.ClassificationModel{}.SampleAuxiliary(50, 150, seeded(3)))
+	wantSameAtOnce(t, "LeaveOneOut", func() mat.Matrix { return must(g.LeaveOneOut(ctx, y)) })
+	wantSameAtOnce(t, "NoiseGain", func() mat.Matrix { return must(g.NoiseGain(ctx, x)) })
+	wantSameAtOnce(t, "Interpolate", func() mat.Matrix { return must(g.Interpolate(ctx, y)).Coefficients() })
+	wantSameAtOnce(t, "Ψ and Λ", func() mat.Matrix { return product(must(r.Psi(ctx, nil)), must(r.Lambda(ctx, nil))) })
+	wantSameAtOnce(t, "the auxiliary problem", func() mat.Matrix { return must(a.Solve(ctx, 3)).Weights })
+}
+
+func wantSameAtOnce(t *testing.T, name string, use func() mat.Matrix) {
+	t.Helper()
+	results := make([]mat.Matrix, 4)
+	var wg sync.WaitGroup
+	for i := range results {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			results[i] = use()
+		}()
+	}
+	wg.Wait()
+	for _, got := range results[1:] {
+		wantMatrix(t, name, got, results[0], 0)
 	}
 }
 

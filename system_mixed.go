@@ -16,7 +16,7 @@ func (s system) mixedBytes(ctx context.Context, t targets) float64 {
 // suitsMixed reports whether a factor in single precision fits in memory, and
 // would save more than its refinement costs. BenchmarkMixed chose the sizes.
 func (s system) suitsMixed(ctx context.Context, t targets) bool {
-	const leastTiles, rowsPerTarget = 8, 50
+	const leastTiles, rowsPerTarget = 12, 150
 	n := s.basis.size()
 	return n >= leastTiles*tile.Edge(ctx, n) && n >= rowsPerTarget*t.scaled.Rows && !keepsGram(n, s.basis.d) &&
 		s.mixedBytes(ctx, t) <= float64(par.MaxBytes(ctx)) && tile.SingleIsFaster()

@@ -19,9 +19,16 @@ type Matrix[T simd.Float] struct {
 // blas64.General.
 type Dense = Matrix[float64]
 
+// From this many entries on, a matrix is worth huge pages.
+const large = 1 << 19
+
 // New returns a zero matrix whose rows lie end to end.
 func New[T simd.Float](rows, cols int) Matrix[T] {
-	return Matrix[T]{rows, cols, make([]T, rows*cols), cols}
+	m := Matrix[T]{rows, cols, make([]T, rows*cols), cols}
+	if len(m.Data) >= large {
+		preferHugePages(m.Data)
+	}
+	return m
 }
 
 // Vector views v as a matrix of one row.
@@ -78,7 +85,7 @@ func (m Matrix[T]) Copy(src Matrix[T]) Matrix[T] {
 
 // Clone returns a copy of m whose rows lie end to end.
 func (m Matrix[T]) Clone() Matrix[T] {
-	if m.Stride == m.Cols { // one copy, into memory that need not be zeroed first
+	if m.Stride == m.Cols && m.Rows*m.Cols < large { // one copy, into memory that need not be zeroed first
 		return Matrix[T]{m.Rows, m.Cols, slices.Clone(m.Data[:m.Rows*m.Cols]), m.Cols}
 	}
 	return New[T](m.Rows, m.Cols).Copy(m)

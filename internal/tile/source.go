@@ -16,7 +16,7 @@ type Source struct {
 	// NewFiller returns the function through which one goroutine reads blocks.
 	NewFiller func(ctx context.Context) Filler
 
-	edge int // of the only tiles that it can fill; 0: any
+	stored Lower[float64] // if it is held in tiles, which are then the only blocks it fills
 }
 
 // A Filler sets dst to the block that starts at (row, col). Of a symmetric
@@ -42,7 +42,7 @@ func Held(m Dense, symmetric bool) Source {
 // Stored is the symmetric matrix whose lower triangle is l.
 func Stored(l Lower[float64]) Source {
 	s := copied(l.N, l.N, true, func(row, col int) Dense { return l.Tile(row/l.Edge, col/l.Edge) })
-	s.edge = l.Edge
+	s.stored = l
 	return s
 }
 
@@ -64,7 +64,7 @@ type walk struct {
 }
 
 func (s Source) walk(ctx context.Context, stage string) walk {
-	w := walk{edge: cmp.Or(s.edge, Edge(ctx, max(s.Rows, s.Cols))), symmetric: s.Symmetric}
+	w := walk{edge: cmp.Or(s.stored.Edge, Edge(ctx, max(s.Rows, s.Cols))), symmetric: s.Symmetric}
 	w.down = Count(s.Rows, w.edge)
 	w.Job = par.Job{Stage: stage, Tasks: w.down * Count(s.Cols, w.edge), Flops: s.Flops * float64(s.Rows) * float64(s.Cols)}
 	if s.Symmetric {
@@ -120,11 +120,11 @@ func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
 	tiles.Gates = tiles.down
 	return tiles.Run(ctx, func(w *par.Worker) par.Task {
 		fill, ops, edge := s.NewFiller(ctx), NewOps[float64](), tiles.edge
-		var buffer, terms Dense
+		var buffer, block, terms Dense
 		// add adds the term that block from of v gives to block to of dst.
 		add := func(to, from int, mul func(c Dense, alpha float64, a, b Dense)) error {
 			sum := dst.ColRange(to*edge, edge)
-			mul(terms.Reshape(sum.Rows, sum.Cols).Zero(), 1, v.ColRange(from*edge, edge), buffer)
+			mul(terms.Reshape(sum.Rows, sum.Cols).Zero(), 1, v.ColRange(from*edge, edge), block)
 			if err := w.Wait(to, from); err != nil {
 				return err
 			}
@@ -134,12 +134,16 @@ func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
 		}
 		return func(task int) error {
 			i, j := tiles.position(task)
-			buffer.Reshape(min(edge, s.Rows-i*edge), min(edge, s.Cols-j*edge))
-			if err := fill(buffer, i*edge, j*edge); err != nil {
-				return err
+			if s.stored.N > 0 && i != j {
+				block = s.stored.Tile(i, j)
+			} else {
+				block = buffer.Reshape(min(edge, s.Rows-i*edge), min(edge, s.Cols-j*edge))
+				if err := fill(block, i*edge, j*edge); err != nil {
+					return err
+				}
 			}
 			if s.Symmetric && i == j {
-				buffer.Mirror()
+				block.Mirror()
 			}
 			if err := add(i, j, ops.MulT); err != nil || !s.Symmetric || i == j {
 				return err

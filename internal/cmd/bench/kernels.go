@@ -45,6 +45,8 @@ func (b *bench) cholesky() {
 		}}
 		b.compare(fmt.Sprintf("Cholesky, n = %d", n), us, b.peer.contender("dpotrf", []mat.Matrix{x}))
 	}
+	const n = 4000
+	fmt.Printf("\nOpenBLAS's dgemm at n = %d: %.0f GFLOP/s.\n", n, 2e-9*n*n*n/b.race(b.peer.contender("dgemm", []mat.Matrix{gaussian(n, n)}))[0].Seconds)
 }
 
 // oddDigits returns the first n training images, labelled 1 if odd, else 0.

@@ -35,6 +35,7 @@ var suites = []struct {
 	{"boosting", (*bench).boosting},
 	{"limits", (*bench).limits},
 	{"isometry", (*bench).isometry},
+	{"scale", (*bench).scale},
 }
 
 func main() {

@@ -28,6 +28,11 @@ def dpotrf(x):
     return lambda: lapack.dpotrf(a, lower=1, overwrite_a=1, clean=0)[0], lambda l: l[-1, -1]
 
 
+def dgemm(x):
+    product = np.ones_like(x)
+    return lambda: np.matmul(x, x, out=product), np.trace
+
+
 def kernel_ridge_fit(x, y, gamma):
     model = KernelRidge(alpha=0, kernel="rbf", gamma=gamma)
     return lambda: model.fit(x, y).dual_coef_, np.linalg.norm
@@ -117,6 +122,7 @@ def numpy_isometry(x):
 
 FUNCTIONS = {
     "dpotrf": dpotrf,
+    "dgemm": dgemm,
     "KernelRidge.fit": kernel_ridge_fit,
     "KernelRidge.predict": kernel_ridge_predict,
     "tuned SciPy": lambda x, y, gamma: scipy_fit(x, y, 2 * gamma, gaussian),

@@ -54,6 +54,17 @@ func TestFiguresAndTheirNumbers(t *testing.T) {
 	}
 }
 
+func TestAllOfTheSample(t *testing.T) {
+	if testing.Short() {
+		t.Skip("2,000 images are slow without assembly")
+	}
+	s, report := newStudy(t)
+	// NumPy's count.
+	if err := s.interpolateAll(t.Context()); err != nil || !strings.Contains(report.String(), "67 of 1000") {
+		t.Errorf("got %v, and:\n%s", err, report)
+	}
+}
+
 // cancelling stands for a terminal at which Ctrl-C follows the first progress.
 type cancelling context.CancelFunc
 

@@ -18,12 +18,19 @@ var (
 	printedRidges = []float64{0, 0.01, 0.1, 1}
 )
 
+func (s *study) loadMNIST() (train, test mnist.Set, err error) {
+	if train, test, err = mnist.Load(s.mnist); err != nil {
+		err = fmt.Errorf("%w (run from the repository's root, or set -mnist)", err)
+	}
+	return train, test, err
+}
+
 // ridgeOnMNIST is the talk's opening figure: on pairs of digits, the test error
 // is least at or near the interpolant.
 func (s *study) ridgeOnMNIST(ctx context.Context) (chart, error) {
-	train, test, err := mnist.Load(s.mnist)
+	train, test, err := s.loadMNIST()
 	if err != nil {
-		return nil, fmt.Errorf("%w (run from the repository's root, or set -mnist)", err)
+		return nil, err
 	}
 	table := tabwriter.NewWriter(s.report, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "MNIST, %d training and %d test images: test MSE (errors) at each ridge\n", len(train.Digits), len(test.Digits))

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/minnorm/minnorm"
+	"github.com/minnorm/minnorm/internal/mnist"
+)
+
+// interpolateAll fits all ten classes to every training image in the folder.
+func (s *study) interpolateAll(ctx context.Context) error {
+	train, test, err := s.loadMNIST()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.report, "Interpolating all %d training images in %s, with γ = %v, which was picked by looking at test images\n", len(train.Digits), s.mnist, mnist.Gamma)
+	ctx, start := s.progress.byStage(ctx), time.Now()
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{Gamma: mnist.Gamma}, train.Images, train.OneHot(), nil)
+	if err != nil {
+		return err
+	}
+	seconds := time.Since(start).Seconds()
+	scores, err := f.Predict(ctx, test.Images)
+	if err != nil {
+		return err
+	}
+	s.progress.clear()
+	rows, cols := train.Images.Dims()
+	n, d := float64(rows), float64(cols)
+	_, err = fmt.Fprintf(s.report, "fit: %.1f s, or %.0f GFLOP/s of n³/3 + n²d\nrank %d, condition %.1e, residual %.1e\ntest errors: %d of %d\n",
+		seconds, (n*n*n/3+n*n*d)/seconds/1e9, f.Rank(), f.Condition(), f.Residual(), test.Errors(scores), len(test.Digits))
+	return err
+}

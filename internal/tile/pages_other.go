@@ -1,0 +1,7 @@
+//go:build !linux
+
+package tile
+
+import "github.com/minnorm/minnorm/internal/simd"
+
+func preferHugePages[T simd.Float]([]T) {}
