@@ -67,6 +67,9 @@ func Bytes(ctx context.Context, n, p int) float64 {
 // Solve returns a checked answer, or an error.
 func Solve(ctx context.Context, problem Problem) (Solution, error) {
 	p := newProgram(ctx, problem)
+	if err := ctx.Err(); err != nil { // and so p is unfinished
+		return Solution{}, err
+	}
 	solve := p.solveL2
 	if p.Norm == L1 {
 		solve = p.solveL1

@@ -36,7 +36,7 @@ func (s *simplex) settle(f *family) (accurate bool) {
 	}
 	values, residual, correction := column(f.lines[:used], multiplier), make([]float64, k), make([]float64, k)
 	clear(values[:k])
-	for pass, last := 0, math.Inf(1); pass < 8 && !accurate; pass++ {
+	for pass, last := 0, math.Inf(1); pass < 8 && !accurate && s.ctx.Err() == nil; pass++ {
 		s.residual(f, residual, values)
 		simd.Axpy(values, s.solve(f, correction, residual), 1)
 		size := floats.Norm(correction, math.Inf(1))
@@ -44,6 +44,9 @@ func (s *simplex) settle(f *family) (accurate bool) {
 			break
 		}
 		last, accurate = size, size <= 4*eps*floats.Norm(values, math.Inf(1))
+	}
+	if s.ctx.Err() != nil {
+		return false
 	}
 	for i := range k {
 		f.lines[i].multiplier = values[i]
