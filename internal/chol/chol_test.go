@@ -79,6 +79,42 @@ func TestPlainMultipliesBack(t *testing.T) {
 	t.Run("float32", func(t *testing.T) { testPlain[float32](t, 0x1p-23) })
 }
 
+// With 41 tiles a side, the stacks take every height.
+func TestConcurrentStacksMatchGonum(t *testing.T) {
+	const n, edge = 283, 7
+	a, _ := withSpectrum(rand.New(rand.NewPCG(1, 2)), n, n, 1e-3)
+	var oracle mat.Cholesky
+	var want mat.TriDense
+	if !oracle.Factorize(mat.NewSymDense(n, a.RawMatrix().Data)) {
+		t.Fatal("gonum could not factorise")
+	}
+	oracle.LTo(&want)
+
+	// factorise stops and resumes after the given rows of tiles.
+	factorise := func(workers, border int) tile.Lower[float64] {
+		ctx := tile.WithEdge(par.With(context.Background(), par.Resources{Workers: workers}), edge)
+		l, rule := tile.NewLower[float64](ctx, n), above(0.0)
+		if err := errors.Join(
+			tile.Held(view(a), true).FillLower(ctx, "", l),
+			factorisation[float64]{rule: rule}.run(ctx, l.Leading(border*edge)),
+			factorisation[float64]{rule: rule, finished: border}.run(ctx, l),
+		); err != nil {
+			t.Fatal(err)
+		}
+		return l
+	}
+	for _, border := range []int{0, 1, 18, 19, 40} {
+		alone, shared := factorise(1, border), factorise(3, border)
+		for i := range n {
+			for j := range i + 1 {
+				if got := *shared.At(i, j); got != *alone.At(i, j) || !(math.Abs(got-want.At(i, j)) <= 1e-13) {
+					t.Fatalf("border %d: (%d,%d) is %v, %v on one worker, and %v by gonum", border, i, j, got, *alone.At(i, j), want.At(i, j))
+				}
+			}
+		}
+	}
+}
+
 func TestSolveIsThePseudoInverse(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for _, n := range []int{1, 2, 19, 20, 21, 61, 130} {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"math"
 
-	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -43,67 +42,6 @@ func Dropping(ctx context.Context, a tile.Lower[float64], floor float64) ([]bool
 
 // A pivotRule returns the pivot to use in a row, or false to give up.
 type pivotRule[T simd.Float] func(row int, pivot T) (T, bool)
-
-// A factorisation may do more to each tile, while a task has it in cache.
-type factorisation[T simd.Float] struct {
-	rule     pivotRule[T]
-	prepare  func(i, j int)       // first
-	tidy     func(tile.Matrix[T]) // last, off the diagonal
-	finished int                  // leading rows of tiles that an earlier run factorised
-}
-
-// run gives each task one tile to finish from the tiles to its left, and
-// gate i counts the finished tiles of row i. So a tile is written by one core
-// alone, and later columns start while earlier ones end.
-func (f factorisation[T]) run(ctx context.Context, a tile.Lower[T]) error {
-	n, side := float64(a.N), a.Tiles()
-	job := par.Job{Stage: "factorise", Tasks: tile.Triangle(side), Gates: side, Flops: n * n * n / 3}
-	return job.Run(ctx, func(w *par.Worker) par.Task {
-		ops := tile.NewOps[T]()
-		return func(task int) error {
-			i, j := tile.Position(task, side)
-			if i < f.finished {
-				w.Advance(i)
-				return nil
-			}
-			if f.prepare != nil {
-				f.prepare(i, j)
-			}
-			c := a.Tile(i, j)
-			for k := range j {
-				if err := waitForBoth(w, i, j, k+1); err != nil {
-					return err
-				}
-				if i == j {
-					ops.MulLower(c, -1, a.Tile(j, k))
-				} else {
-					ops.MulT(c, -1, a.Tile(i, k), a.Tile(j, k))
-				}
-			}
-			if i == j {
-				if !factorTile(ops, c, j*a.Edge, f.rule) {
-					return ErrSmallPivot
-				}
-			} else {
-				if err := w.Wait(j, j+1); err != nil {
-					return err
-				}
-				if ops.SolveT(c, a.Tile(j, j)); f.tidy != nil {
-					f.tidy(c)
-				}
-			}
-			w.Advance(i)
-			return nil
-		}
-	})
-}
-
-func waitForBoth(w *par.Worker, i, j, count int) error {
-	if err := w.Wait(i, count); err != nil {
-		return err
-	}
-	return w.Wait(j, count)
-}
 
 // factorTile factorises a diagonal tile, a register tile's width at a time.
 func factorTile[T simd.Float](ops tile.Ops[T], a tile.Matrix[T], first int, rule pivotRule[T]) bool {

@@ -48,7 +48,7 @@ func peakBytes() float64 {
 func (b *bench) race(contenders ...contender) []result {
 	const (
 		settle = 300 * time.Millisecond // OpenBLAS's threads spin after a call
-		enough = 5                      // seconds; longer turns are steady, and run once
+		enough = 15                     // seconds; longer turns are steady, and run once
 	)
 	best := make([]result, len(contenders))
 	for round := range b.rounds {
