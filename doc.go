@@ -56,9 +56,10 @@
 //
 // # Speed, and your own BLAS
 //
-// Matrix products and factorisations run on all cores, in assembly for AVX2 and
-// AVX-512, with no cgo. They run on gonum's blas64 instead on other processors,
-// under the build tag purego, and whenever the program has registered a BLAS of
-// its own (OpenBLAS, MKL, Accelerate) with blas64.Use. Stock gonum is many times
-// slower than either.
+// Matrix products and factorisations run on all cores, in assembly for AVX2,
+// AVX-512 and NEON, with no cgo. They run on gonum's blas64 instead on other
+// processors, under the build tag purego, and whenever the program has
+// registered a BLAS of its own (OpenBLAS, MKL, Accelerate) with blas64.Use.
+// Stock gonum is many times slower than either. Register it with blas32.Use too,
+// so that large fits can still factorise in single precision.
 package minnorm
