@@ -1256,7 +1256,7 @@ group1Done:
 	RET
 
 // func packTransposed64(panel []float64, src []float64, stride int, depth int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·packTransposed64(SB), NOSPLIT, $0-64
 	MOVQ   panel_base+0(FP), AX
 	MOVQ   depth+56(FP), CX
@@ -1267,10 +1267,18 @@ TEXT ·packTransposed64(SB), NOSPLIT, $0-64
 	ADDQ   BX, SI
 	LEAQ   (SI)(BX*2), DI
 	ADDQ   BX, DI
+
+	// Fetch the next panel, which in a tile is one run of memory.
+	IMUL3Q $0x08, BX, R8
+	MOVQ   src_base+24(FP), R9
+	ADDQ   R9, R8
 	CMPQ   CX, $0x00000002
 	JL     squaresDone
 
 squares:
+	PREFETCHT1  (R8)
+	PREFETCHT1  64(R8)
+	ADDQ        $0x00000080, R8
 	VMOVUPS     (DX), X0
 	VINSERTF128 $0x01, (DX)(BX*2), Y0, Y0
 	VMOVUPS     (DX)(BX*1), X1
@@ -3382,7 +3390,7 @@ group1Done:
 	RET
 
 // func packTransposed32(panel []float32, src []float32, stride int, depth int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·packTransposed32(SB), NOSPLIT, $0-64
 	MOVQ   panel_base+0(FP), AX
 	MOVQ   depth+56(FP), CX
@@ -3399,10 +3407,20 @@ TEXT ·packTransposed32(SB), NOSPLIT, $0-64
 	ADDQ   BX, R9
 	LEAQ   (R9)(BX*2), R10
 	ADDQ   BX, R10
+
+	// Fetch the next panel, which in a tile is one run of memory.
+	IMUL3Q $0x10, BX, R11
+	MOVQ   src_base+24(FP), R12
+	ADDQ   R12, R11
 	CMPQ   CX, $0x00000004
 	JL     squaresDone
 
 squares:
+	PREFETCHT1  (R11)
+	PREFETCHT1  64(R11)
+	PREFETCHT1  128(R11)
+	PREFETCHT1  192(R11)
+	ADDQ        $0x00000100, R11
 	VMOVUPS     (DX), X0
 	VINSERTF128 $0x01, (SI)(BX*1), Y0, Y0
 	VMOVUPS     (DX)(BX*1), X1

@@ -35,13 +35,7 @@ func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 		return
 	}
 	if c.Rows <= fewRows {
-		for i := range c.Rows {
-			if kind == plain {
-				addRows(p.Linear, c.Row(i), alpha, b, a.Row(i))
-			} else {
-				addDots(p.Linear, c.Row(i), alpha, b, a.Row(i))
-			}
-		}
+		p.mulFew(c, alpha, a, b, kind)
 		return
 	}
 	depth := Count(a.Cols, Count(a.Cols, blockDepth)) // even blocks, with no thin last one
@@ -60,6 +54,25 @@ func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 				if cols > 0 {
 					p.mulStrip(c.View(i, j, simd.Rows, cols), alpha, a.View(i, k, simd.Rows, depth))
 				}
+			}
+		}
+	}
+}
+
+// mulFew is bound by reading B. So every row of A uses a band of B while it is
+// in the first-level cache, and while the next band arrives.
+func (p *packed[T]) mulFew(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
+	height := 4
+	if c.Rows == 1 {
+		height = b.Rows
+	}
+	for k := 0; k < b.Rows; k += height {
+		band := b.RowRange(k, height)
+		for i := range c.Rows {
+			if kind == plain {
+				addRows(p.Linear, c.Row(i), alpha, band, a.Row(i)[k:])
+			} else {
+				addDots(p.Linear, c.Row(i)[k:], alpha, band, a.Row(i))
 			}
 		}
 	}

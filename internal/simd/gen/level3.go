@@ -117,7 +117,15 @@ func (p precision) packTransposed() {
 	src := rowsFrom(base("src"), p.stride("stride"), 2*p.lanes())
 	side := p.lanes() / 2 // of the squares that fit half a vector
 
+	Comment("Fetch the next panel, which in a tile is one run of memory.")
+	next := GP64()
+	IMUL3Q(Imm(uint64(2*p.lanes())), src.stride, next)
+	ADDQ(base("src"), next)
 	loop("squares", depth, side, func() {
+		for k := range side {
+			PREFETCHT1(Mem{Base: next, Disp: k * tileBytes})
+		}
+		advance(side*tileBytes, next)
 		for h := range 2 {
 			square := make([]reg.VecVirtual, side)
 			for i := range square {
