@@ -9,6 +9,8 @@ const (
 	blockDepth = 256
 	// Up to this many rows of A, packing B costs more than it saves.
 	fewRows = 3
+	// Dot4 and Axpy4 take this many rows in one call.
+	bandRows = 4
 )
 
 // packed is the back end on our own kernels, with its scratch space.
@@ -62,9 +64,9 @@ func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 // mulFew is bound by reading B. So every row of A uses a band of B while it is
 // in the first-level cache, and while the next band arrives.
 func (p *packed[T]) mulFew(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
-	height := 4
+	height := bandRows
 	if c.Rows == 1 {
-		height = b.Rows
+		height = b.Rows // no other row to share a band with
 	}
 	for k := 0; k < b.Rows; k += height {
 		band := b.RowRange(k, height)
@@ -126,8 +128,8 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 // addDots adds alpha·A·x to y.
 func addDots[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
 	i := 0
-	for ; i+4 <= a.Rows; i += 4 {
-		k.Dot4(y[i:i+4], a.RowRange(i, 4).Data, a.Stride, x[:a.Cols], alpha)
+	for ; i+bandRows <= a.Rows; i += bandRows {
+		k.Dot4(y[i:i+bandRows], a.RowRange(i, bandRows).Data, a.Stride, x[:a.Cols], alpha)
 	}
 	for ; i < a.Rows; i++ {
 		y[i] += alpha * k.Dot(a.Row(i), x[:a.Cols])
@@ -137,8 +139,8 @@ func addDots[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T
 // addRows adds alpha·xᵀ·A to y.
 func addRows[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
 	i := 0
-	for ; i+4 <= a.Rows; i += 4 {
-		k.Axpy4(y[:a.Cols], a.RowRange(i, 4).Data, a.Stride, x[i:i+4], alpha)
+	for ; i+bandRows <= a.Rows; i += bandRows {
+		k.Axpy4(y[:a.Cols], a.RowRange(i, bandRows).Data, a.Stride, x[i:i+bandRows], alpha)
 	}
 	for ; i < a.Rows; i++ {
 		k.Axpy(y[:a.Cols], a.Row(i), alpha*x[i])
