@@ -1,0 +1,90 @@
+package apitest
+
+import (
+	"fmt"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm"
+)
+
+func BenchmarkFit(b *testing.B) {
+	for _, size := range [][2]int{{50, 5}, {50, 784}, {4000, 20}, {4000, 784}} {
+		rng := seeded(1)
+		x, y := gaussian(rng, size[0], size[1]), gaussian(rng, size[0], 1)
+		b.Run(fmt.Sprintf("n=%d/d=%d", size[0], size[1]), func(b *testing.B) {
+			for b.Loop() {
+				must(minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, nil))
+			}
+		})
+	}
+}
+
+func BenchmarkMinL1(b *testing.B) {
+	run := func(name string, x *mat.Dense, y *mat.VecDense) {
+		b.Run(name, func(b *testing.B) {
+			var interior, pivots int
+			for b.Loop() {
+				interior, pivots = must(minnorm.NewMinL1Classifier(ctx, x, y, nil)).Iterations()
+			}
+			b.ReportMetric(float64(interior), "steps")
+			b.ReportMetric(float64(pivots), "pivots")
+		})
+	}
+	for _, size := range [][2]int{{100, 300}, {400, 1200}, {800, 2400}, {100, 20_000}} {
+		run(fmt.Sprintf("%dx%d", size[0], size[1]), gaussian(seeded(1), size[0], size[1]), randomLabels(1, size[0]))
+	}
+	train, _ := loadMNIST(b)
+	x, y := train.Pair(3, 8)
+	run("MNIST", x, y)
+}
+
+func BenchmarkBoost(b *testing.B) {
+	x, y := gaussian(seeded(1), 400, 1200), randomLabels(1, 400)
+	for b.Loop() {
+		boosted(x, y, nil, minnorm.UntilRound(5000))
+	}
+}
+
+func BenchmarkMinL1Limit(b *testing.B) {
+	for b.Loop() {
+		must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1}, 3))
+	}
+}
+
+func BenchmarkPredictRisk(b *testing.B) {
+	for _, k := range []minnorm.Kernel{minnorm.ExpKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true}, minnorm.DeepNTK{Depth: 3}} {
+		for _, d := range []int64{6, 1000} {
+			b.Run(fmt.Sprintf("%T/d=%d", k, d), func(b *testing.B) {
+				for b.Loop() {
+					must(minnorm.PredictRisk(k, firstCoordinate, 1e6, d, 0))
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkIsometry(b *testing.B) {
+	x := draw(nil, 7564, 60, 1)
+	for b.Loop() {
+		must(minnorm.NewRestrictedLowerIsometry(ctx, minnorm.ExpKernel{}, x, 2))
+	}
+}
+
+// BenchmarkMixed chose the sizes from which a fit takes mixed precision.
+func BenchmarkMixed(b *testing.B) {
+	for _, size := range [][2]int{{1200, 1}, {1200, 8}, {4000, 1}, {4000, 26}} {
+		x, y := gaussian(seeded(1), size[0], 20), gaussian(seeded(2), size[0], size[1])
+		b.Run(fmt.Sprintf("n=%d/targets=%d/mixed", size[0], size[1]), func(b *testing.B) {
+			for b.Loop() {
+				must(minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, nil))
+			}
+		})
+		b.Run(fmt.Sprintf("n=%d/targets=%d/double", size[0], size[1]), func(b *testing.B) {
+			for b.Loop() {
+				must(must(minnorm.NewGramFactor(ctx, minnorm.GaussianKernel{}, x, nil)).Interpolate(ctx, y))
+			}
+		})
+	}
+}

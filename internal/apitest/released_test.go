@@ -1,0 +1,150 @@
+package apitest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"flag"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm"
+)
+
+var pin = flag.Bool("pin", false, "write the pinned files that are missing; none is ever overwritten")
+
+// pinnedFile returns a file of testdata/saved. Under -pin, it makes a missing one.
+func pinnedFile(t *testing.T, name string, content func() []byte) []byte {
+	t.Helper()
+	path := filepath.Join("../../testdata/saved", name)
+	if _, err := os.Stat(path); *pin && os.IsNotExist(err) {
+		if err := os.WriteFile(path, content(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// wantPinned allows only the rounding by which processors differ.
+func wantPinned(t *testing.T, name string, got []float64) {
+	t.Helper()
+	var want []float64
+	data := pinnedFile(t, name+".json", func() []byte { return append(must(json.Marshal(got)), '\n') })
+	if err := json.Unmarshal(data, &want); err != nil {
+		t.Fatal(err)
+	}
+	wantMatrix(t, name, vector(got...), vector(want...), 1e-13)
+}
+
+func flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
+
+// savedKernels is every kernel that can be saved, by its saved name.
+var savedKernels = map[string]minnorm.Kernel{
+	"gaussian":    minnorm.GaussianKernel{Gamma: 0.7},
+	"laplace":     minnorm.LaplaceKernel{Gamma: 0.7},
+	"linear":      minnorm.LinearKernel{},
+	"exp":         minnorm.ExpKernel{Scale: 0.7},
+	"polynomial":  minnorm.PolynomialKernel{Coef: []float64{1, 2, 3}},
+	"cosine":      minnorm.CosineKernel{Coef: []float64{1, 2, 3}},
+	"ntk":         minnorm.NTK{},
+	"ntk-bias":    minnorm.NTK{Bias: true},
+	"deep-ntk":    minnorm.DeepNTK{Depth: 3, WeightVariance: 1.5, BiasVariance: 0.25},
+	"precomputed": minnorm.PrecomputedKernel{},
+}
+
+func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
+	rows := matrix([]float64{1, 0, 2, -1}, []float64{0.5, 1, -1, 0}, []float64{-1, 2, 0.25, 1})
+	newRows := matrix([]float64{1, 1, 0, 0.5}, []float64{-2, 0.5, 1, 0})
+	targets, labels := matrix([]float64{1, 4}, []float64{-2, 0}, []float64{3, 1}), vector(1, -1, 1)
+	for name, k := range savedKernels {
+		x, z := rows, newRows
+		if name == "precomputed" {
+			x, z = product(rows, rows.T()), product(newRows, rows.T())
+		}
+		for kind, model := range map[string]struct{ fitted, loaded saveable }{
+			"KernelInterpolant": {
+				must(minnorm.NewKernelInterpolant(ctx, k, x, targets, &minnorm.InterpolantOptions{Ridge: 0.125})),
+				new(minnorm.KernelInterpolant),
+			},
+			"KernelClassifier": {
+				must(minnorm.NewKernelClassifier(ctx, k, x, labels, &minnorm.MarginOptions{Intercept: true})),
+				new(minnorm.KernelClassifier),
+			},
+		} {
+			stem, fresh := "kernels/"+kind+"."+name, must(model.fitted.MarshalBinary())
+			data := pinnedFile(t, stem+".v1.bin", func() []byte { return fresh })
+			if err := model.loaded.UnmarshalBinary(data); err != nil {
+				t.Fatalf("%s: %v", stem, err)
+			}
+			wantPinned(t, stem, flat(must(evaluate(model.loaded, z))))
+			wantPinned(t, stem, flat(must(evaluate(model.fitted, z))))
+			if !bytes.Equal(must(model.loaded.MarshalBinary()), data) || !bytes.Contains(fresh, []byte(name)) {
+				t.Errorf("%s is now saved differently", stem)
+			}
+		}
+	}
+}
+
+func TestLawsDrawAsTheyDid(t *testing.T) {
+	for name, law := range map[string]minnorm.Law{
+		"GaussianLaw":    minnorm.GaussianLaw{},
+		"UniformLaw":     minnorm.UniformLaw{},
+		"RademacherLaw":  minnorm.RademacherLaw{},
+		"SphereLaw":      minnorm.SphereLaw{},
+		"StudentLaw.2.1": minnorm.StudentLaw{Nu: 2.1},
+		"StudentLaw.7":   minnorm.StudentLaw{Nu: 7},
+		"CoordinateLaw":  minnorm.CoordinateLaw{Draw: func(rng *rand.Rand) float64 { return rng.ExpFloat64() - 1 }},
+	} {
+		// The last rows show whether a sampler that rejects has kept in step.
+		const n, d, kept = 500, 3, 4
+		ends := func(m mat.Matrix) []float64 {
+			all, cols := flat(m), len(flat(m))/n
+			return slices.Concat(all[:kept*cols], all[(n-kept)*cols:])
+		}
+		regression := minnorm.RegressionModel{Law: law, Target: minnorm.Monomials{1, 2, 3}, Noise: 0.5}
+		r := must(regression.Sample(n, d, rand.NewPCG(1, 2)))
+		wantPinned(t, "draws/RegressionModel."+name, slices.Concat(ends(r.X), ends(r.Y), ends(r.Truth)))
+
+		classification := minnorm.ClassificationModel{Law: law, Rho: 2, Spectrum: twoAtoms}
+		c := must(classification.Sample(n, d, rand.NewPCG(1, 2)))
+		wantPinned(t, "draws/ClassificationModel."+name, slices.Concat(ends(c.X), ends(c.Y), flat(c.Theta())))
+	}
+}
+
+var twoAtoms = []minnorm.Atom{{Variance: 4, Signal: 1, Mass: 1}, {Variance: 0.25, Signal: -2, Mass: 2}}
+
+func TestSamplersDrawAsTheyDid(t *testing.T) {
+	a := must(minnorm.ClassificationModel{Rho: 2, Spectrum: twoAtoms}.SampleAuxiliary(30, 60, rand.NewPCG(1, 2)))
+	s := must(a.Shortfall(1, 0.5, 0.25))
+	wantPinned(t, "draws/SampleAuxiliary", []float64{s.F, s.D1, s.D2})
+	// Only the solution shows g, and its signs do not depend on rounding.
+	var signs []float64
+	for _, weight := range flat(must(a.Solve(ctx, 3)).Weights) {
+		signs = append(signs, minnorm.NoiselessLink(minnorm.Prox(0.01, weight)))
+	}
+	wantPinned(t, "draws/SampleAuxiliary.Solve", signs)
+
+	network := must(minnorm.NewFiniteNTK(5, 2, rand.NewPCG(1, 2)))
+	x := matrix([]float64{1, 0}, []float64{1, 2}, []float64{-3, 1})
+	wantPinned(t, "draws/FiniteNTK", flat(must(minnorm.Gram(ctx, network, x))))
+}
+
+func TestTrialStreamsAreAsTheyWere(t *testing.T) {
+	trial := func(_ context.Context, rng *rand.Rand) (map[string]float64, error) {
+		return map[string]float64{"first": rng.Float64(), "second": rng.NormFloat64()}, nil
+	}
+	const seed = 1<<63 + 12345
+	s := must(minnorm.Simulate(ctx, 4, seed, trial))
+	shard := must(minnorm.SimulateShard(ctx, 9, seed, minnorm.Shard{Index: 1, Count: 3}, trial))
+	late := must(minnorm.ReplayTrial(ctx, 0, 1<<30+1, trial))
+	wantPinned(t, "draws/trials", slices.Concat(s.Values("first"), s.Values("second"), shard.Values("first"), []float64{late["first"]}))
+}
