@@ -2,13 +2,22 @@ package minnorm
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/minnorm/minnorm/internal/margin"
+	"github.com/minnorm/minnorm/internal/convex"
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/fixedpoint"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/program"
+	"github.com/minnorm/minnorm/internal/sample"
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
@@ -51,14 +60,16 @@ func FlippedLink(share float64) func(float64) float64 {
 func GaussianSignal() []Atom {
 	var atoms []Atom
 	for w := -7.0; w <= 7; w += 1.0 / 32 {
-		atoms = append(atoms, Atom{1, w, scalar.Density(w)})
+		atoms = append(atoms, Atom{Variance: 1, Signal: w, Mass: scalar.Density(w)})
 	}
 	return atoms
 }
 
 // SparseSignal is the spectrum with Λ = I, and an equal signal on the given
 // share of the coordinates, from 0 to 1.
-func SparseSignal(share float64) []Atom { return []Atom{{1, 1, share}, {1, 0, 1 - share}} }
+func SparseSignal(share float64) []Atom {
+	return []Atom{{Variance: 1, Signal: 1, Mass: share}, {Variance: 1, Mass: 1 - share}}
+}
 
 // NewClassificationModel returns the model with the given diagonal of Λ, and θ*.
 // Its samples with that many columns have just those.
@@ -72,7 +83,8 @@ func NewClassificationModel(link func(float64) float64, variances, theta mat.Vec
 	}
 	m := ClassificationModel{Link: link, Rho: floats.Norm(signal, 2), Spectrum: make([]Atom, len(lambda))}
 	for j := range m.Spectrum {
-		if m.Spectrum[j] = (Atom{lambda[j], signal[j], 1}); m.Rho == 0 {
+		m.Spectrum[j] = Atom{Variance: lambda[j], Signal: signal[j], Mass: 1}
+		if m.Rho == 0 {
 			m.Spectrum[j].Signal = 1
 		}
 	}
@@ -84,19 +96,11 @@ func NewClassificationModel(link func(float64) float64, variances, theta mat.Vec
 
 // readSpectrum reads positive variances, and as many coefficients.
 func readSpectrum(variances, theta mat.Vector) (lambda, coef []float64, err error) {
-	p, err := vectorLen("variances", variances)
+	lambda, err = input.Variances(variances)
 	if err != nil {
 		return nil, nil, err
 	}
-	if coef, err = readVectorOf("theta", theta, p); err != nil {
-		return nil, nil, err
-	}
-	lambda, err = readVector("variances", variances)
-	for j := 0; j < len(lambda) && err == nil; j++ {
-		if lambda[j] <= 0 {
-			err = positive(fmt.Sprintf("variances[%d]", j), lambda[j])
-		}
-	}
+	coef, err = input.VectorOf("theta", theta, len(lambda))
 	return lambda, coef, err
 }
 
@@ -109,52 +113,198 @@ func (m ClassificationModel) BayesError() (float64, error) {
 	return m.link().BayesError()
 }
 
-func (m ClassificationModel) link() margin.Link {
+func (m ClassificationModel) link() fixedpoint.Link {
 	if m.Link == nil {
-		return margin.Link{F: LogisticLink, Rho: m.Rho}
+		return fixedpoint.Link{F: LogisticLink, Rho: m.Rho}
 	}
-	return margin.Link{F: m.Link, Rho: m.Rho}
+	return fixedpoint.Link{F: m.Link, Rho: m.Rho}
 }
 
 // prepare checks the model, and returns its two laws.
-func (m ClassificationModel) prepare() (margin.Labels, []margin.Atom, error) {
+func (m ClassificationModel) prepare() (fixedpoint.Labels, []fixedpoint.Atom, error) {
 	atoms, err := m.atoms()
-	if err := cmp.Or(err, nonNegative("Rho", m.Rho)); err != nil {
-		return margin.Labels{}, nil, err
+	if err != nil {
+		return fixedpoint.Labels{}, nil, err
+	}
+	if err := input.NonNegative("Rho", m.Rho); err != nil {
+		return fixedpoint.Labels{}, nil, err
 	}
 	labels, err := m.link().Labels()
 	return labels, atoms, err
 }
 
 // atoms returns the atoms that have mass, normalised.
-func (m ClassificationModel) atoms() ([]margin.Atom, error) {
+func (m ClassificationModel) atoms() ([]fixedpoint.Atom, error) {
 	if len(m.Spectrum) == 0 {
-		return []margin.Atom{{Variance: 1, Signal: 1, Mass: 1}}, nil
+		return []fixedpoint.Atom{{Variance: 1, Signal: 1, Mass: 1}}, nil
 	}
-	var (
-		atoms           []margin.Atom
-		masses, signals []float64
-	)
+	var atoms []fixedpoint.Atom
 	for i, a := range m.Spectrum {
-		if err := cmp.Or(positive("Variance", a.Variance), finite("Signal", a.Signal), nonNegative("Mass", a.Mass)); err != nil {
+		err := cmp.Or(input.Positive("Variance", a.Variance), input.Finite("Signal", a.Signal),
+			input.NonNegative("Mass", a.Mass))
+		if err != nil {
 			return nil, fmt.Errorf("%w (in Spectrum[%d], which is %+v)", err, i, a)
 		}
 		if a.Mass > 0 {
-			atoms, masses, signals = append(atoms, margin.Atom(a)), append(masses, a.Mass), append(signals, a.Signal)
+			atoms = append(atoms, fixedpoint.Atom(a))
 		}
 	}
-	normalise(masses)
-	normalise(signals)
-	floats.Scale(1/floats.Sum(masses), masses)
-	power := 0.0
-	for i, w := range signals {
-		power += masses[i] * w * w
-	}
-	if power == 0 {
-		return nil, fmt.Errorf("%w: no atom of Spectrum has both Mass and Signal; for no signal, keep a direction and set Rho to 0", ErrArgument)
-	}
-	for i := range atoms {
-		atoms[i].Signal, atoms[i].Mass = signals[i]/math.Sqrt(power), masses[i]
+	if !fixedpoint.Normalise(atoms) {
+		return nil, fmt.Errorf("%w: no atom of Spectrum has both Mass and Signal; "+
+			"for no signal, keep a direction and set Rho to 0", ErrArgument)
 	}
 	return atoms, nil
+}
+
+// layout checks the model, and lays it out on p coordinates.
+func (m ClassificationModel) layout(p int) (sample.Layout, error) {
+	_, atoms, err := m.prepare()
+	if err != nil {
+		return sample.Layout{}, err
+	}
+	law, err := resolveLaw(m.Law)
+	if err != nil {
+		return sample.Layout{}, err
+	}
+	return sample.NewLayout(law, m.link(), atoms, p)
+}
+
+// A ClassificationSample is rows and labels drawn from a [ClassificationModel].
+type ClassificationSample struct {
+	X *mat.Dense
+	Y *mat.VecDense
+
+	layout sample.Layout
+}
+
+// Sample draws n rows of p features. The atoms take the coordinates in order
+// and in proportion to their masses, and θ* is scaled to give exactly Rho.
+//
+// An atom of a few coordinates has its share rounded. For the model that was
+// really drawn, pass Variances and Theta to [NewClassificationModel].
+func (m ClassificationModel) Sample(n, p int, src rand.Source) (*ClassificationSample, error) {
+	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
+	if err != nil {
+		return nil, err
+	}
+	layout, err := m.layout(p)
+	if err != nil {
+		return nil, err
+	}
+	x, y, err := layout.Draw(rng, n)
+	if err != nil {
+		return nil, err
+	}
+	return &ClassificationSample{X: x, Y: y, layout: layout}, nil
+}
+
+// Theta returns θ*.
+func (s *ClassificationSample) Theta() *mat.VecDense { return input.CopyVector(s.layout.Theta()) }
+
+// Variances returns the diagonal of Λ.
+func (s *ClassificationSample) Variances() *mat.VecDense { return input.CopyVector(s.layout.Variances) }
+
+// TestError returns the error of sign(xᵀθ) on fresh data, exactly and with no
+// test set: P(c₁V + c₂Z₂ < 0), where c₁ = θᵀΛθ*/ρ and c₁² + c₂² = θᵀΛθ. Under
+// a Law other than the Gaussian, that is the Gaussian approximation.
+func (s *ClassificationSample) TestError(weights mat.Vector) (float64, error) {
+	return s.TestErrorWithIntercept(weights, 0)
+}
+
+// TestErrorWithIntercept is TestError for sign(xᵀθ + intercept).
+func (s *ClassificationSample) TestErrorWithIntercept(weights mat.Vector, intercept float64) (float64, error) {
+	return s.layout.TestError(weights, intercept)
+}
+
+// Cosine returns the cosine between the weights and θ*, in the inner product of
+// Λ. At Rho = 0, θ* still has the direction that the spectrum gives.
+func (s *ClassificationSample) Cosine(weights mat.Vector) (float64, error) {
+	return s.layout.Cosine(weights)
+}
+
+// A MinMax is the solution of one of the two problems that the convex Gaussian
+// min-max theorem compares. Both minimise over ‖θ‖₁ ≤ √p.
+type MinMax struct {
+	Value   float64
+	Gap     float64 // proves that no θ has a value below Value − Gap
+	Weights *mat.VecDense
+}
+
+func newMinMax(least convex.Minimum, err error) (MinMax, error) {
+	if err != nil {
+		return MinMax{}, err
+	}
+	return MinMax{Value: least.Value, Gap: least.Gap, Weights: input.CopyVector(least.Weights)}, nil
+}
+
+// Primary solves the primary problem on the sample,
+//
+//	ξ = min ‖(κ − yᵢ·xᵢᵀθ)₊‖₂/√p.
+//
+// ξ is zero just when κ is at most √p times the L1 margin. It tends to
+// max(T, 0), for the T of [SolveFixedPoint]. It is found by gradient steps, so
+// variances that differ by many orders may get [ErrNoConvergence].
+func (s *ClassificationSample) Primary(ctx context.Context, kappa float64) (MinMax, error) {
+	if err := input.InRange("kappa", kappa, 0, largestRoot); err != nil {
+		return MinMax{}, err
+	}
+	best, err := separate(ctx, program.L1, s.X, s.Y, MarginOptions{})
+	if err != nil && !errors.Is(err, ErrNotSeparable) {
+		return MinMax{}, err
+	}
+	return newMinMax(convex.Primary(ctx, s.X, mat.Col(nil, 0, s.Y), best.Weights, 1/best.Norm, kappa))
+}
+
+// An AuxiliarySample is what the min-max theorem puts in place of the data
+// matrix: n draws of V = Y·Z₁, and normal vectors z̃ ∈ ℝⁿ and g ∈ ℝᵖ.
+type AuxiliarySample struct{ draws sample.Auxiliary }
+
+// SampleAuxiliary draws the auxiliary problem for n rows and p features.
+func (m ClassificationModel) SampleAuxiliary(n, p int, src rand.Source) (*AuxiliarySample, error) {
+	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(12, p))
+	if err != nil {
+		return nil, err
+	}
+	layout, err := m.layout(p)
+	if err != nil {
+		return nil, err
+	}
+	draws, err := layout.DrawAuxiliary(rng, n)
+	if err != nil {
+		return nil, err
+	}
+	return &AuxiliarySample{draws: draws}, nil
+}
+
+// Shortfall returns the empirical F̂, in which a mean over the n draws takes the
+// place of the expectation in F.
+func (a *AuxiliarySample) Shortfall(kappa, c1, c2 float64) (Shortfall, error) {
+	if a.draws.V == nil {
+		return Shortfall{}, errs.ErrZeroValue
+	}
+	if err := checkShortfall(kappa, c1, c2); err != nil {
+		return Shortfall{}, err
+	}
+	f, d1, d2 := convex.Shortfall(a.draws, kappa, c1, c2)
+	return Shortfall{F: f, D1: d1, D2: d2}, nil
+}
+
+// Solve solves the auxiliary problem. With u = √Λ·θ, the unit vector w along
+// √Λ·θ*, and Π the projection off w, that is
+//
+//	ξ̂ = min F̂(⟨w,u⟩, ‖Πu‖)/√ψ + ⟨Πg, u⟩/√p.
+//
+// It tends to the T of [SolveFixedPoint], above the threshold. It is convex
+// where F̂ rises with c₂; a sample too small for that gets [ErrNoConvergence].
+func (a *AuxiliarySample) Solve(ctx context.Context, kappa float64) (MinMax, error) {
+	if a.draws.V == nil {
+		return MinMax{}, errs.ErrZeroValue
+	}
+	if err := input.InRange("kappa", kappa, 0, largestRoot); err != nil {
+		return MinMax{}, err
+	}
+	if err := par.Claim(ctx, "the auxiliary problem", par.MatrixBytes(8, len(a.draws.G))); err != nil {
+		return MinMax{}, err
+	}
+	return newMinMax(convex.Auxiliary(ctx, a.draws, kappa))
 }

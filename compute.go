@@ -10,10 +10,14 @@ import (
 // MaxBytes may change the last digits of a large kernel fit, which takes a faster
 // route if it has the memory.
 type Compute struct {
-	// Workers is the number of goroutines to keep busy; 0 means GOMAXPROCS.
+	// Workers is the number of goroutines to keep busy; 0 means GOMAXPROCS. A
+	// BLAS that the program has registered may run threads of its own besides.
 	Workers int
 	// MaxBytes limits what one call allocates: past it, the call returns
-	// [ErrTooLarge] before allocating. 0 means GOMEMLIMIT if set, else 16 GiB.
+	// [ErrTooLarge] before allocating. 0 means GOMEMLIMIT if that is set, and else
+	// the least of 16 GiB, the machine's memory and the limit of the process's
+	// cgroup. Those are for the whole process, and here each call may use all of
+	// it: if the program holds much else, or makes calls side by side, set MaxBytes.
 	MaxBytes int64
 	// Progress, if set, hears how long work is going. It is never called
 	// concurrently, and should return quickly.
@@ -30,7 +34,9 @@ type Progress struct {
 func WithCompute(ctx context.Context, c Compute) context.Context {
 	r := par.Resources{Workers: c.Workers, MaxBytes: c.MaxBytes}
 	if c.Progress != nil {
-		r.Progress = func(stage string, done, total int) { c.Progress(Progress{stage, done, total}) }
+		r.Progress = func(stage string, done, total int) {
+			c.Progress(Progress{Stage: stage, Done: done, Total: total})
+		}
 	}
 	return par.With(ctx, r)
 }

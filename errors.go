@@ -25,14 +25,3 @@ var (
 	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
 	ErrEncoding = errs.ErrEncoding
 )
-
-// errorOf keeps only the error of a call.
-func errorOf[T any](_ T, err error) error { return err }
-
-// unlessFailed returns no value beside an error.
-func unlessFailed[T any](value T, err error) (none T, _ error) {
-	if err != nil {
-		return none, err
-	}
-	return value, nil
-}

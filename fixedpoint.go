@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/minnorm/minnorm/internal/margin"
+	"github.com/minnorm/minnorm/internal/fixedpoint"
+	"github.com/minnorm/minnorm/internal/input"
 )
 
 // A Shortfall is the function F at one point, with its derivatives:
@@ -21,16 +22,25 @@ type Shortfall struct {
 // Shortfall returns F for the model's labels. c2 must not be negative.
 func (m ClassificationModel) Shortfall(kappa, c1, c2 float64) (Shortfall, error) {
 	labels, _, err := m.prepare()
-	if err := cmp.Or(err, checkShortfall(kappa, c1, c2)); err != nil {
+	if err != nil {
+		return Shortfall{}, err
+	}
+	if err := checkShortfall(kappa, c1, c2); err != nil {
 		return Shortfall{}, err
 	}
 	f, d1, d2 := labels.F(kappa, c1, c2)
-	return Shortfall{f, d1, d2}, nil
+	return Shortfall{F: f, D1: d1, D2: d2}, nil
 }
 
+// largestRoot is a size whose square is finite.
+const largestRoot = 1e150
+
 func checkShortfall(kappa, c1, c2 float64) error {
-	const largest = 1e150 // whose square is finite
-	return cmp.Or(inRange("kappa", kappa, -largest, largest), inRange("c1", c1, -largest, largest), inRange("c2", c2, 0, largest))
+	return cmp.Or(
+		input.InRange("kappa", kappa, -largestRoot, largestRoot),
+		input.InRange("c1", c1, -largestRoot, largestRoot),
+		input.InRange("c2", c2, 0, largestRoot),
+	)
 }
 
 // SeparabilityThreshold returns the ψ* of Candès and Sur: as n and p grow, the
@@ -63,15 +73,22 @@ type FixedPoint struct {
 	T float64
 }
 
+func newFixedPoint(s fixedpoint.Solution) FixedPoint {
+	return FixedPoint{C1: s.C1, C2: s.C2, S: s.S, T: s.T}
+}
+
 // SolveFixedPoint solves the L1 system for kappa ≥ 0. It needs no starting
 // point. At or below the threshold, the error is [ErrNotSeparable].
 func SolveFixedPoint(m ClassificationModel, psi, kappa float64) (FixedPoint, error) {
 	labels, atoms, err := m.prepare()
-	if err := cmp.Or(err, nonNegative("psi", psi), nonNegative("kappa", kappa)); err != nil {
+	if err != nil {
 		return FixedPoint{}, err
 	}
-	s, err := margin.FixedPoint(labels, atoms, margin.L1, psi, kappa)
-	return FixedPoint{s.C1, s.C2, s.S, s.T}, err
+	if err := cmp.Or(input.NonNegative("psi", psi), input.NonNegative("kappa", kappa)); err != nil {
+		return FixedPoint{}, err
+	}
+	s, err := fixedpoint.Solve(labels, atoms, fixedpoint.L1, psi, kappa)
+	return newFixedPoint(s), err
 }
 
 // A MarginLimit is what a maximum-margin classifier tends to, as n and p grow
@@ -88,25 +105,31 @@ type MarginLimit struct {
 // MinL1Limit returns the limit of the [MinL1Classifier] at psi = p/n. At or below
 // the threshold, the error is [ErrNotSeparable].
 func MinL1Limit(m ClassificationModel, psi float64) (MarginLimit, error) {
-	return m.limit(1, margin.L1, psi)
+	return m.limit(1, fixedpoint.L1, psi)
 }
 
 // MinL2Limit is [MinL1Limit] for the [MinL2Classifier], after Montanari, Ruan,
 // Sohn and Yan.
 func MinL2Limit(m ClassificationModel, psi float64) (MarginLimit, error) {
-	return m.limit(2, margin.L2, psi)
+	return m.limit(2, fixedpoint.L2, psi)
 }
 
-func (m ClassificationModel) limit(order int, norm margin.Norm, psi float64) (MarginLimit, error) {
+func (m ClassificationModel) limit(order int, norm fixedpoint.Norm, psi float64) (MarginLimit, error) {
 	labels, atoms, err := m.prepare()
-	if err := cmp.Or(err, nonNegative("psi", psi)); err != nil {
-		return MarginLimit{}, err
-	}
-	s, err := margin.Limit(labels, atoms, norm, psi)
 	if err != nil {
 		return MarginLimit{}, err
 	}
-	return MarginLimit{order, s.Kappa, s.TestError, s.C1 / math.Hypot(s.C1, s.C2), s.Active, FixedPoint{s.C1, s.C2, s.S, s.T}}, nil
+	if err := input.NonNegative("psi", psi); err != nil {
+		return MarginLimit{}, err
+	}
+	s, err := fixedpoint.Limit(labels, atoms, norm, psi)
+	if err != nil {
+		return MarginLimit{}, err
+	}
+	return MarginLimit{
+		Norm: order, Kappa: s.Kappa, TestError: s.TestError, Cosine: s.C1 / math.Hypot(s.C1, s.C2),
+		ActiveShare: s.Active, FixedPoint: newFixedPoint(s),
+	}, nil
 }
 
 // Margin returns the limit on the scale of a classifier with p features:

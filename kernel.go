@@ -1,22 +1,27 @@
 package minnorm
 
 import (
-	"cmp"
+	"context"
 	"math"
+	"reflect"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/gram"
-	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/poly"
 )
 
 // A Kernel is a symmetric, positive semidefinite function of two rows. In the
 // formulas of this package, d is the number of columns.
 //
 // Eval is called concurrently, and neither keeps nor changes its arguments.
-// The built-in kernels return NaN for rows of different lengths. Their Gram
-// matrices come from matrix products, many times faster than calls to Eval.
+// The built-in kernels allocate nothing, and return NaN for rows of different
+// lengths. Their Gram matrices come from matrix products, many times faster than
+// calls to Eval.
 type Kernel interface {
 	Eval(x, z []float64) float64
 }
@@ -45,17 +50,15 @@ func (k KernelFunc) Eval(x, z []float64) float64 { return k(x, z) }
 type InnerProductKernel func(t float64) float64
 
 // Eval returns h(⟨x,z⟩/d).
-func (h InnerProductKernel) Eval(x, z []float64) float64 { return h(meanProduct(x, z)) }
+func (h InnerProductKernel) Eval(x, z []float64) float64 { return h(gram.MeanProduct(x, z)) }
 
 // GaussianKernel is exp(−γ‖x−z‖²). A zero Gamma means γ = 1/d.
 type GaussianKernel struct{ Gamma float64 }
 
 // Eval returns exp(−γ‖x−z‖²).
 func (k GaussianKernel) Eval(x, z []float64) float64 {
-	return math.Exp(-k.gamma(len(x)) * squaredDistance(x, z))
+	return math.Exp(-kern.GaussianGamma(k.Gamma, len(x)) * gram.SquaredDistance(x, z))
 }
-
-func (k GaussianKernel) gamma(d int) float64 { return cmp.Or(k.Gamma, 1/float64(d)) }
 
 // LaplaceKernel is exp(−γ‖x−z‖₂). A zero Gamma means γ = 1/√d. The norm is
 // Euclidean, where scikit-learn's laplacian kernel uses the L1 norm.
@@ -63,25 +66,25 @@ type LaplaceKernel struct{ Gamma float64 }
 
 // Eval returns exp(−γ‖x−z‖₂).
 func (k LaplaceKernel) Eval(x, z []float64) float64 {
-	return math.Exp(-k.gamma(len(x)) * math.Sqrt(squaredDistance(x, z)))
+	return math.Exp(-kern.LaplaceGamma(k.Gamma, len(x)) * math.Sqrt(gram.SquaredDistance(x, z)))
 }
-
-func (k LaplaceKernel) gamma(d int) float64 { return cmp.Or(k.Gamma, 1/math.Sqrt(float64(d))) }
 
 // LinearKernel is ⟨x,z⟩/d, so a Ridge is scikit-learn's alpha/d.
 type LinearKernel struct{}
 
 // Eval returns ⟨x,z⟩/d.
-func (LinearKernel) Eval(x, z []float64) float64 { return meanProduct(x, z) }
+func (LinearKernel) Eval(x, z []float64) float64 { return gram.MeanProduct(x, z) }
 
 // Coefficient returns 1 at i = 1, and 0 elsewhere.
-func (LinearKernel) Coefficient(i int) float64 { return coefficient([]float64{0, 1}, i) }
+func (LinearKernel) Coefficient(i int) float64 { return poly.Coefficient([]float64{0, 1}, i) }
 
 // ExpKernel is exp(Scale·⟨x,z⟩/d). A zero Scale means 1.
 type ExpKernel struct{ Scale float64 }
 
 // Eval returns exp(Scale·⟨x,z⟩/d).
-func (k ExpKernel) Eval(x, z []float64) float64 { return math.Exp(k.scale() * meanProduct(x, z)) }
+func (k ExpKernel) Eval(x, z []float64) float64 {
+	return math.Exp(kern.ExpScale(k.Scale) * gram.MeanProduct(x, z))
+}
 
 // Coefficient returns Scale^i/i!.
 func (k ExpKernel) Coefficient(i int) float64 {
@@ -90,12 +93,10 @@ func (k ExpKernel) Coefficient(i int) float64 {
 	}
 	c := 1.0
 	for j := 1; j <= i && c != 0 && !math.IsInf(c, 0); j++ {
-		c *= k.scale() / float64(j)
+		c *= kern.ExpScale(k.Scale) / float64(j)
 	}
 	return c
 }
-
-func (k ExpKernel) scale() float64 { return cmp.Or(k.Scale, 1) }
 
 // PolynomialKernel is Σ Coef[i]·(⟨x,z⟩/d)^i. It is positive semidefinite on all
 // data if no coefficient is negative.
@@ -103,27 +104,28 @@ type PolynomialKernel struct{ Coef []float64 }
 
 // Eval returns Σ Coef[i]·(⟨x,z⟩/d)^i.
 func (k PolynomialKernel) Eval(x, z []float64) float64 {
-	t, sum := meanProduct(x, z), 0.0
-	for i := len(k.Coef) - 1; i >= 0; i-- {
-		sum = sum*t + k.Coef[i]
-	}
-	return sum
+	return poly.Eval(k.Coef, gram.MeanProduct(x, z))
 }
 
 // Coefficient returns Coef[i], or 0 beyond it.
-func (k PolynomialKernel) Coefficient(i int) float64 { return coefficient(k.Coef, i) }
+func (k PolynomialKernel) Coefficient(i int) float64 { return poly.Coefficient(k.Coef, i) }
 
 // CosineKernel is Σ Coef[i]·cos(x,z)^i, the family that holds the [NTK]. It is
 // undefined on a zero row.
 type CosineKernel struct{ Coef []float64 }
 
 // Eval returns Σ Coef[i]·cos(x,z)^i.
-func (k CosineKernel) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+func (k CosineKernel) Eval(x, z []float64) float64 {
+	value := poly.Eval(k.Coef, gram.CosineBetween(x, z))
+	if len(k.Coef) == 0 || !input.IsFinite(value) {
+		return math.NaN()
+	}
+	return value
+}
 
 // Series is as [NTK.Series].
 func (k CosineKernel) Series() SeriesKernel {
-	k.Coef = slices.Clone(k.Coef)
-	return sphereSeries{k, PolynomialKernel(k).Coefficient}
+	return cosineSeries{kernel: CosineKernel{Coef: slices.Clone(k.Coef)}}
 }
 
 // PrecomputedKernel stands for a kernel that the caller has evaluated already,
@@ -135,35 +137,98 @@ type PrecomputedKernel struct{}
 // Eval returns NaN: the values are the caller's.
 func (PrecomputedKernel) Eval(x, z []float64) float64 { return math.NaN() }
 
-func coefficient(coef []float64, i int) float64 {
-	if i < 0 || i >= len(coef) {
-		return 0
+// Gram returns the matrix of k(xᵢ, xⱼ) over the rows of x.
+func Gram(ctx context.Context, k Kernel, x mat.Matrix) (*mat.SymDense, error) {
+	n, _, err := input.Dims("x", x)
+	if err != nil {
+		return nil, err
 	}
-	return coef[i]
+	basis, err := kern.NewBasis(ctx, describe(k), "x", x, par.MatrixBytes(n, n))
+	if err != nil {
+		return nil, err
+	}
+	return kern.Symmetric(ctx, basis.Gram())
 }
 
-func meanProduct(x, z []float64) float64 {
-	if len(x) != len(z) {
-		return math.NaN()
+// CrossGram returns the matrix of k(xᵢ, zⱼ), with a row for each row of x and
+// a column for each row of z.
+func CrossGram(ctx context.Context, k Kernel, x, z mat.Matrix) (*mat.Dense, error) {
+	rows, _, err := input.Dims("x", x)
+	if err != nil {
+		return nil, err
 	}
-	return floats.Dot(x, z) / float64(len(x))
+	cols, _, err := input.Dims("z", z)
+	if err != nil {
+		return nil, err
+	}
+	basis, err := kern.NewBasis(ctx, describe(k), "z", z, par.MatrixBytes(rows, cols))
+	if err != nil {
+		return nil, err
+	}
+	values, err := basis.Cross(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return input.Adopt(values), nil
 }
 
-func squaredDistance(x, z []float64) (sum float64) {
-	if len(x) != len(z) {
-		return math.NaN()
+// describe finds a kernel's row in the table. It goes by concrete types, so that
+// a caller's type which embeds a built-in kernel keeps its own Eval.
+func describe(given Kernel) (row kern.Kernel) {
+	given = dereference(given)
+	if input.IsNil(given) {
+		return kern.Kernel{}
 	}
-	for i, v := range x {
-		sum += (v - z[i]) * (v - z[i])
+	switch k := given.(type) {
+	case GaussianKernel:
+		row = kern.Gaussian.With(k.Gamma)
+	case LaplaceKernel:
+		row = kern.Laplace.With(k.Gamma)
+	case LinearKernel:
+		row = kern.Linear.With()
+	case ExpKernel:
+		row = kern.Exp.With(k.Scale)
+	case PolynomialKernel:
+		row = kern.Polynomial.With(k.Coef...)
+	case CosineKernel:
+		row = kern.Cosine.With(k.Coef...)
+	case cosineSeries:
+		row = kern.Cosine.With(k.kernel.Coef...)
+	case NTK:
+		row = kern.Tangent.With()
+		if k.Bias {
+			row = kern.BiasedTangent.With()
+		}
+	case tangentSeries:
+		row = kern.Tangent.With()
+		if k.bias {
+			row = kern.SphereTangent.With()
+		}
+	case DeepNTK:
+		row = kern.DeepTangent.With(float64(k.Depth), k.WeightVariance, k.BiasVariance)
+	case *FiniteNTK:
+		row = kern.Kernel{Kind: kern.FiniteTangent, Network: k.network}
+	case PrecomputedKernel:
+		row = kern.Precomputed.With()
+	case InnerProductKernel:
+		row = kern.Kernel{Kind: kern.InnerProduct, Profile: k}
+	default:
+		row = kern.Pairwise.With()
 	}
-	return sum
+	row.Given = given
+	return row
 }
 
-// evalPlanned evaluates a kernel whose one accurate formula is in package gram.
-func evalPlanned(k Kernel, x, z []float64) float64 {
-	p, err := newPlan(k, len(x))
-	if err != nil || len(x) != len(z) || len(x) == 0 || simd.FirstNotFinite(x) >= 0 || simd.FirstNotFinite(z) >= 0 {
-		return math.NaN()
+// dereference turns a pointer to a kernel of this package into its value.
+func dereference(k Kernel) Kernel {
+	pointer := reflect.ValueOf(k)
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return k
 	}
-	return gram.Eval(p.blocks, x, z)
+	if pointer.Type().Elem().PkgPath() == reflect.TypeFor[Kernel]().PkgPath() {
+		if value, ok := pointer.Elem().Interface().(Kernel); ok {
+			return value
+		}
+	}
+	return k
 }

@@ -1,73 +1,157 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/simd"
-	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/program"
+	"github.com/minnorm/minnorm/internal/ridge"
 )
 
-// applyWeights returns xᵀθ + intercept for each row of x.
-func applyWeights(weights []float64, intercept float64, x mat.Matrix) (*mat.VecDense, error) {
-	const batch = 64
-	if weights == nil {
-		return nil, errZeroValue
-	}
-	rows, err := requireCols("x", x, len(weights))
+// A MinL2Interpolant is ridgeless linear regression:
+//
+//	minimise ‖θ‖₂ subject to Xθ = y.
+//
+// It predicts as a [KernelInterpolant] with [LinearKernel] does, but has its
+// weights, and is solved on the smaller of XXᵀ and XᵀX.
+type MinL2Interpolant struct{ fit ridge.LinearFit }
+
+// NewMinL2Interpolant fits y. If no θ comes within Tol, the error is
+// [ErrNotInterpolable], unless the options allow LeastSquares.
+//
+// Ridge means what it does with [LinearKernel]: θ minimises
+// ‖Xθ − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate.
+func NewMinL2Interpolant(
+	ctx context.Context, x mat.Matrix, y mat.Vector, o *InterpolantOptions,
+) (*MinL2Interpolant, error) {
+	options, err := o.resolve()
 	if err != nil {
 		return nil, err
 	}
-	if err := par.Claim(context.Background(), fmt.Sprintf("a result for %d rows", rows), floatBytes(rows, 1)); err != nil {
-		return nil, err
-	}
-	values := tile.New[float64](rows, 1)
-	for first := 0; first < rows; first += batch {
-		block, err := borrowRows("x", x, first, batch)
-		if err != nil {
-			return nil, err
-		}
-		for i := range block.Rows {
-			values.Data[first+i] = simd.Dot(block.Row(i), weights) + intercept
-		}
-	}
-	if err := finiteResult("the prediction", values); err != nil {
-		return nil, err
-	}
-	return mat.NewVecDense(rows, values.Data), nil
-}
-
-// signs turns decisions into labels.
-func signs(values *mat.VecDense, err error) (*mat.VecDense, error) {
+	p, err := newLinearProblem(ctx, program.L2, x, y, options.Tol)
 	if err != nil {
 		return nil, err
 	}
-	for i := range values.Len() {
-		if values.AtVec(i) < 0 {
-			values.SetVec(i, -1)
-		} else {
-			values.SetVec(i, 1)
-		}
+	fit, err := ridge.FitLinear(ctx, p, options)
+	if err != nil {
+		return nil, err
 	}
-	return values, nil
+	return &MinL2Interpolant{fit: fit}, nil
 }
 
-func support(weights []float64) (columns []int) {
-	for j, v := range weights {
-		if v != 0 {
-			columns = append(columns, j)
-		}
-	}
-	return columns
+// Predict returns xᵀθ for each row of x.
+func (f *MinL2Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(f.fit.Weights, 0, x)
 }
 
-func copyVector(v []float64) *mat.VecDense {
-	if len(v) == 0 {
-		return new(mat.VecDense)
+// Weights returns θ.
+func (f *MinL2Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.fit.Weights) }
+
+// Norm returns ‖θ‖₂.
+func (f *MinL2Interpolant) Norm() float64 { return floats.Norm(f.fit.Weights, 2) }
+
+// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data.
+func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
+
+// Rank returns the numerical rank of the matrix that was factorised, with its
+// ridge. Without one, that is the rank of X.
+func (f *MinL2Interpolant) Rank() int { return f.fit.Rank }
+
+// PursuitOptions says how exact to be. A nil pointer means the defaults.
+type PursuitOptions struct {
+	// Tol is the largest relative duality gap and Residual to accept; 0 means 1e-9.
+	Tol float64
+}
+
+// A MinL1Interpolant is basis pursuit:
+//
+//	minimise ‖θ‖₁ subject to Xθ = y.
+//
+// It is a vertex, so the weights off its support are exactly zero.
+type MinL1Interpolant struct{ solution program.Solution }
+
+// NewMinL1Interpolant fits y. If no θ does, the error is [ErrNotInterpolable].
+func NewMinL1Interpolant(
+	ctx context.Context, x mat.Matrix, y mat.Vector, o *PursuitOptions,
+) (*MinL1Interpolant, error) {
+	p, err := newLinearProblem(ctx, program.L1, x, y, input.OrZero(o).Tol)
+	if err != nil {
+		return nil, err
 	}
-	return mat.NewVecDense(len(v), slices.Clone(v))
+	p.Equality = true
+	s, err := program.Solve(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if s.Infeasible {
+		return nil, fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; "+
+			"add columns, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, p.Tol)
+	}
+	return &MinL1Interpolant{solution: s}, nil
+}
+
+// Predict returns xᵀθ for each row of x.
+func (f *MinL1Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(f.solution.Weights, 0, x)
+}
+
+// Weights returns θ.
+func (f *MinL1Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.solution.Weights) }
+
+// Support returns the columns whose weight is not zero, in order.
+func (f *MinL1Interpolant) Support() []int { return linear.Support(f.solution.Weights) }
+
+// Norm returns ‖θ‖₁.
+func (f *MinL1Interpolant) Norm() float64 { return f.solution.Norm }
+
+// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data.
+func (f *MinL1Interpolant) Residual() float64 { return f.solution.Residual }
+
+// Dual returns the α that proves the norm: no interpolant's is below
+// yᵀα/‖Xᵀα‖∞. That denominator is 1, unless y and α are zero.
+func (f *MinL1Interpolant) Dual() *mat.VecDense { return input.CopyVector(f.solution.Dual) }
+
+// Gap returns the relative gap between Norm and the bound that Dual proves, both
+// measured on the caller's data.
+func (f *MinL1Interpolant) Gap() float64 { return f.solution.Gap }
+
+// Iterations returns the steps of the interior-point method, and the simplex
+// pivots that finish from there.
+func (f *MinL1Interpolant) Iterations() (interior, pivots int) {
+	return f.solution.Interior, f.solution.Pivots
+}
+
+// newLinearProblem checks sizes and memory before it reads x and y.
+func newLinearProblem(
+	ctx context.Context, norm program.Norm, x mat.Matrix, y mat.Vector, tol float64,
+) (program.Problem, error) {
+	n, d, err := input.DimsWithVector(x, y)
+	if err != nil {
+		return program.Problem{}, err
+	}
+	p := program.Problem{Norm: norm, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
+	p.Tol, err = gapTolerance(tol)
+	if err != nil {
+		return program.Problem{}, err
+	}
+	if err := par.Claim(ctx, fmt.Sprintf("a program with %d rows and %d columns", n, d), p.Held); err != nil {
+		return program.Problem{}, err
+	}
+	p.X, err = input.Borrow("x", x)
+	if err != nil {
+		return program.Problem{}, err
+	}
+	p.Y, err = input.Vector("y", y)
+	return p, err
+}
+
+func gapTolerance(tol float64) (float64, error) {
+	return cmp.Or(tol, 1e-9), input.NonNegative("Tol", tol)
 }

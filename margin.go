@@ -1,15 +1,17 @@
 package minnorm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/minnorm/minnorm/internal/ipm"
-	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/linear"
+	"github.com/minnorm/minnorm/internal/program"
 )
 
 // MarginOptions says which classifier to find. A nil pointer means the defaults.
@@ -19,42 +21,6 @@ type MarginOptions struct {
 	Tol float64
 	// Intercept adds a constant, which is free of the norm.
 	Intercept bool
-}
-
-// A MinL1Classifier is the linear classifier of largest L1 margin:
-//
-//	minimise ‖θ‖₁ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
-//
-// It is a vertex, so the weights off its support are exactly zero. It is what
-// [Boost] tends to.
-type MinL1Classifier struct{ linearClassifier }
-
-// NewMinL1Classifier fits the labels y, which are +1 and −1. If no θ separates
-// them, the error is a [*NotSeparableError].
-func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL1Classifier, error) {
-	c, err := newLinearClassifier(ctx, ipm.L1, x, y, o)
-	if err != nil {
-		return nil, err
-	}
-	return &MinL1Classifier{c}, nil
-}
-
-// Support returns the columns whose weight is not zero, in order.
-func (c *MinL1Classifier) Support() []int { return support(c.weights) }
-
-// A MinL2Classifier is the linear hard-margin support vector machine:
-//
-//	minimise ‖θ‖₂ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
-type MinL2Classifier struct{ linearClassifier }
-
-// NewMinL2Classifier fits the labels y, which are +1 and −1. If no θ separates
-// them, the error is a [*NotSeparableError].
-func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL2Classifier, error) {
-	c, err := newLinearClassifier(ctx, ipm.L2, x, y, o)
-	if err != nil {
-		return nil, err
-	}
-	return &MinL2Classifier{c}, nil
 }
 
 // A NotSeparableError proves that no classifier separates the labels. It wraps
@@ -70,118 +36,221 @@ type NotSeparableError struct {
 }
 
 func (e *NotSeparableError) Error() string {
-	return fmt.Sprintf("%v: a mixture of the rows of x, signed by y, cancels (see Certificate); add features, or use a richer kernel", ErrNotSeparable)
+	return fmt.Sprintf("%v: a mixture of the rows of x, signed by y, cancels (see Certificate); "+
+		"add features, or use a richer kernel", ErrNotSeparable)
 }
 
 // Unwrap returns [ErrNotSeparable].
 func (e *NotSeparableError) Unwrap() error { return ErrNotSeparable }
 
-// separation is what every classifier knows besides its weights.
-type separation struct {
-	optimum
-	intercept float64
-	onMargin  []int
-}
+// A MinL1Classifier is the linear classifier of largest L1 margin:
+//
+//	minimise ‖θ‖₁ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
+//
+// It is a vertex, so the weights off its support are exactly zero. It is what
+// [Boost] tends to.
+type MinL1Classifier struct{ solution program.Solution }
 
-// Intercept returns b, which is 0 unless the options asked for it.
-func (s *separation) Intercept() float64 { return s.intercept }
-
-// Margin returns 1/‖θ‖, in the classifier's own norm.
-func (s *separation) Margin() float64 { return 1 / s.norm }
-
-// Dual returns the probability vector η that proves the margin: no classifier's
-// can exceed the dual norm of Σ ηᵢyᵢxᵢ, which is the largest entry for L1 and the
-// length otherwise. With an intercept, Σ ηᵢyᵢ = 0.
-func (s *separation) Dual() *mat.VecDense { return copyVector(s.dual) }
-
-// MarginRows returns the rows where yᵢ·f(xᵢ) is 1, to rounding, in order. They
-// include every row with a weight in Dual.
-func (s *separation) MarginRows() []int { return slices.Clone(s.onMargin) }
-
-// optimum is the evidence that a program was solved.
-type optimum struct {
-	norm, gap        float64
-	dual             []float64
-	interior, pivots int
-}
-
-func newOptimum(s ipm.Solution) optimum { return optimum{s.Norm, s.Gap, s.Dual, s.Interior, s.Pivots} }
-
-// Gap returns the relative gap between the fit and the bound that Dual proves,
-// both measured on the caller's data.
-func (o *optimum) Gap() float64 { return o.gap }
-
-// Iterations returns the steps of the interior-point method, and of the exact
-// method that finishes from there.
-func (o *optimum) Iterations() (interior, pivots int) { return o.interior, o.pivots }
-
-type linearClassifier struct {
-	separation
-	weights []float64
-}
-
-func newLinearClassifier(ctx context.Context, norm ipm.Norm, x mat.Matrix, y mat.Vector, o *MarginOptions) (linearClassifier, error) {
-	p, err := newLinearProblem(ctx, norm, x, y, orZero(o).Tol)
+// NewMinL1Classifier fits the labels y, which are +1 and −1. If no θ separates
+// them, the error is a [*NotSeparableError].
+func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL1Classifier, error) {
+	s, err := separate(ctx, program.L1, x, y, input.OrZero(o))
 	if err != nil {
-		return linearClassifier{}, err
+		return nil, err
 	}
-	p.Intercept = orZero(o).Intercept
-	if err := checkLabels(p.Y, p.Intercept); err != nil {
-		return linearClassifier{}, err
-	}
-	s, weights, err := separate(ctx, p)
-	return linearClassifier{s, weights}, err
+	return &MinL1Classifier{solution: s}, nil
 }
-
-// Weights returns θ. Every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
-func (c *linearClassifier) Weights() *mat.VecDense { return copyVector(c.weights) }
 
 // Decision returns xᵀθ + Intercept for each row of x.
-func (c *linearClassifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
-	return applyWeights(c.weights, c.intercept, x)
+func (c *MinL1Classifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
 }
 
 // Predict returns the sign of Decision, with +1 for zero.
-func (c *linearClassifier) Predict(x mat.Matrix) (*mat.VecDense, error) { return signs(c.Decision(x)) }
+func (c *MinL1Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Signs(c.Decision(x))
+}
 
-// newLinearProblem checks sizes and memory before it reads x and y.
-func newLinearProblem(ctx context.Context, norm ipm.Norm, x mat.Matrix, y mat.Vector, tol float64) (ipm.Problem, error) {
-	n, d, err := dimsWithVector(x, y)
+// Weights returns θ. Every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+func (c *MinL1Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
+
+// Support returns the columns whose weight is not zero, in order.
+func (c *MinL1Classifier) Support() []int { return linear.Support(c.solution.Weights) }
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (c *MinL1Classifier) Intercept() float64 { return c.solution.Intercept }
+
+// Margin returns 1/‖θ‖₁.
+func (c *MinL1Classifier) Margin() float64 { return 1 / c.solution.Norm }
+
+// MarginRows returns the rows where yᵢ·(xᵢᵀθ + b) is 1, to rounding, in order.
+// They include every row with a weight in Dual.
+func (c *MinL1Classifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
+
+// Dual returns the probability vector η that proves the margin: no classifier's
+// can exceed ‖Σ ηᵢyᵢxᵢ‖∞. With an intercept, Σ ηᵢyᵢ = 0.
+func (c *MinL1Classifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
+
+// Gap returns the relative gap between Margin and the bound that Dual proves,
+// both measured on the caller's data.
+func (c *MinL1Classifier) Gap() float64 { return c.solution.Gap }
+
+// Iterations returns the steps of the interior-point method, and the simplex
+// pivots that finish from there.
+func (c *MinL1Classifier) Iterations() (interior, pivots int) {
+	return c.solution.Interior, c.solution.Pivots
+}
+
+// A MinL2Classifier is the linear hard-margin support vector machine:
+//
+//	minimise ‖θ‖₂ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
+type MinL2Classifier struct{ solution program.Solution }
+
+// NewMinL2Classifier fits the labels y, which are +1 and −1. If no θ separates
+// them, the error is a [*NotSeparableError].
+func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL2Classifier, error) {
+	s, err := separate(ctx, program.L2, x, y, input.OrZero(o))
 	if err != nil {
-		return ipm.Problem{}, err
+		return nil, err
 	}
-	p := ipm.Problem{Norm: norm, Held: ipm.Bytes(ctx, n, d) + borrowBytes(x)}
-	if p.Tol, err = gapTolerance(tol); err != nil {
-		return p, err
-	}
-	if err := par.Claim(ctx, fmt.Sprintf("a program with %d rows and %d columns", n, d), p.Held); err != nil {
-		return p, err
-	}
-	if p.X, err = borrow("x", x); err == nil {
-		p.Y, err = readVector("y", y)
-	}
-	return p, err
+	return &MinL2Classifier{solution: s}, nil
 }
 
-func gapTolerance(tol float64) (float64, error) { return cmp.Or(tol, 1e-9), nonNegative("Tol", tol) }
+// Decision returns xᵀθ + Intercept for each row of x.
+func (c *MinL2Classifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
+}
 
-// separate solves for a classifier, and returns its weights too.
-func separate(ctx context.Context, p ipm.Problem) (separation, []float64, error) {
-	s, err := ipm.Solve(ctx, p)
+// Predict returns the sign of Decision, with +1 for zero.
+func (c *MinL2Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Signs(c.Decision(x))
+}
+
+// Weights returns θ. Every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+func (c *MinL2Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (c *MinL2Classifier) Intercept() float64 { return c.solution.Intercept }
+
+// Margin returns 1/‖θ‖₂, the distance from the boundary to the nearest row.
+func (c *MinL2Classifier) Margin() float64 { return 1 / c.solution.Norm }
+
+// MarginRows returns the rows where yᵢ·(xᵢᵀθ + b) is 1, to rounding, in order.
+// They include the support vectors, which are those with a weight in Dual.
+func (c *MinL2Classifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
+
+// Dual returns the probability vector η that proves the margin: no classifier's
+// can exceed ‖Σ ηᵢyᵢxᵢ‖₂. With an intercept, Σ ηᵢyᵢ = 0.
+func (c *MinL2Classifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
+
+// Gap returns the relative gap between Margin and the bound that Dual proves,
+// both measured on the caller's data.
+func (c *MinL2Classifier) Gap() float64 { return c.solution.Gap }
+
+// Iterations returns the steps of the interior-point method, and of the active
+// set that finishes from there.
+func (c *MinL2Classifier) Iterations() (interior, pivots int) {
+	return c.solution.Interior, c.solution.Pivots
+}
+
+// separate solves for a linear classifier.
+func separate(
+	ctx context.Context, norm program.Norm, x mat.Matrix, y mat.Vector, o MarginOptions,
+) (program.Solution, error) {
+	p, err := newLinearProblem(ctx, norm, x, y, o.Tol)
+	if err != nil {
+		return program.Solution{}, err
+	}
+	p.Intercept = o.Intercept
+	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
+		return program.Solution{}, err
+	}
+	s, err := program.Solve(ctx, p)
 	if err == nil && s.Infeasible {
-		err = &NotSeparableError{copyVector(s.Dual)}
+		err = &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
 	}
-	return separation{newOptimum(s), s.Intercept, s.OnMargin}, s.Weights, err
+	return s, err
 }
 
-func checkLabels(y []float64, intercept bool) error {
-	for i, label := range y {
-		if label != 1 && label != -1 {
-			return fmt.Errorf("%w: y has %v in row %d, and labels are ±1; code the classes as +1 and −1", ErrArgument, label, i)
-		}
+// A KernelClassifier is the hard-margin support vector machine: the function
+// of least norm in a kernel's Hilbert space with yᵢ·(f(xᵢ) + b) ≥ 1,
+//
+//	f(x) = Σ aᵢ·k(x, xᵢ).
+//
+// It keeps only the rows whose aᵢ is not zero.
+type KernelClassifier struct{ solution program.KernelSolution }
+
+// NewKernelClassifier fits the labels y, which are +1 and −1, in about 16n²
+// bytes. If no f separates them, the error is a [*NotSeparableError].
+func NewKernelClassifier(
+	ctx context.Context, k Kernel, x mat.Matrix, y mat.Vector, o *MarginOptions,
+) (*KernelClassifier, error) {
+	n, _, err := input.DimsWithVector(x, y)
+	if err != nil {
+		return nil, err
 	}
-	if intercept && !slices.Contains(y, -y[0]) {
-		return fmt.Errorf("%w: every label in y is %v, so an intercept alone has an infinite margin; give both classes, or drop Intercept", ErrArgument, y[0])
+	p := program.Problem{Intercept: input.OrZero(o).Intercept}
+	p.Tol, err = gapTolerance(input.OrZero(o).Tol)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	basis, err := kern.NewBasis(ctx, describe(k), "x", x, program.KernelBytes(ctx, n))
+	if err != nil {
+		return nil, err
+	}
+	p.Y, err = input.Vector("y", y)
+	if err != nil {
+		return nil, err
+	}
+	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
+		return nil, err
+	}
+	s, err := program.SolveKernel(ctx, basis, p)
+	if err != nil {
+		return nil, err
+	}
+	if s.Infeasible {
+		return nil, &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
+	}
+	return &KernelClassifier{solution: s}, nil
+}
+
+// Decision returns f(x) + Intercept for each row of x.
+func (c *KernelClassifier) Decision(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
+	if c.solution.Basis == nil {
+		return nil, errs.ErrZeroValue
+	}
+	return c.solution.Decision(ctx, x)
+}
+
+// Predict returns the sign of Decision, with +1 for zero.
+func (c *KernelClassifier) Predict(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Signs(c.Decision(ctx, x))
+}
+
+// Coefficients returns a, with an entry for each training row.
+func (c *KernelClassifier) Coefficients() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (c *KernelClassifier) Intercept() float64 { return c.solution.Intercept }
+
+// Margin returns 1/‖f‖ = 1/√(aᵀKa).
+func (c *KernelClassifier) Margin() float64 { return 1 / c.solution.Norm }
+
+// MarginRows returns the rows where yᵢ·(f(xᵢ) + b) is 1, to rounding, in order.
+// They include the support vectors, which are those with a weight in Dual.
+func (c *KernelClassifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
+
+// Dual returns the probability vector η that proves the margin: no classifier's
+// can exceed ‖Σ ηᵢyᵢ·k(·, xᵢ)‖. With an intercept, Σ ηᵢyᵢ = 0.
+func (c *KernelClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
+
+// Gap returns the relative gap between Margin and the bound that Dual proves,
+// both measured on the Gram matrix.
+func (c *KernelClassifier) Gap() float64 { return c.solution.Gap }
+
+// Iterations returns the steps of the interior-point method, and of the active
+// set that finishes from there.
+func (c *KernelClassifier) Iterations() (interior, pivots int) {
+	return c.solution.Interior, c.solution.Pivots
 }

@@ -4,11 +4,13 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/harmonic"
-	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/poly"
+	"github.com/minnorm/minnorm/internal/sample"
 )
 
 // NTK is the neural tangent kernel of the talk,
@@ -27,7 +29,12 @@ type NTK struct {
 }
 
 // Eval returns U(cos(x,z))/4π.
-func (k NTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+func (k NTK) Eval(x, z []float64) float64 {
+	if k.Bias {
+		return gram.Tangent{Bias: math.Sqrt(float64(len(x)))}.Eval(x, z)
+	}
+	return gram.Tangent{}.Eval(x, z)
+}
 
 // Series returns the kernel on rows that it first scales to length √d, where
 // ⟨x,z⟩/d is the cosine t. Its coefficients are those of U(t)/4π,
@@ -35,26 +42,42 @@ func (k NTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
 //	U(t) = 1 + (3π/2)·t + Σⱼ₌₁ C(2j,j)·(4j + 1)·t^2j/(4^j·(2j − 1)²),
 //
 // or, with Bias, those of U((1 + t)/2)/4π.
-func (k NTK) Series() SeriesKernel {
-	if k.Bias {
-		return sphereSeries{k, harmonic.BiasedTangent}
+func (k NTK) Series() SeriesKernel { return tangentSeries{bias: k.Bias} }
+
+// tangentSeries is the NTK on rows scaled to length √d.
+type tangentSeries struct{ bias bool }
+
+func (k tangentSeries) Eval(x, z []float64) float64 {
+	if k.bias {
+		return gram.Tangent{Bias: 1, Unit: true}.Eval(x, z)
 	}
-	return sphereSeries{k, harmonic.Tangent}
+	return NTK{}.Eval(x, z)
 }
 
-// sphereSeries is a kernel of the NTK's family, on rows scaled to length √d.
-type sphereSeries struct {
-	inner       Kernel
-	coefficient func(i int) float64
-}
-
-func (k sphereSeries) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
-
-func (k sphereSeries) Coefficient(i int) float64 {
-	if i < 0 {
+func (k tangentSeries) Coefficient(i int) float64 {
+	switch {
+	case i < 0:
 		return 0
+	case k.bias:
+		return harmonic.BiasedTangent(i)
 	}
-	return k.coefficient(i)
+	return harmonic.Tangent(i)
+}
+
+// cosineSeries is likewise a CosineKernel.
+type cosineSeries struct{ kernel CosineKernel }
+
+func (k cosineSeries) Eval(x, z []float64) float64 { return k.kernel.Eval(x, z) }
+
+func (k cosineSeries) Coefficient(i int) float64 { return poly.Coefficient(k.kernel.Coef, i) }
+
+// scalesRows reports whether k's series is in rows scaled to length √d.
+func scalesRows(k SeriesKernel) bool {
+	switch k.(type) {
+	case tangentSeries, cosineSeries:
+		return true
+	}
+	return false
 }
 
 // A FiniteNTK is the tangent kernel of one random network of width m,
@@ -67,22 +90,23 @@ type FiniteNTK struct{ network gram.Network }
 
 // NewFiniteNTK draws a network on d columns, with w ~ N(0, I/2) and a ~ N(0, 1).
 func NewFiniteNTK(width, d int, src rand.Source) (*FiniteNTK, error) {
-	if err := positive("width", float64(width)); err != nil {
+	if err := input.Positive("width", float64(width)); err != nil {
 		return nil, err
 	}
-	rng, err := startDrawing(width, d, "d", src, floatBytes(width, d))
+	rng, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
 	if err != nil {
 		return nil, err
 	}
-	network := gram.Network{Hidden: tile.New[float64](width, d), Output: make([]float64, width)}
-	drawNormal(rng, network.Hidden.Data)
-	drawNormal(rng, network.Output)
-	floats.Scale(1/math.Sqrt2, network.Hidden.Data)
-	return &FiniteNTK{network}, nil
+	return &FiniteNTK{network: sample.Network(rng, width, d)}, nil
 }
 
 // Eval returns ⟨∇f(x), ∇f(z)⟩, with the gradient in all the weights.
-func (k *FiniteNTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+func (k *FiniteNTK) Eval(x, z []float64) float64 {
+	if k == nil {
+		return math.NaN()
+	}
+	return k.network.Eval(x, z)
+}
 
 // DeepNTK is the neural tangent kernel Θ of a fully connected ReLU network, as
 // in Jacot, Gabriel and Hongler (2018). With weight variance w and bias
@@ -97,8 +121,5 @@ type DeepNTK struct {
 	BiasVariance   float64
 }
 
-// maxDepth keeps a row of a block within the time allowed for cancellation.
-const maxDepth = 10_000
-
 // Eval returns Θ(x,z).
-func (k DeepNTK) Eval(x, z []float64) float64 { return evalPlanned(k, x, z) }
+func (k DeepNTK) Eval(x, z []float64) float64 { return kern.Deep(k).Eval(x, z) }

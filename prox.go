@@ -1,12 +1,12 @@
 package minnorm
 
 import (
-	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/convex"
+	"github.com/minnorm/minnorm/internal/input"
 )
 
 // Prox is the proximal map of λ|·|, the soft threshold:
@@ -24,11 +24,13 @@ func Prox(lambda, t float64) float64 {
 // ProjectL1 returns the point nearest to v with ‖θ‖₁ ≤ radius. It is [Prox] of
 // each entry, at the least λ that gets there.
 func ProjectL1(v mat.Vector, radius float64) (*mat.VecDense, error) {
-	_, err := vectorLen("v", v)
-	if err := cmp.Or(err, nonNegative("radius", radius)); err != nil {
+	if _, err := input.Len("v", v); err != nil {
 		return nil, err
 	}
-	entries, err := readVector("v", v)
+	if err := input.NonNegative("radius", radius); err != nil {
+		return nil, err
+	}
+	entries, err := input.Vector("v", v)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package minnorm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -11,9 +10,208 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/poly"
+	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/sample"
 )
+
+// A Law is a distribution of rows, whose coordinates have mean zero and variance
+// one. They are independent, but for [SphereLaw]. A nil Law means [GaussianLaw].
+type Law interface {
+	describe() (sample.Law, error)
+}
+
+func resolveLaw(l Law) (sample.Law, error) {
+	if input.IsNil(l) {
+		return sample.Gaussian(), nil
+	}
+	return l.describe()
+}
+
+// GaussianLaw has standard normal coordinates.
+type GaussianLaw struct{}
+
+func (GaussianLaw) describe() (sample.Law, error) { return sample.Gaussian(), nil }
+
+// UniformLaw has coordinates uniform on [−√3, √3].
+type UniformLaw struct{}
+
+func (UniformLaw) describe() (sample.Law, error) { return sample.Uniform(), nil }
+
+// RademacherLaw is uniform on the hypercube {±1}^d.
+type RademacherLaw struct{}
+
+func (RademacherLaw) describe() (sample.Law, error) { return sample.Rademacher(), nil }
+
+// StudentLaw has coordinates from Student's t with Nu > 2 degrees of freedom,
+// scaled to unit variance. It has the moments of order below Nu.
+type StudentLaw struct{ Nu float64 }
+
+func (s StudentLaw) describe() (sample.Law, error) {
+	if err := input.Finite("StudentLaw.Nu", s.Nu); err != nil {
+		return sample.Law{}, err
+	}
+	if s.Nu <= 2 {
+		return sample.Law{}, fmt.Errorf("%w: StudentLaw.Nu is %v; it must exceed 2, or the second moment is infinite",
+			ErrArgument, s.Nu)
+	}
+	return sample.Student(s.Nu), nil
+}
+
+// SphereLaw is uniform on the sphere of radius √d.
+type SphereLaw struct{}
+
+func (SphereLaw) describe() (sample.Law, error) { return sample.Sphere(), nil }
+
+// CoordinateLaw has independent coordinates from a law of the caller's own. It
+// is used as given, so the caller sees to its mean and variance.
+type CoordinateLaw struct {
+	// Draw returns one coordinate. It may be called concurrently.
+	Draw func(rng *rand.Rand) float64
+	// Moment returns E[x^k] for k ≥ 1, or +Inf where there is none. Only the
+	// methods of [RestrictedLowerIsometry] need it.
+	Moment func(k int) float64
+}
+
+func (c CoordinateLaw) describe() (sample.Law, error) {
+	if c.Draw == nil {
+		return sample.Law{}, fmt.Errorf("%w: CoordinateLaw.Draw is nil", ErrArgument)
+	}
+	return sample.Independent("CoordinateLaw", c.Draw, c.Moment), nil
+}
+
+// A Target is a regression function f*. Eval may be called concurrently, and
+// neither keeps nor changes its argument.
+type Target interface {
+	Eval(x []float64) float64
+}
+
+// TargetFunc makes a [Target] of any function.
+type TargetFunc func(x []float64) float64
+
+// Eval returns f(x).
+func (f TargetFunc) Eval(x []float64) float64 { return f(x) }
+
+// Monomials is the target Σ m[k]·x₁⋯x_k, so {0, 1} is x₁. On the sphere and the
+// hypercube, term k is a harmonic of degree k.
+type Monomials []float64
+
+// Eval returns Σ m[k]·x₁⋯x_k, or NaN if x is too short for a term.
+func (m Monomials) Eval(x []float64) (sum float64) {
+	m = poly.Trim(m)
+	if len(m) > len(x)+1 {
+		return math.NaN()
+	}
+	for k := len(m) - 1; k > 0; k-- {
+		sum = (sum + m[k]) * x[k-1]
+	}
+	return sum + poly.Coefficient(m, 0)
+}
+
+// Tilt is the target exp(⟨w,x⟩ − ‖w‖²), which has norm one under [GaussianLaw].
+// Entries of w past its end are zero.
+type Tilt []float64
+
+// Eval returns exp(⟨w,x⟩ − ‖w‖²), or NaN if x is shorter than w.
+func (w Tilt) Eval(x []float64) float64 {
+	if len(w) > len(x) {
+		return math.NaN()
+	}
+	return math.Exp(floats.Dot(w, x[:len(w)]) - floats.Dot(w, w))
+}
+
+// checkTarget checks the built-in targets against d columns.
+func checkTarget(name string, t Target, d int64) error {
+	var entries []float64
+	needs := 0
+	switch t := t.(type) {
+	case Monomials:
+		entries, needs = t, len(poly.Trim(t))-1
+	case Tilt:
+		entries, needs = t, len(t)
+	}
+	if err := input.AllFinite(name, entries); err != nil {
+		return err
+	}
+	if int64(needs) > d {
+		return fmt.Errorf("%w: %s needs %d columns, and d is %d", ErrShape, name, needs, d)
+	}
+	return nil
+}
+
+// IntegralTarget returns f* = ∫k(·,z)·ρ(z) dμ(z), the kind of target that the
+// multiple-descent bound assumes, where μ is the law on d columns. It is exact,
+// and covers these cases:
+//
+//   - [Monomials] on the sphere or the hypercube, for any kernel with a
+//     [KernelSpectrum]. Each term is scaled by its eigenvalue, so the result is
+//     Monomials too, and [PredictRisk] takes it. Terms past the spectrum's last
+//     degree become zero.
+//   - [Monomials] or a [Tilt] under [GaussianLaw], for an [ExpKernel].
+//
+// Such targets are nearly constant, as the eigenvalues fall like d^−k.
+func IntegralTarget(k Kernel, law Law, d int64, rho Target) (Target, error) {
+	l, err := resolveLaw(law)
+	if err != nil {
+		return nil, err
+	}
+	if err := input.Positive("d", float64(d)); err != nil {
+		return nil, err
+	}
+	if err := checkTarget("rho", rho, d); err != nil {
+		return nil, err
+	}
+	terms, isMonomials := rho.(Monomials)
+	if isMonomials && l.Space != nil {
+		return integrateHarmonics(k, law, d, terms)
+	}
+	_, isTilt := rho.(Tilt)
+	exp, isExp := dereference(k).(ExpKernel)
+	if !l.IsGaussian || !isExp || !isMonomials && !isTilt {
+		return nil, fmt.Errorf("%w: there is no closed form for %T and %T under %s; "+
+			"use Monomials with SphereLaw or RademacherLaw, or an ExpKernel with GaussianLaw",
+			ErrArgument, k, rho, l.Name)
+	}
+	if err := input.NonNegative("ExpKernel.Scale", exp.Scale); err != nil {
+		return nil, err
+	}
+	return integrateGaussian(kern.ExpScale(exp.Scale), d, rho), nil
+}
+
+func integrateHarmonics(k Kernel, law Law, d int64, rho Monomials) (Target, error) {
+	s, err := NewKernelSpectrum(k, law, d)
+	if err != nil {
+		return nil, err
+	}
+	terms := make(Monomials, len(poly.Trim(rho)))
+	for degree := range min(len(terms), len(s.Degrees)) {
+		terms[degree] = rho[degree] * s.Degrees[degree].Eigenvalue
+	}
+	return terms, nil
+}
+
+// integrateGaussian is for Monomials or a Tilt. The kernel is exp(‖s‖²/2) times
+// the density of a shift by s = scale·x/d.
+func integrateGaussian(scale float64, d int64, rho Target) TargetFunc {
+	var w Tilt
+	switch given := rho.(type) {
+	case Monomials:
+		rho = slices.Clone(given)
+	case Tilt:
+		w = slices.Clone(given)
+		rho = w
+	}
+	return func(x []float64) float64 {
+		if int64(len(x)) != d {
+			return math.NaN()
+		}
+		s := floats.ScaleTo(make([]float64, d), scale/float64(d), x)
+		return math.Exp((floats.Dot(s, s)+floats.Dot(w, w))/2) * rho.Eval(s)
+	}
+}
 
 // A RegressionModel draws x from a law, and y = f*(x) + σ·ε with a standard
 // normal ε.
@@ -32,78 +230,31 @@ type RegressionSample struct {
 
 // Sample draws n rows of d columns.
 func (m RegressionModel) Sample(n, d int, src rand.Source) (*RegressionSample, error) {
-	rng, err := startDrawing(n, d, "d", src, floatBytes(n, d))
+	rng, err := sample.Start(n, d, "d", src, par.MatrixBytes(n, d))
 	if err != nil {
 		return nil, err
 	}
-	l, err := m.check(int64(d))
+	law, err := m.check(int64(d))
 	if err != nil {
 		return nil, err
 	}
-	x, y := tile.New[float64](n, d), make([]float64, n)
-	for i := range y {
-		if err := l.draw(rng, x.Row(i)); err != nil {
-			return nil, err
-		}
-		y[i] = m.Noise * rng.NormFloat64()
-	}
-	truth, err := m.truth(context.Background(), "the sample", adopt(x))
+	x, y, truth, err := law.Regression(rng, n, d, m.Target, m.Noise)
 	if err != nil {
 		return nil, err
 	}
-	floats.Add(y, truth)
-	if err := finiteResult("the noisy target", tile.Vector(y)); err != nil {
-		return nil, err
-	}
-	return &RegressionSample{adopt(x), mat.NewVecDense(n, y), mat.NewVecDense(n, truth)}, nil
+	return &RegressionSample{X: x, Y: mat.NewVecDense(n, y), Truth: mat.NewVecDense(n, truth)}, nil
 }
 
-// startDrawing checks the size and source of a sample.
-func startDrawing(n, cols int, colsName string, src rand.Source, bytes float64) (*rand.Rand, error) {
-	if n <= 0 || cols <= 0 {
-		return nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", ErrShape, n, colsName, cols)
+// check checks the model for d columns, and returns its law.
+func (m RegressionModel) check(d int64) (sample.Law, error) {
+	law, err := resolveLaw(m.Law)
+	if err != nil {
+		return sample.Law{}, err
 	}
-	if isNil(src) {
-		return nil, fmt.Errorf("%w: src is nil; pass a source such as rand.NewPCG(1, 2)", ErrArgument)
+	if err := input.NonNegative("Noise", m.Noise); err != nil {
+		return sample.Law{}, err
 	}
-	what := fmt.Sprintf("a sample of %d rows and %d columns", n, cols)
-	return rand.New(src), par.Claim(context.Background(), what, bytes+floatBytes(n, 2))
-}
-
-func (m RegressionModel) check(d int64) (law, error) {
-	l, err := resolveLaw(m.Law)
-	return l, cmp.Or(err, nonNegative("Noise", m.Noise), checkTarget("Target", m.Target, d))
-}
-
-// truth returns the target at each row of x.
-func (m RegressionModel) truth(ctx context.Context, name string, x mat.Matrix) ([]float64, error) {
-	n, _ := x.Dims()
-	values := make([]float64, n)
-	for i := 0; i < n && !isNil(m.Target); i++ {
-		row, err := borrowRows(name, x, i, 1)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if values[i] = m.Target.Eval(slices.Clip(row.Row(0))); math.IsNaN(values[i] - values[i]) {
-			return nil, fmt.Errorf("%w: the target is %v at row %d of %s", ErrNotFinite, values[i], i, name)
-		}
-	}
-	return values, nil
-}
-
-// Risk is the mean squared distance from a fit to f*, over new rows and over the
-// noise in y. It leaves out the σ² of a new row's own noise.
-type Risk struct {
-	Bias      float64 // the risk without noise: squared bias, and the variance from the design
-	NoiseGain float64 // V = E‖(K + Ridge·I)⁺k(X,x)‖²
-	Total     float64 // Bias + σ²·NoiseGain
-}
-
-func newRisk(bias, gain, noise float64) Risk {
-	if noise*noise == 0 { // even an infinite gain adds nothing
-		return Risk{bias, gain, bias}
-	}
-	return Risk{bias, gain, bias + noise*noise*gain}
+	return law, checkTarget("Target", m.Target, d)
 }
 
 // MeasureRisk returns the risk of a [KernelInterpolant] on the design x, for the
@@ -112,46 +263,39 @@ func newRisk(bias, gain, noise float64) Risk {
 //
 // A singular Gram matrix cannot interpolate noise, and gets [ErrNotInterpolable]
 // unless the options allow LeastSquares.
-func MeasureRisk(ctx context.Context, k Kernel, m RegressionModel, x, test mat.Matrix, o *InterpolantOptions) (Risk, error) {
-	n, d, err := dims("x", x)
+func MeasureRisk(
+	ctx context.Context, k Kernel, m RegressionModel, x, test mat.Matrix, o *InterpolantOptions,
+) (Risk, error) {
+	_, d, err := input.Dims("x", x)
 	if err != nil {
 		return Risk{}, err
 	}
-	if _, given := dereference(k).(PrecomputedKernel); given && !isNil(m.Target) {
+	if describe(k).Kind == kern.Precomputed && !input.IsNil(m.Target) {
 		return Risk{}, fmt.Errorf("%w: with PrecomputedKernel there are no rows to evaluate Target at", ErrArgument)
 	}
-	count, err := requireCols("test", test, d)
-	if err := cmp.Or(err, errorOf(m.check(int64(d)))); err != nil {
-		return Risk{}, err
-	}
-	s, err := newSystem(ctx, k, x, o, func(n int) float64 { return targetBytes(n, 1) + floatBytes(count, 3) })
+	count, err := input.RequireCols("test", test, d)
 	if err != nil {
 		return Risk{}, err
 	}
-	y, err1 := m.truth(ctx, "x", x)
-	want, err2 := m.truth(ctx, "test", test)
-	if err := cmp.Or(err1, err2); err != nil {
+	if _, err := m.check(int64(d)); err != nil {
 		return Risk{}, err
 	}
-	g, err := s.factorise(ctx)
+	system, err := newSystem(ctx, k, x, o, ridge.Needs{Targets: 1, Other: par.MatrixBytes(count, 3)})
 	if err != nil {
 		return Risk{}, err
 	}
-	if g.Rank() < n && !s.options.LeastSquares {
-		return Risk{}, fmt.Errorf("%w: the Gram matrix has rank %d of %d, so it cannot fit noise; set a Ridge, or LeastSquares", ErrNotInterpolable, g.Rank(), n)
-	}
-	gains, err := g.NoiseGain(ctx, test)
+	y, err := sample.Truth(ctx, m.Target, "x", x)
 	if err != nil {
 		return Risk{}, err
 	}
-	f, err := g.Interpolate(ctx, mat.NewVecDense(n, y))
+	want, err := sample.Truth(ctx, m.Target, "test", test)
 	if err != nil {
 		return Risk{}, err
 	}
-	got, err := f.basis.combine(ctx, f.coef, test)
+	bias, gain, err := system.Risk(ctx, y, test, want)
 	if err != nil {
 		return Risk{}, err
 	}
-	r := newRisk(math.Pow(floats.Distance(got.Data, want, 2), 2)/float64(count), mat.Sum(gains)/float64(count), m.Noise)
-	return r, finite("the risk", r.Total)
+	r := newRisk(bias, gain, m.Noise)
+	return r, input.Finite("the risk", r.Total)
 }

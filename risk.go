@@ -2,6 +2,8 @@ package minnorm
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -9,7 +11,83 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/harmonic"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/poly"
 )
+
+// Risk is the mean squared distance from a fit to f*, over new rows and over the
+// noise in y. It leaves out the σ² of a new row's own noise.
+type Risk struct {
+	Bias      float64 // the risk without noise: squared bias, and the variance from the design
+	NoiseGain float64 // V = E‖(K + Ridge·I)⁺k(X,x)‖²
+	Total     float64 // Bias + σ²·NoiseGain
+}
+
+func newRisk(bias, gain, noise float64) Risk {
+	r := Risk{Bias: bias, NoiseGain: gain, Total: bias}
+	if noise*noise != 0 { // without noise, even an infinite gain adds nothing
+		r.Total += noise * noise * gain
+	}
+	return r
+}
+
+func checkedRisk(bias, gain, noise float64) (Risk, error) {
+	r := newRisk(bias, gain, noise)
+	if math.IsNaN(r.Bias + r.NoiseGain + r.Total) {
+		return Risk{}, fmt.Errorf("%w: the risk overflows; rescale the model", ErrNotFinite)
+	}
+	return r, nil
+}
+
+// A KernelSpectrum is the eigenvalues of a kernel h(⟨x,z⟩/d) on the sphere or
+// the hypercube, whose eigenfunctions are the harmonics of each degree.
+type KernelSpectrum struct {
+	// Degrees runs from degree 0 for as long as the masses can be resolved.
+	Degrees []Eigenspace
+	// Rest is the mass of all higher degrees, which acts as a ridge.
+	Rest float64
+}
+
+// An Eigenspace is the harmonics of one degree k. At a large d, the first two
+// fields may underflow and overflow, where Mass does not.
+type Eigenspace struct {
+	Eigenvalue   float64 // μₖ
+	Multiplicity float64 // Nₖ
+	Mass         float64 // Nₖ·μₖ; the masses sum to k(x,x)
+}
+
+// NewKernelSpectrum returns the spectrum under [SphereLaw] or [RademacherLaw],
+// on d ≥ 3 columns. There it covers the Gaussian, Laplace and cosine kernels,
+// the [NTK], a [DeepNTK] of up to 100 layers, and any [SeriesKernel].
+func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
+	_, s, err := decompose(k, law, d)
+	if err != nil {
+		return KernelSpectrum{}, err
+	}
+	result := KernelSpectrum{Rest: s.Rest}
+	for _, mode := range s.Modes {
+		result.Degrees = append(result.Degrees, Eigenspace(mode))
+	}
+	return result, nil
+}
+
+func decompose(k Kernel, law Law, d int64) (space harmonic.Space, s harmonic.Spectrum, err error) {
+	l, err := resolveLaw(law)
+	if err != nil {
+		return space, s, err
+	}
+	if l.Space == nil {
+		return space, s, fmt.Errorf("%w: no spectrum is known under %s; "+
+			"the nearest law that has one is SphereLaw, which it approaches as d grows", ErrArgument, l.Name)
+	}
+	if d < 3 {
+		return space, s, fmt.Errorf("%w: d is %d; a spectrum needs at least 3", ErrArgument, d)
+	}
+	space = l.Space(float64(d))
+	s, err = describe(k).Spectrum(space, float64(d))
+	return space, s, err
+}
 
 // PredictRisk predicts the risk of a [KernelInterpolant] on n rows of d columns,
 // from the [KernelSpectrum]. Where the talk gives a rate, this gives the number.
@@ -28,31 +106,119 @@ import (
 // resolves, as at a small d with no ridge, gets [ErrTooLarge].
 func PredictRisk(k Kernel, m RegressionModel, n, d int64, ridge float64) (Risk, error) {
 	space, spectrum, err := decompose(k, m.Law, d)
-	if err := cmp.Or(err, errorOf(m.check(d)), positive("n", float64(n)), nonNegative("ridge", ridge)); err != nil {
+	if err != nil {
+		return Risk{}, err
+	}
+	if _, err := m.check(d); err != nil {
+		return Risk{}, err
+	}
+	if err := cmp.Or(input.Positive("n", float64(n)), input.NonNegative("ridge", ridge)); err != nil {
 		return Risk{}, err
 	}
 	terms, ok := m.Target.(Monomials)
-	if !ok && !isNil(m.Target) {
-		return Risk{}, fmt.Errorf("%w: a Target of type %T has no known norm at each degree; use Monomials with the same norms, or MeasureRisk", ErrArgument, m.Target)
+	if !ok && !input.IsNil(m.Target) {
+		return Risk{}, fmt.Errorf("%w: a Target of type %T has no known norm at each degree; "+
+			"use Monomials with the same norms, or MeasureRisk", ErrArgument, m.Target)
 	}
 	var powers []float64
-	for degree, c := range trimZeros(terms) {
+	for degree, c := range poly.Trim(terms) {
 		powers = append(powers, c*c*space.MonomialSquare(degree))
 	}
 	bias, gain, ok := spectrum.Risk(float64(n), ridge, powers)
 	if !ok {
-		return Risk{}, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %d; lower n, or raise d or the ridge",
-			ErrTooLarge, d, len(spectrum.Modes)-1, n)
+		return Risk{}, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %d; "+
+			"lower n, or raise d or the ridge", ErrTooLarge, d, len(spectrum.Modes)-1, n)
 	}
 	return checkedRisk(bias, gain, m.Noise)
 }
 
-func checkedRisk(bias, gain, noise float64) (Risk, error) {
-	r := newRisk(bias, gain, noise)
-	if math.IsNaN(r.Bias + r.NoiseGain + r.Total) {
-		return Risk{}, fmt.Errorf("%w: the risk overflows; rescale the model", ErrNotFinite)
+// A RiskTurn is a peak or a valley of the predicted risk, as a function of d.
+type RiskTurn struct {
+	Peak bool
+	D    int64
+	Risk Risk
+}
+
+// RiskTurns returns the peaks and valleys of [PredictRisk]'s Total at a given n,
+// in order of d, from d = 3 to 4n. It skips any d too small for the target, or
+// for the spectrum to serve n. Turns within 2% of each other in d may be missed.
+func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge float64) ([]RiskTurn, error) {
+	if err := input.InRange("n", float64(n), 1, 1e15); err != nil {
+		return nil, err
 	}
-	return r, nil
+	if err := par.Claim(ctx, "the risk curve", 1<<18); err != nil {
+		return nil, err
+	}
+	terms, _ := m.Target.(Monomials)
+	first := max(3, int64(len(poly.Trim(terms))-1))
+	found, err := harmonic.Turns(ctx, first, 4*n, func(d int64) (float64, error) {
+		r, err := PredictRisk(k, m, n, d, ridge)
+		if errors.Is(err, ErrTooLarge) {
+			return math.NaN(), nil
+		}
+		return r.Total, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var turns []RiskTurn
+	for _, turn := range found {
+		r, err := PredictRisk(k, m, n, turn.D, ridge)
+		if err != nil {
+			return nil, err
+		}
+		turns = append(turns, RiskTurn{Peak: turn.Peak, D: turn.D, Risk: r})
+	}
+	return turns, nil
+}
+
+// RateExponent returns the β of the multiple-descent bound, risk ≲ n^−β, at
+// d = n^α. With ι = ⌊1/α⌋,
+//
+//	β = min((ι + 1)·α − 1, 1 − ι·α).
+//
+// It is NaN unless 0 < α ≤ 1.
+func RateExponent(alpha float64) float64 {
+	if !(0 < alpha && alpha <= 1) {
+		return math.NaN()
+	}
+	return math.Abs(math.Remainder(1, alpha)) // the distance from 1 to a multiple of α
+}
+
+// RateTurns returns the α of the risk's peak for a degree ι ≥ 1, which is 1/ι,
+// and of the valley just below it, 1/(ι + ½). They hold as n → ∞, and that is
+// slow: at a given n the peak is near d^ι/ι! = n. [RiskTurns] finds those.
+func RateTurns(degree int) (peak, valley float64) {
+	if degree < 1 {
+		return math.NaN(), math.NaN()
+	}
+	return 1 / float64(degree), 1 / (float64(degree) + 0.5)
+}
+
+// A RiskBound is the multiple-descent bound of Liang, Rakhlin and Zhai, up to a
+// constant that depends on neither n nor d.
+type RiskBound struct {
+	// Degree is the ι with d^ι ≤ n < d^(ι+1).
+	Degree int
+	// InnerProduct is for kernels h(⟨x,z⟩/d): log d·d^ι/n + n/d^(ι+1). The talk
+	// lacks the logarithm, which the authors' corrigendum adds.
+	InnerProduct float64
+	// Cosine is for the NTK's family: d^ι/n + n·log d/d^(ι+1).
+	Cosine float64
+}
+
+// BoundRisk returns the bound for n ≥ d ≥ 2.
+func BoundRisk(n, d int64) (RiskBound, error) {
+	if d < 2 || n < d {
+		return RiskBound{}, fmt.Errorf("%w: n is %d and d is %d; the bound needs n ≥ d ≥ 2", ErrArgument, n, d)
+	}
+	degree, power := 1, d
+	for ; power <= n/d; degree++ {
+		power *= d
+	}
+	below, log := float64(power)/float64(n), math.Log(float64(d))
+	above := 1 / (below * float64(d))
+	return RiskBound{Degree: degree, InnerProduct: log*below + above, Cosine: below + log*above}, nil
 }
 
 // PredictLinearRisk is [PredictRisk] for the [MinL2Interpolant], where the
@@ -64,15 +230,14 @@ func checkedRisk(bias, gain, noise float64) (Risk, error) {
 // a few columns of p = n.
 func PredictLinearRisk(variances, theta mat.Vector, noise float64, n int64, ridge float64) (Risk, error) {
 	lambda, coef, err := readSpectrum(variances, theta)
-	if err := cmp.Or(err, nonNegative("noise", noise), positive("n", float64(n)), nonNegative("ridge", ridge)); err != nil {
+	if err != nil {
 		return Risk{}, err
 	}
-	s, unit := harmonic.Spectrum{Modes: make([]harmonic.Mode, len(lambda)), Complete: true}, floats.Max(lambda)
-	for j, v := range lambda {
-		s.Modes[j] = harmonic.Mode{Eigenvalue: v / unit, Multiplicity: 1, Mass: v / unit}
-		coef[j] *= v * coef[j]
+	err = cmp.Or(input.NonNegative("noise", noise), input.Positive("n", float64(n)), input.NonNegative("ridge", ridge))
+	if err != nil {
+		return Risk{}, err
 	}
-	bias, gain, ok := s.Risk(float64(n), ridge/unit*float64(len(lambda)), coef)
+	bias, gain, ok := harmonic.LinearRisk(lambda, coef, float64(n), ridge)
 	if !ok {
 		return Risk{}, fmt.Errorf("%w: the variances span more than a float64 can; drop the least", ErrNotFinite)
 	}
@@ -89,7 +254,9 @@ func PredictLinearRisk(variances, theta mat.Vector, noise float64, n int64, ridg
 // tenth at n = 200 and p = 190.
 func DoubleDescent(n, p int64, signal, noise float64) (Risk, error) {
 	rows, cols := float64(n), float64(p)
-	if err := cmp.Or(positive("n", rows), positive("p", cols), nonNegative("signal", signal), nonNegative("noise", noise)); err != nil {
+	err := cmp.Or(input.Positive("n", rows), input.Positive("p", cols),
+		input.NonNegative("signal", signal), input.NonNegative("noise", noise))
+	if err != nil {
 		return Risk{}, err
 	}
 	return checkedRisk(signal*(signal*max(1-rows/cols, 0)), min(rows, cols)/max(math.Abs(rows-cols)-1, 0), noise)
@@ -112,29 +279,27 @@ type Linearisation struct {
 // ImplicitRidge linearises a kernel, for rows whose covariance has the given
 // eigenvalues.
 func ImplicitRidge(k SeriesKernel, variances mat.Vector) (Linearisation, error) {
-	lambda, _, err := readSpectrum(variances, variances)
-	if err := cmp.Or(err, errorOf(newPlan(k, 1))); err != nil {
+	lambda, err := input.Variances(variances)
+	if err != nil {
+		return Linearisation{}, err
+	}
+	if err := describe(k).Check(1); err != nil {
 		return Linearisation{}, err
 	}
 	d := float64(len(lambda))
-	if _, scalesRows := k.(sphereSeries); scalesRows {
+	if scalesRows(k) {
 		floats.Scale(d/floats.Sum(lambda), lambda)
 	}
-	tau := floats.Sum(lambda) / d
-	l := Linearisation{Constant: k.Coefficient(0) + k.Coefficient(2)*floats.Dot(lambda, lambda)/(d*d), Slope: k.Coefficient(1)}
+	l := Linearisation{Slope: k.Coefficient(1)}
 	if !(l.Slope > 0) {
-		return Linearisation{}, fmt.Errorf("%w: the kernel's linear coefficient is %v; an implicit ridge needs a positive one", ErrArgument, l.Slope)
+		return Linearisation{}, fmt.Errorf("%w: the kernel's linear coefficient is %v; "+
+			"an implicit ridge needs a positive one", ErrArgument, l.Slope)
 	}
-	// The subtraction cancels just where the series is quick.
-	top, series := k.Eval([]float64{tau}, []float64{1}), 0.0
-	for i := 40; i >= 2; i-- {
-		series = series*tau + k.Coefficient(i)
-	}
-	if l.Diagonal = top - k.Coefficient(0) - l.Slope*tau; math.Abs(series*tau*tau-l.Diagonal) < 1e-14*top {
-		l.Diagonal = series * tau * tau
-	}
+	tau := floats.Sum(lambda) / d
+	l.Constant = k.Coefficient(0) + k.Coefficient(2)*floats.Dot(lambda, lambda)/(d*d)
+	l.Diagonal = harmonic.PastLinear(tau, k.Eval([]float64{tau}, []float64{1}), k.Coefficient)
 	l.Ridge = l.Diagonal / l.Slope
-	if err := finite("the linearisation", l.Constant+l.Ridge); err != nil {
+	if err := input.Finite("the linearisation", l.Constant+l.Ridge); err != nil {
 		return Linearisation{}, err
 	}
 	return l, nil

@@ -3,14 +3,12 @@ package minnorm
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
-	"sync"
 
-	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/study"
 )
 
 // A Trial is one run of an experiment, which returns what it measured by name.
@@ -32,63 +30,53 @@ func Simulate(ctx context.Context, trials int, seed uint64, trial Trial) (*Simul
 	return SimulateShard(ctx, trials, seed, Shard{Count: 1}, trial)
 }
 
+// A Shard is the trials Index, Index + Count, Index + 2·Count and so on.
+type Shard struct {
+	Index, Count int // Index counts from 0
+	// Study names the experiment. Put its settings here, and [MergeShards] will
+	// refuse a shard that was run with others.
+	Study string
+}
+
 // SimulateShard runs one shard of the trials that [Simulate] would, so that a
 // study can spread over many machines. [MergeShards] puts them together.
 func SimulateShard(ctx context.Context, trials int, seed uint64, shard Shard, trial Trial) (*Simulation, error) {
-	const trialBytes = 400 // a small map
-	s := &Simulation{trials: trials, seed: seed, shard: shard}
-	if err := cmp.Or(s.check(), checkTrial(trial)); err != nil {
+	plan := study.Plan{Trials: trials, Seed: seed, Shard: study.Shard(shard)}
+	if err := plan.Check(); err != nil {
 		return nil, err
 	}
-	count := s.share()
-	if err := par.Claim(ctx, fmt.Sprintf("a simulation of %d trials", count), trialBytes*float64(count)); err != nil {
-		return nil, err
+	if trial == nil {
+		return nil, errNilTrial
 	}
-	s.results = make([]map[string]float64, count)
-
-	// Within another simulation's trial, these take turns in that trial's memory.
-	pool, sideBySide := par.NewPool(ctx), 1
-	if pool != nil {
-		sideBySide = max(min(par.Workers(ctx), count), 1)
-	}
-	running := newRunningTrials(par.Quiet(par.WithWorkers(ctx, par.Workers(ctx)/sideBySide)))
-	err := par.Job{Stage: "trials", Tasks: count}.Each(par.WithWorkers(ctx, sideBySide), func(task int) (err error) {
-		trialCtx, failed := running.start(task), true
-		defer func() { running.end(task, failed) }()
-		pool.Run(trialCtx, func(ctx context.Context) {
-			s.results[task], err = ReplayTrial(ctx, seed, s.number(task), trial)
-		})
-		failed = err != nil
-		return err
+	results, err := plan.Run(ctx, func(ctx context.Context, i int) (map[string]float64, error) {
+		return ReplayTrial(ctx, seed, i, trial)
 	})
-	if err := cmp.Or(ctx.Err(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return &Simulation{results: results}, nil
 }
+
+var errNilTrial = fmt.Errorf("%w: trial is nil", ErrArgument)
 
 // ReplayTrial runs trial i of a simulation alone, on the stream that it had there.
 func ReplayTrial(ctx context.Context, seed uint64, i int, trial Trial) (map[string]float64, error) {
-	if err := cmp.Or(checkTrial(trial), nonNegative("i", float64(i)), ctx.Err()); err != nil {
+	if trial == nil {
+		return nil, errNilTrial
+	}
+	if err := input.NonNegative("i", float64(i)); err != nil {
 		return nil, err
 	}
-	var key [32]byte
-	binary.LittleEndian.PutUint64(key[:], seed)
-	binary.LittleEndian.PutUint64(key[8:], uint64(i))
-	values, err := trial(ctx, rand.New(rand.NewChaCha8(key)))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	values, err := trial(ctx, study.Stream(seed, i))
 	if err != nil {
 		return nil, &TrialError{Trial: i, Seed: seed, Err: err}
 	}
 	own := map[string]float64{}
 	maps.Copy(own, values)
 	return own, nil
-}
-
-func checkTrial(trial Trial) error {
-	if trial == nil {
-		return fmt.Errorf("%w: trial is nil", ErrArgument)
-	}
-	return nil
 }
 
 // A TrialError is a trial's own error, with what [ReplayTrial] needs to repeat it.
@@ -105,39 +93,77 @@ func (e *TrialError) Error() string {
 // Unwrap returns the trial's own error.
 func (e *TrialError) Unwrap() error { return e.Err }
 
-// runningTrials cancels the trials after one that fails. Earlier ones go on,
-// since one of them may fail too, and be the one to report.
-type runningTrials struct {
-	parent   context.Context
-	mu       sync.Mutex
-	cancels  map[int]context.CancelFunc
-	failedAt int
-}
-
-func newRunningTrials(parent context.Context) *runningTrials {
-	return &runningTrials{parent: parent, cancels: map[int]context.CancelFunc{}, failedAt: math.MaxInt}
-}
-
-func (r *runningTrials) start(task int) context.Context {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ctx, cancel := context.WithCancel(r.parent)
-	if r.cancels[task] = cancel; task > r.failedAt {
-		cancel()
+// MergeShards returns the very result that one run gives, from all of its shards
+// in any order. A shard that is missing, repeated or from another run gets
+// [ErrArgument], and is named.
+func MergeShards(shards ...*Simulation) (*Simulation, error) {
+	if len(shards) == 0 {
+		return nil, fmt.Errorf("%w: there are no shards to merge", ErrArgument)
 	}
-	return ctx
-}
-
-func (r *runningTrials) end(task int, failed bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if failed {
-		r.failedAt = min(r.failedAt, task)
-	}
-	for other, cancel := range r.cancels {
-		if other == task || other > r.failedAt {
-			cancel()
-			delete(r.cancels, other)
+	parts := make([]study.Results, len(shards))
+	for i, s := range shards {
+		if s == nil || s.Trials() == 0 {
+			return nil, fmt.Errorf("%w: shards[%d] is nil or a zero value", ErrArgument, i)
 		}
+		parts[i] = s.results
 	}
+	whole, err := study.Merge(parts)
+	if err != nil {
+		return nil, err
+	}
+	return &Simulation{results: whole}, nil
+}
+
+// A Simulation is what the trials of [Simulate] returned, or those of one shard.
+type Simulation struct{ results study.Results }
+
+// Shard says which of the trials these are. A whole simulation is shard 0 of 1.
+func (s *Simulation) Shard() Shard { return Shard(s.results.Shard) }
+
+// Seed returns the seed that the trials were run with.
+func (s *Simulation) Seed() uint64 { return s.results.Seed }
+
+// Trials returns the number of trials in all shards together.
+func (s *Simulation) Trials() int { return s.results.Trials }
+
+// Names returns the names that any trial returned, in order.
+func (s *Simulation) Names() []string { return s.results.Names() }
+
+// Trial returns what trial i returned, or nil if it is not among these.
+func (s *Simulation) Trial(i int) map[string]float64 { return s.results.Trial(i) }
+
+// Values returns the named value from each trial that returned it, in order.
+func (s *Simulation) Values(name string) []float64 { return s.results.Values(name) }
+
+// Quantile returns the q-quantile of Values, interpolated linearly between the
+// least at q = 0 and the greatest at q = 1. It is NaN if there are none, if one
+// is NaN, or if q is out of range.
+func (s *Simulation) Quantile(name string, q float64) float64 {
+	return study.Quantile(s.Values(name), q)
+}
+
+// An Estimate is the mean of a value over trials, with its standard error.
+type Estimate struct {
+	Name         string
+	Mean, StdErr float64 // NaN without a trial, and without two
+	Trials       int
+}
+
+// Estimate summarises the trials that returned name.
+func (s *Simulation) Estimate(name string) Estimate {
+	return Estimate(study.Summarise(name, s.Values(name)))
+}
+
+// Check is nil if want lies in the mean's 99.9% t interval, widened by
+// slack·|want| to allow for finite size; 0.03 allows 3%. So a true theory fails
+// one check in a thousand, or fewer with slack.
+//
+// Thin evidence never passes. With fewer than five trials, or a t interval whose
+// half-width is over a quarter of a non-zero want, the check is inconclusive.
+// A NaN never passes, nor does a name that no trial returned.
+func (e Estimate) Check(want, slack float64) error {
+	if err := cmp.Or(input.Finite("want", want), input.InRange("slack", slack, 0, 1)); err != nil {
+		return err
+	}
+	return study.Summary(e).Check(want, slack)
 }

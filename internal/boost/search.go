@@ -1,5 +1,3 @@
-// Package boost finds the column with the largest edge, round after round, at
-// much less than the cost of a pass over the data.
 package boost
 
 import (

@@ -1,4 +1,5 @@
-// Package convex minimises smooth convex functions over an L1 ball.
+// Package convex solves the two problems of the Gaussian min-max theorem, which
+// minimise smooth convex functions over an L1 ball.
 package convex
 
 import (

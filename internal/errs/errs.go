@@ -2,7 +2,10 @@
 // Package minnorm exports and documents them.
 package errs
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 var (
 	ErrShape                   = errors.New("minnorm: wrong shape")
@@ -15,3 +18,6 @@ var (
 	ErrNotSeparable            = errors.New("minnorm: not separable")
 	ErrEncoding                = errors.New("minnorm: bad encoding")
 )
+
+// ErrZeroValue is the answer of a model that no constructor made.
+var ErrZeroValue = fmt.Errorf("%w: the receiver is a zero value; get one from its constructor", ErrArgument)

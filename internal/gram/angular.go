@@ -85,20 +85,13 @@ func (a *angles) measure(cosines []float64, x, z *Points, i, j int) {
 		if math.Abs(cosines[at]) > 1-simd.Nearness {
 			u, v := x.coords.Row(i), z.coords.Row(j+at)
 			apart, together := squaredNorm(&a.scratch, u, v, -1), squaredNorm(&a.scratch, u, v, 1)
-			a.theta[at] = 2 * math.Atan2(math.Sqrt(apart), math.Sqrt(together))
-			a.sine[at] = 2 * math.Sqrt(apart*together) / (apart + together)
-			a.gap[at] = 2 * apart / (apart + together)
+			a.theta[at], a.sine[at], a.gap[at] = angleOfChords(apart, together)
 		}
 	}
 }
 
-// Eval returns one value of a kernel, or NaN where it has none.
-func Eval(k Kernel, x, z []float64) float64 {
-	left, right := &Points{Rows: tile.Vector(x)}, &Points{Rows: tile.Vector(z)}
-	value := tile.New[float64](1, 1)
-	if k.Prepare(right, nil) != nil || k.Prepare(left, right) != nil ||
-		k.filler(context.Background(), left, right)(value, 0, 0) != nil {
-		return math.NaN()
-	}
-	return value.Data[0]
+// angleOfChords returns θ, sin θ and 1 − cos θ from ‖u − v‖² and ‖u + v‖².
+func angleOfChords(apart, together float64) (theta, sine, gap float64) {
+	theta = 2 * math.Atan2(math.Sqrt(apart), math.Sqrt(together))
+	return theta, 2 * math.Sqrt(apart*together) / (apart + together), 2 * apart / (apart + together)
 }

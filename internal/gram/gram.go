@@ -61,7 +61,8 @@ func mapRows(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 				return ctx.Err()
 			}
 			if j := simd.FirstNotFinite(v); j >= 0 {
-				return fmt.Errorf("%w: the kernel is %v between row %d of %s and row %d of %s; rescale the rows or change the kernel",
+				return fmt.Errorf("%w: the kernel is %v between row %d of %s and row %d of %s; "+
+					"rescale the rows or change the kernel",
 					errs.ErrNotFinite, v[j], x.First+row+i, x.Name, z.First+col+j, z.Name)
 			}
 		}

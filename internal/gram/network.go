@@ -18,6 +18,21 @@ func (Network) Copies() int { return 1 }
 
 func (Network) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, 0)) }
 
+// Eval returns the kernel on one pair of rows, or NaN where it has no value.
+func (k Network) Eval(x, z []float64) float64 {
+	u, v, ok := directions(x, z, 1, 0)
+	if !ok || len(x) != k.Hidden.Cols || u.length == 0 || v.length == 0 {
+		return math.NaN()
+	}
+	cosine, sum := cosineOf(u, v), 0.0
+	for j, output := range k.Output {
+		if left, right := u.dot(k.Hidden.Row(j)), v.dot(k.Hidden.Row(j)); left >= 0 && right >= 0 {
+			sum += left*right + output*output*cosine
+		}
+	}
+	return sum / float64(len(k.Output))
+}
+
 // filler takes the neurons a band at a time, so that no width needs more memory.
 func (k Network) filler(ctx context.Context, x, z *Points) tile.Filler {
 	const band = 256

@@ -39,9 +39,29 @@ func (Tangent) filler(ctx context.Context, x, z *Points) tile.Filler {
 		a.measure(v, x, z, i, j)
 		theta, sine, gap := a.theta[:len(v)], a.sine[:len(v)], a.gap[:len(v)]
 		for at := range v {
-			v[at] = 0.75*(1-theta[at]*(1/math.Pi))*(1-gap[at]) + sine[at]*(0.25/math.Pi)
+			v[at] = tangent(theta[at], sine[at], gap[at])
 		}
 	})
+}
+
+func tangent(theta, sine, gap float64) float64 {
+	return 0.75*(1-theta*(1/math.Pi))*(1-gap) + sine*(0.25/math.Pi)
+}
+
+// Eval returns the kernel on one pair of rows, or NaN where it has no value.
+func (k Tangent) Eval(x, z []float64) float64 {
+	bias := k.Bias
+	if k.Unit {
+		bias = 0
+	}
+	u, v, ok := directions(x, z, 1, bias)
+	if !ok || u.length == 0 || v.length == 0 {
+		return math.NaN()
+	}
+	if k.Unit {
+		u, v = u.withBias(k.Bias), v.withBias(k.Bias)
+	}
+	return tangent(angleOfChords(chords(u, v)))
 }
 
 // DeepTangent is the tangent kernel of a ReLU network with Depth hidden layers,
@@ -74,12 +94,51 @@ func (k DeepTangent) propagate(dst *tile.Dense, first []float64) {
 	for layer := range k.Depth {
 		signal, bias := dst.Row(2*layer), dst.Row(2*layer+1)
 		for i, before := range deviations {
-			passed := before * k.Weight / math.Sqrt2
-			if deviations[i] = math.Hypot(passed, k.Bias); deviations[i] > 0 {
-				signal[i], bias[i] = passed/deviations[i], k.Bias/deviations[i]
-			}
+			deviations[i], signal[i], bias[i] = k.pass(before)
 		}
 	}
+}
+
+// pass takes a point's standard deviation through a layer, and gives its s and b.
+func (k DeepTangent) pass(before float64) (after, signal, bias float64) {
+	passed := before * k.Weight / math.Sqrt2
+	after = math.Hypot(passed, k.Bias)
+	if after == 0 {
+		return 0, 0, 0
+	}
+	return after, passed / after, k.Bias / after
+}
+
+// nextGap is the recursion's first line, given ss′, s − s′ and b − b′.
+func nextGap(theta, sine, gap, both, ds, db float64) float64 {
+	return both*(gap-(sine-theta*(1-gap))*(1/math.Pi)) + (ds*ds+db*db)/2
+}
+
+// nextTangent is its second line.
+func nextTangent(t, theta, nextGap, both float64) float64 {
+	return 1 - nextGap + both*t*(1-theta*(1/math.Pi))
+}
+
+// Eval returns the kernel on one pair of rows, or NaN where it has no value.
+func (k DeepTangent) Eval(x, z []float64) float64 {
+	u, v, ok := directions(x, z, k.Weight/math.Sqrt(float64(len(x))), k.Bias)
+	if !ok {
+		return math.NaN()
+	}
+	if u.length == 0 || v.length == 0 {
+		return 0
+	}
+	theta, sine, gap := angleOfChords(chords(u, v))
+	t, left, right := 1-gap, u.length, v.length
+	for range k.Depth {
+		var s, b, otherS, otherB float64
+		left, s, b = k.pass(left)
+		right, otherS, otherB = k.pass(right)
+		g := nextGap(theta, sine, gap, s*otherS, s-otherS, b-otherB)
+		t, gap = nextTangent(t, theta, g, s*otherS), math.Abs(g)
+		theta, sine, _ = angleOfChords(gap, 2-gap)
+	}
+	return finiteOrNaN(t * (left * right))
 }
 
 func (k DeepTangent) filler(ctx context.Context, x, z *Points) tile.Filler {
@@ -99,10 +158,10 @@ func (k DeepTangent) filler(ctx context.Context, x, z *Points) tile.Filler {
 			s, signals := trait(2 * layer)
 			b, biases := trait(2*layer + 1)
 			for at, t := range v {
-				both, ds, db := s*signals[at], s-signals[at], b-biases[at]
-				g := both*(gap[at]-(sine[at]-theta[at]*(1-gap[at]))*(1/math.Pi)) + (ds*ds+db*db)/2
+				both := s * signals[at]
+				g := nextGap(theta[at], sine[at], gap[at], both, s-signals[at], b-biases[at])
 				gap[at] = math.Abs(g) // rounding may take a zero below
-				v[at] = 1 - g + both*t*(1-theta[at]*(1/math.Pi))
+				v[at] = nextTangent(t, theta[at], g, both)
 			}
 		}
 		deviation, deviations := trait(2 * k.Depth)

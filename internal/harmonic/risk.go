@@ -75,3 +75,15 @@ func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
 	}
 	return math.Exp(logKappa)
 }
+
+// LinearRisk is Risk for the linear kernel on independent columns, each of which
+// is an eigenspace of its own.
+func LinearRisk(variances, theta []float64, n, ridge float64) (bias, gain float64, ok bool) {
+	s, unit := Spectrum{Modes: make([]Mode, len(variances)), Complete: true}, floats.Max(variances)
+	powers := make([]float64, len(theta))
+	for j, v := range variances {
+		s.Modes[j] = Mode{Eigenvalue: v / unit, Multiplicity: 1, Mass: v / unit}
+		powers[j] = theta[j] * (v * theta[j])
+	}
+	return s.Risk(n, ridge/unit*float64(len(variances)), powers)
+}

@@ -119,3 +119,16 @@ func taylor(h func(complex128) complex128) []float64 {
 		return scaled[j] / points * math.Exp(-logRadius*float64(j))
 	})
 }
+
+// PastLinear returns h(t) − h(0) − h′(0)·t, given h(t) and the coefficients.
+func PastLinear(t, value float64, coefficient func(j int) float64) float64 {
+	difference, series := value-coefficient(0)-coefficient(1)*t, 0.0
+	for j := 40; j >= 2; j-- {
+		series = series*t + coefficient(j)
+	}
+	// The subtraction cancels just where the series is quick.
+	if math.Abs(series*t*t-difference) < 1e-14*value {
+		return series * t * t
+	}
+	return difference
+}

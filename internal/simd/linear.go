@@ -56,8 +56,14 @@ type Linear[T Float] struct {
 	ScaleRow func(dst []T, row, scale, sums []float64, own float64) float64
 }
 
-// Dot returns the inner product of x and the first len(x) entries of y.
-func Dot(x, y []float64) float64 { return best.double.Dot(x, y[:len(x)]) }
+// Dot returns the inner product of x and the first len(x) entries of y. It calls
+// its kernel by name: through a function value, x and y would escape to the heap.
+func Dot(x, y []float64) float64 {
+	if best.double.Native {
+		return dot64(x, y[:len(x)])
+	}
+	return dot(x, y[:len(x)])
+}
 
 // Axpy adds alpha·x to the first len(x) entries of y.
 func Axpy(y, x []float64, alpha float64) { best.double.Axpy(y[:len(x)], x, alpha) }

@@ -68,6 +68,17 @@ func Largest(v []float64) (largest float64) {
 	return largest
 }
 
+// Normalise divides v by the power of two that brings its largest entry into
+// [1, 2), which rounds nothing, and returns that power.
+func Normalise(v []float64) float64 {
+	_, exponent := math.Frexp(Largest(v))
+	unit := math.Ldexp(1, exponent-1)
+	for i := range v {
+		v[i] /= unit
+	}
+	return unit
+}
+
 func exp(v []float64, scale float64) {
 	for i, x := range v {
 		v[i] = math.Exp(scale * x)

@@ -15,7 +15,6 @@ import (
 
 const (
 	magic        = "minnorm\x00"
-	version      = 1
 	checksumSize = 4
 )
 
@@ -26,11 +25,18 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(
 // A Writer builds a saved model.
 type Writer struct{ data []byte }
 
-// NewWriter starts a model of the named type.
-func NewWriter(kind string) *Writer {
-	w := &Writer{[]byte(magic)}
-	w.Int(version)
-	w.String(kind)
+// A Format is a kind of model, and a version of its fields. Each kind counts its
+// own versions, from 1.
+type Format struct {
+	Kind    string
+	Version int
+}
+
+// NewWriter starts a model in the given format.
+func NewWriter(f Format) *Writer {
+	w := &Writer{data: []byte(magic)}
+	w.Int(f.Version)
+	w.String(f.Kind)
 	return w
 }
 
@@ -66,12 +72,15 @@ func (w *Writer) Finish() []byte { return order.AppendUint32(w.data, checksum(w.
 // A Reader takes a saved model apart. After its first failure it returns zero
 // values, and Finish reports that failure.
 type Reader struct {
+	// Version is that of the data.
+	Version int
+
 	rest []byte
 	err  error
 }
 
-// NewReader opens a model of the named type.
-func NewReader(data []byte, kind string) *Reader {
+// NewReader opens a model in the given format, or an earlier version of it.
+func NewReader(data []byte, latest Format) *Reader {
 	r := &Reader{}
 	if !bytes.HasPrefix(data, []byte(magic)) || len(data) < len(magic)+checksumSize {
 		r.Fail("this is not a saved model")
@@ -79,13 +88,18 @@ func NewReader(data []byte, kind string) *Reader {
 	}
 	body, sum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
 	r.rest = body[len(magic):]
-	// The version comes first, for a later one may have another checksum.
-	if v := r.Int(); v != version {
-		r.Fail("the format has version %d, and this release reads version %d; upgrade minnorm", v, version)
-	} else if checksum(body) != order.Uint32(sum) {
+	r.Version = r.Int()
+	kind := r.String()
+	switch {
+	case kind == latest.Kind && r.Version > latest.Version: // which may have another checksum
+		r.Fail("the format has version %d, and this release reads up to version %d; upgrade minnorm",
+			r.Version, latest.Version)
+	case checksum(body) != order.Uint32(sum):
 		r.Fail("the checksum is wrong: the data were cut short or altered")
-	} else if found := r.String(); found != kind {
-		r.Fail("the data hold a %.40q, not a %s", found, kind)
+	case kind != latest.Kind:
+		r.Fail("the data hold a %.40q, not a %s", kind, latest.Kind)
+	case r.Version == 0:
+		r.Fail("the format has no version")
 	}
 	return r
 }
@@ -142,9 +156,11 @@ func (r *Reader) Size() float64 {
 // Ints reads what Writer.Ints wrote, each of which must be below limit.
 func (r *Reader) Ints(limit int) (v []int) {
 	for count := r.Int(); len(v) < count && r.err == nil; {
-		if v = append(v, r.Int()); v[len(v)-1] >= limit {
-			r.Fail("the row %d is out of range", v[len(v)-1])
+		row := r.Int()
+		if row >= limit {
+			r.Fail("the row %d is out of range", row)
 		}
+		v = append(v, row)
 	}
 	return v
 }

@@ -1,0 +1,122 @@
+// Package input checks and copies what a caller passes, and hands results back
+// as gonum's types. Each function takes the argument's name, for its errors.
+package input
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// IsNil also sees a nil pointer or function inside an interface.
+func IsNil(v any) bool {
+	switch r := reflect.ValueOf(v); r.Kind() {
+	case reflect.Invalid:
+		return true
+	case reflect.Pointer, reflect.Func:
+		return r.IsNil()
+	}
+	return false
+}
+
+// Dims returns the size of a matrix, which must not be empty.
+func Dims(name string, m mat.Matrix) (rows, cols int, err error) {
+	inner := m
+	if t, ok := m.(mat.Untransposer); ok && !IsNil(m) {
+		inner = t.Untranspose()
+	}
+	if IsNil(inner) {
+		return 0, 0, fmt.Errorf("%w: %s is nil", errs.ErrShape, name)
+	}
+	rows, cols = m.Dims()
+	if rows <= 0 || cols <= 0 {
+		return 0, 0, fmt.Errorf("%w: %s is empty; it needs a row and a column", errs.ErrShape, name)
+	}
+	return rows, cols, nil
+}
+
+// RequireCols returns the rows of a matrix, which must have the given columns.
+func RequireCols(name string, m mat.Matrix, want int) (rows int, err error) {
+	rows, cols, err := Dims(name, m)
+	if err != nil || cols == want {
+		return rows, err
+	}
+	hint := ""
+	if rows == want {
+		hint = ", so perhaps pass its T()"
+	}
+	return 0, fmt.Errorf("%w: %s has %d columns, and needs %d; rows are observations%s",
+		errs.ErrShape, name, cols, want, hint)
+}
+
+// RequireRows returns the columns of a matrix, which must have a row for each of
+// the n rows of x.
+func RequireRows(name string, m mat.Matrix, n int) (cols int, err error) {
+	rows, cols, err := Dims(name, m)
+	if err != nil || rows == n {
+		return cols, err
+	}
+	return 0, fmt.Errorf("%w: %s has %d rows and x has %d; each observation needs one in both",
+		errs.ErrShape, name, rows, n)
+}
+
+// BorrowRows returns up to count rows of m from first on, checked to be finite.
+// They may share m's storage, so they must be neither changed nor kept.
+func BorrowRows(name string, m mat.Matrix, first, count int) (tile.Dense, error) {
+	var block tile.Dense
+	if raw, ok := m.(mat.RawMatrixer); ok {
+		block = tile.Dense(raw.RawMatrix()).RowRange(first, count)
+	} else {
+		block = readRows(m, first, count)
+	}
+	for i := range block.Rows {
+		if j := simd.FirstNotFinite(block.Row(i)); j >= 0 {
+			return tile.Dense{}, fmt.Errorf("%w: %s has %v in row %d, column %d; drop or replace it",
+				errs.ErrNotFinite, name, block.Row(i)[j], first+i, j)
+		}
+	}
+	return block, nil
+}
+
+func readRows(m mat.Matrix, first, count int) tile.Dense {
+	rows, cols := m.Dims()
+	block := tile.New[float64](min(count, rows-first), cols)
+	if t, ok := m.(mat.Untransposer); ok {
+		if raw, ok := t.Untranspose().(mat.RawMatrixer); ok {
+			return block.CopyTransposed(tile.Dense(raw.RawMatrix()).ColRange(first, count))
+		}
+	}
+	for i := range block.Rows {
+		mat.Row(block.Row(i), first+i, m)
+	}
+	return block
+}
+
+// Borrow is BorrowRows for the whole of m.
+func Borrow(name string, m mat.Matrix) (tile.Dense, error) {
+	return BorrowRows(name, m, 0, math.MaxInt)
+}
+
+// BorrowBytes is what Borrow allocates.
+func BorrowBytes(m mat.Matrix) float64 {
+	if _, shared := m.(mat.RawMatrixer); shared {
+		return 0
+	}
+	return par.MatrixBytes(m.Dims())
+}
+
+// Own is Borrow with a result that may be changed and kept.
+func Own(name string, m mat.Matrix) (tile.Dense, error) {
+	block, err := Borrow(name, m)
+	if _, shared := m.(mat.RawMatrixer); shared {
+		block = block.Clone()
+	}
+	return block, err
+}

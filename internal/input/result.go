@@ -1,0 +1,37 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Adopt hands a matrix whose rows lie end to end over to the caller.
+func Adopt(m tile.Dense) *mat.Dense {
+	if len(m.Data) == 0 {
+		return new(mat.Dense)
+	}
+	return mat.NewDense(m.Rows, m.Cols, m.Data)
+}
+
+// CopyVector returns a copy of v for the caller.
+func CopyVector(v []float64) *mat.VecDense {
+	if len(v) == 0 {
+		return new(mat.VecDense)
+	}
+	return mat.NewVecDense(len(v), slices.Clone(v))
+}
+
+// FiniteResult checks that a result, whose rows lie end to end, did not overflow.
+func FiniteResult(what string, m tile.Dense) error {
+	if at := simd.FirstNotFinite(m.Data); at >= 0 {
+		return fmt.Errorf("%w: %s overflows in row %d, column %d; rescale the data",
+			errs.ErrNotFinite, what, at/m.Cols, at%m.Cols)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package kern
+
+import (
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/gram"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Basis is the functions k(·, xᵢ), one for each of its own copy of the rows.
+// It is immutable.
+type Basis struct {
+	Kernel Kernel
+	Cols   int // that new rows must have
+
+	blocks gram.Kernel
+	points *gram.Points
+}
+
+// NewBasis checks its arguments, and that the rows fit in memory along with the
+// given bytes of work, before it copies them.
+func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work float64) (*Basis, error) {
+	n, d, err := input.Dims(name, x)
+	if err != nil {
+		return nil, err
+	}
+	b, err := emptyBasis(k, d)
+	if err != nil {
+		return nil, err
+	}
+	if err := par.Claim(ctx, fmt.Sprintf("a kernel on %d rows", n), b.bytes(n)+work); err != nil {
+		return nil, err
+	}
+	rows, err := input.Own(name, x)
+	if err != nil {
+		return nil, err
+	}
+	return b.on(name, rows)
+}
+
+// BasisOf takes over rows that are finite. Rows of no columns stand for those of
+// a precomputed kernel.
+func BasisOf(k Kernel, name string, rows tile.Dense) (*Basis, error) {
+	if rows.Cols == 0 {
+		return &Basis{Kernel: k, Cols: rows.Rows, blocks: gram.Precomputed{}, points: &gram.Points{Rows: rows}}, nil
+	}
+	b, err := emptyBasis(k, rows.Cols)
+	if err != nil {
+		return nil, err
+	}
+	return b.on(name, rows)
+}
+
+func emptyBasis(k Kernel, d int) (Basis, error) {
+	if err := k.Check(d); err != nil {
+		return Basis{}, err
+	}
+	return Basis{Kernel: k, Cols: d, blocks: k.Kind.blocks(k, d)}, nil
+}
+
+// on returns the basis of the same kernel on other rows.
+func (b Basis) on(name string, rows tile.Dense) (*Basis, error) {
+	b.points = &gram.Points{Rows: rows, Name: name}
+	if err := b.blocks.Prepare(b.points, nil); err != nil {
+		return nil, err
+	}
+	return &b, nil
+}
+
+// Rows returns the rows, which must not be changed.
+func (b *Basis) Rows() tile.Dense { return b.points.Rows }
+
+// Size returns the number of rows.
+func (b *Basis) Size() int { return b.points.Rows.Rows }
+
+// Bytes bounds the memory that the basis holds.
+func (b *Basis) Bytes() float64 { return b.bytes(b.Size()) }
+
+// bytes bounds the size of n prepared rows.
+func (b *Basis) bytes(n int) float64 {
+	return float64(1+b.blocks.Copies()) * (par.MatrixBytes(n, b.Cols) + par.MatrixBytes(n, 2))
+}
+
+// Gram returns the kernel's values between the rows.
+func (b *Basis) Gram() tile.Source { return gram.Matrix(b.blocks, b.points, b.points) }
+
+// ForPrediction drops a precomputed Gram matrix, which new rows do not need.
+func (b *Basis) ForPrediction() *Basis {
+	if b.Kernel.Kind != Precomputed {
+		return b
+	}
+	bare := *b
+	bare.points = &gram.Points{Rows: tile.New[float64](b.Size(), 0)}
+	return &bare
+}
+
+// Subset keeps some rows. Precomputed values come for all rows, so there it keeps all.
+func (b *Basis) Subset(name string, rows []int) (*Basis, error) {
+	if b.Kernel.Kind == Precomputed {
+		return b.ForPrediction(), nil
+	}
+	kept := tile.New[float64](len(rows), b.Cols)
+	for to, from := range rows {
+		copy(kept.Row(to), b.points.Rows.Row(from))
+	}
+	return b.on(name, kept)
+}
+
+// Symmetric returns every entry of a symmetric source.
+func Symmetric(ctx context.Context, s tile.Source) (*mat.SymDense, error) {
+	g := tile.New[float64](s.Rows, s.Cols)
+	if err := s.Fill(ctx, "Gram matrix", g); err != nil {
+		return nil, err
+	}
+	return mat.NewSymDense(g.Rows, g.Data), nil
+}

@@ -1,0 +1,86 @@
+package kern
+
+import (
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/gram"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Pass makes a row of results from each new row, a batch at a time.
+type Pass struct {
+	Stage string // for progress reports
+	Cols  int    // of the result
+	Work  int    // the floats that Fill needs for each row
+	// Fill sets a batch's results from its kernel values against the basis.
+	Fill func(ctx context.Context, dst tile.Dense, values tile.Source) error
+}
+
+// Over checks the shape of x, and that there is memory for the result and for a
+// batch, and then makes the pass.
+func (b *Basis) Over(ctx context.Context, x mat.Matrix, pass Pass) (tile.Dense, error) {
+	total, err := input.RequireCols("x", x, b.Cols)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	count := min(total, b.batchRows(pass.Work))
+	bytes := par.MatrixBytes(total, pass.Cols) + b.bytes(count) + par.MatrixBytes(count, pass.Work)
+	if err := par.Claim(ctx, fmt.Sprintf("a result for %d rows", total), bytes); err != nil {
+		return tile.Dense{}, err
+	}
+	result := tile.New[float64](total, pass.Cols)
+	for first := 0; first < total; first += count {
+		rows, err := input.BorrowRows("x", x, first, count)
+		if err != nil {
+			return tile.Dense{}, err
+		}
+		batch := &gram.Points{Rows: rows, Name: "x", First: first}
+		if err := b.blocks.Prepare(batch, b.points); err != nil {
+			return tile.Dense{}, err
+		}
+		values := gram.Matrix(b.blocks, batch, b.points)
+		if err := pass.Fill(par.Quiet(ctx), result.RowRange(first, count), values); err != nil {
+			return tile.Dense{}, err
+		}
+		par.Report(ctx, pass.Stage, first+rows.Rows, total)
+	}
+	return result, nil
+}
+
+// batchRows returns how many new rows to take at once, if each needs work
+// floats. It ignores the memory limit, on which no result may depend.
+func (b *Basis) batchRows(work int) int {
+	const batchBytes, least, most = 16 << 20, 48, 20 * 192
+	fit := int(batchBytes / (b.bytes(1) + par.MatrixBytes(1, work)))
+	if fit >= 192 {
+		return min(fit/192*192, most)
+	}
+	return least
+}
+
+// Cross returns the kernel's values between each row of x and each of the basis.
+func (b *Basis) Cross(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
+	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error { return values.Fill(ctx, "", dst) }
+	return b.Over(ctx, x, Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fill})
+}
+
+// Combine evaluates, at each row of x, the combinations of the basis whose
+// coefficients are the rows of coef.
+func (b *Basis) Combine(ctx context.Context, coef tile.Dense, x mat.Matrix) (tile.Dense, error) {
+	var sums tile.Dense
+	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
+		err := values.Apply(ctx, "", sums.Reshape(coef.Rows, values.Rows).Zero(), coef)
+		dst.CopyTransposed(sums)
+		return err
+	}
+	result, err := b.Over(ctx, x, Pass{Stage: "predict", Cols: coef.Rows, Work: coef.Rows, Fill: fill})
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	return result, input.FiniteResult("the prediction", result)
+}

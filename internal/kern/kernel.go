@@ -1,0 +1,159 @@
+// Package kern knows the kernels. One table has a row for each, and a Basis is a
+// kernel on the rows of a fit.
+package kern
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/gram"
+	"github.com/minnorm/minnorm/internal/harmonic"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// A Kind is a row of the table: all that the package knows of one kind of kernel.
+type Kind struct {
+	// Name is what saved files call it. A kernel that is code has none.
+	Name string
+	// parameters names them, in their saved order. None may be negative.
+	parameters []string
+	// list names the coefficients of a kernel that has those for parameters.
+	list string
+	// check, if set, looks for what else can be wrong on d columns.
+	check func(k Kernel, d int) error
+	// blocks is the fastest way to compute the kernel on d columns.
+	blocks func(k Kernel, d int) gram.Kernel
+	// series, if set, returns the h for which the kernel is h(⟨x,z⟩/d) on rows of
+	// length √d.
+	series func(k Kernel, d float64) (harmonic.Kernel, error)
+}
+
+// A Function is a kernel as the caller has it.
+type Function interface {
+	Eval(x, z []float64) float64
+}
+
+// A Series is a Function with Taylor coefficients.
+type Series interface {
+	Function
+	Coefficient(i int) float64
+}
+
+// A Kernel is a kind with its parameters. The zero value is a caller's nil.
+type Kernel struct {
+	Kind       *Kind
+	Parameters []float64
+	Given      Function                // nil for a kernel that was loaded
+	Profile    func(t float64) float64 // of InnerProduct
+	Network    gram.Network            // of FiniteTangent
+}
+
+// With returns the kernel that has a copy of the parameters.
+func (kind *Kind) With(parameters ...float64) Kernel {
+	return Kernel{Kind: kind, Parameters: slices.Clone(parameters)}
+}
+
+// Named returns a saved kernel, or false if the name and parameters fit no row.
+func Named(name string, parameters []float64) (Kernel, bool) {
+	for _, kind := range saveable {
+		if kind.Name == name && (kind.list != "" || len(parameters) == len(kind.parameters)) {
+			return kind.With(parameters...), true
+		}
+	}
+	return Kernel{}, false
+}
+
+var errNil = fmt.Errorf("%w: the kernel is nil", errs.ErrArgument)
+
+// Check checks the kernel for use on d columns.
+func (k Kernel) Check(d int) error {
+	if k.Kind == nil {
+		return errNil
+	}
+	if k.Kind.check != nil {
+		if err := k.Kind.check(k, d); err != nil {
+			return err
+		}
+	}
+	for i, name := range k.Kind.parameters {
+		if err := input.NonNegative(name, k.Parameters[i]); err != nil {
+			return err
+		}
+	}
+	if k.Kind.list != "" && len(k.Parameters) == 0 {
+		return fmt.Errorf("%w: %s is empty; give at least one coefficient", errs.ErrArgument, k.Kind.list)
+	}
+	return input.AllFinite(k.Kind.list, k.Parameters)
+}
+
+// Spectrum decomposes the kernel on a space of d columns.
+func (k Kernel) Spectrum(space harmonic.Space, d float64) (harmonic.Spectrum, error) {
+	if k.Kind != nil && k.Kind.series == nil {
+		return harmonic.Spectrum{}, k.noSeries()
+	}
+	if err := k.Check(2); err != nil {
+		return harmonic.Spectrum{}, err
+	}
+	h, err := k.Kind.series(k, d)
+	if err != nil {
+		return harmonic.Spectrum{}, err
+	}
+	if simd.FirstNotFinite(h.Coef) >= 0 || !input.IsFinite(h.Drop(math.Pi/2)) {
+		return harmonic.Spectrum{}, fmt.Errorf("%w: the kernel overflows on rows of length √d; rescale it",
+			errs.ErrNotFinite)
+	}
+	s := space.Spectrum(h)
+	for degree, mode := range s.Modes {
+		if !input.IsFinite(mode.Mass) {
+			return harmonic.Spectrum{}, input.Finite(fmt.Sprint("the kernel's mass at degree ", degree), mode.Mass)
+		}
+		if mode.Mass < 0 {
+			return harmonic.Spectrum{}, fmt.Errorf("%w: the eigenvalue at degree %d is %.3g; use a valid kernel",
+				errs.ErrNotPositiveSemidefinite, degree, mode.Eigenvalue)
+		}
+	}
+	return s, nil
+}
+
+func (k Kernel) noSeries() error {
+	return fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
+		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given)
+}
+
+// withCoefficients is the series of a kernel that sees d only through t, so that
+// two columns stand for any number.
+func (k Kernel) withCoefficients(coef []float64) (harmonic.Kernel, error) {
+	pole := []float64{1, 1}
+	top := k.Given.Eval(pole, pole)
+	drop := func(theta float64) float64 {
+		sine, cosine := math.Sincos(theta)
+		return top - k.Given.Eval(pole, []float64{cosine + sine, cosine - sine})
+	}
+	return harmonic.Kernel{Coef: coef, Drop: drop}, nil
+}
+
+// ownSeries is the series of a kernel that gives its own coefficients.
+func ownSeries(k Kernel, _ float64) (harmonic.Kernel, error) {
+	series, ok := k.Given.(Series)
+	if !ok {
+		return harmonic.Kernel{}, k.noSeries()
+	}
+	return k.withCoefficients(harmonic.Series(series.Coefficient))
+}
+
+// fixedSeries is the series of a kernel with no parameters.
+func fixedSeries(coefficient func(i int) float64) func(Kernel, float64) (harmonic.Kernel, error) {
+	return func(k Kernel, _ float64) (harmonic.Kernel, error) {
+		return k.withCoefficients(harmonic.Series(coefficient))
+	}
+}
+
+// listedSeries is the series of a kernel whose parameters are its coefficients.
+func listedSeries(k Kernel, _ float64) (harmonic.Kernel, error) {
+	coef := make([]float64, harmonic.Terms)
+	copy(coef, k.Parameters)
+	return k.withCoefficients(coef)
+}

@@ -1,0 +1,57 @@
+package program
+
+import "github.com/minnorm/minnorm/internal/simd"
+
+// pairs is positive primal and dual variables whose products go to zero, and a
+// step in each.
+type pairs struct {
+	primal, dual         []float64
+	primalStep, dualStep []float64
+	// aim is what the linearised step adds to each primal, over and above
+	// −primal − primal/dual·dualStep.
+	aim []float64
+}
+
+// newPairs starts with every product equal to mu.
+func newPairs(dual []float64, mu float64) pairs {
+	n := len(dual)
+	p := pairs{make([]float64, n), dual, make([]float64, n), make([]float64, n), make([]float64, n)}
+	for i, v := range dual {
+		p.primal[i] = mu / v
+	}
+	return p
+}
+
+// aimAt aims the products at mu, allowing for the second-order term of the last step.
+func (p pairs) aimAt(mu float64) {
+	for i, v := range p.dual {
+		p.aim[i] = (mu - p.primalStep[i]*p.dualStep[i]) / v
+	}
+}
+
+// follow sets the primal step from the dual one.
+func (p pairs) follow() {
+	for i, v := range p.primal {
+		p.primalStep[i] = p.aim[i] - v - v/p.dual[i]*p.dualStep[i]
+	}
+}
+
+// product returns the sum of the products after steps of the given lengths.
+func (p pairs) product(primal, dual float64) float64 {
+	return simd.Dot(p.primal, p.dual) + primal*simd.Dot(p.primalStep, p.dual) +
+		dual*simd.Dot(p.primal, p.dualStep) + primal*dual*simd.Dot(p.primalStep, p.dualStep)
+}
+
+// trend is near 1 where a step keeps the primal and removes the dual, and near
+// −1 the other way round. Unlike their ratio, it does not depend on units.
+func (p pairs) trend(i int) float64 { return p.primalStep[i]/p.primal[i] - p.dualStep[i]/p.dual[i] }
+
+// room returns the longest step, up to limit, that leaves no value negative.
+func room(values, step []float64, limit float64) float64 {
+	for i, v := range values {
+		if v+limit*step[i] < 0 {
+			limit = -v / step[i]
+		}
+	}
+	return limit
+}

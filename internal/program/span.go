@@ -1,0 +1,162 @@
+package program
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A span is the leading rows of Z as L·Q, with L lower triangular and the rows
+// of Q orthonormal. It gains and loses a row at a time.
+//
+// Q is L⁻¹Z, and is left at that with a kernel, or while no row is added. Rows
+// that differ only in their smallest columns cannot be added without it.
+type span struct {
+	*program
+	l [][]float64
+	q tile.Dense // with room for one more row; empty while implicit
+}
+
+// A point is a combination θ of the leading rows, with weights α.
+type point struct{ theta, alpha []float64 }
+
+// newSpan spans the first rows, but for those that a factorisation of their
+// inner products cannot tell from dependent ones.
+func (p *program) newSpan(count int) (*span, error) {
+	const independent = 1e-8
+	most := float64(min(p.z.Rows, p.z.Cols))
+	if err := p.claim(tile.LowerBytes(p.ctx, count) + 4*most*most); err != nil {
+		return nil, err
+	}
+	l := tile.NewLower[float64](p.ctx, count)
+	if err := p.gram(count).FillLower(p.ctx, "", l); err != nil {
+		return nil, err
+	}
+	dropped, err := chol.Dropping(p.ctx, l, independent)
+	s := &span{program: p}
+	var kept []int
+	for i := 0; i < count && len(kept) < p.z.Cols && p.ctx.Err() == nil; i++ {
+		if !dropped[i] {
+			kept = append(kept, i)
+			row := make([]float64, len(kept))
+			for j, from := range kept {
+				row[j] = *l.At(i, from)
+			}
+			s.l = append(s.l, row)
+		}
+	}
+	p.bringForward(&p.rows, kept)
+	return s, err
+}
+
+func (s *span) size() int { return len(s.l) }
+
+func (s *span) explicit() bool { return s.q.Rows > 0 }
+
+// reserve readies the span to add a row.
+func (s *span) reserve() error {
+	k, known := s.size(), s.q.Rows
+	if s.Norm == Kernel || k < s.q.Rows {
+		return nil
+	}
+	rows := k + k/4 + 16
+	if err := s.claim(4*float64(rows)*float64(rows) + 8*float64(rows+s.q.Rows)*float64(s.z.Cols)); err != nil {
+		return err
+	}
+	s.q = tile.New[float64](rows, s.z.Cols).Copy(s.q)
+	for i := known; i < k && s.ctx.Err() == nil; i++ {
+		row := tile.MulVecT(s.ctx, s.q.Row(i), s.q.RowRange(0, i), s.l[i])
+		floats.Scale(1/s.l[i][i], floats.SubTo(row, s.z.Row(i), row))
+	}
+	return nil
+}
+
+// alone is the point that is row i.
+func (s *span) alone(i int) point {
+	alpha := make([]float64, i+1)
+	alpha[i] = 1
+	return point{s.combine(make([]float64, s.z.Cols), s.z.RowRange(0, i+1), alpha), alpha}
+}
+
+// reach moves a point within the span until it has the wanted values on the
+// rows; nil wants it orthogonal to them. It returns the move's coordinates in Q.
+func (s *span) reach(at point, wanted []float64) []float64 {
+	k := s.size()
+	rows, q := s.z.RowRange(0, k), s.q.RowRange(0, k)
+	total, step, change := make([]float64, k, k+1), make([]float64, k), make([]float64, s.z.Cols)
+	for pass, last := 0, math.Inf(1); pass < 12; pass++ {
+		if wanted == nil && s.explicit() {
+			floats.Scale(-1, tile.MulVec(s.ctx, step, q, at.theta))
+		} else {
+			floats.Scale(-1, tile.MulVec(s.ctx, step, rows, at.theta))
+			simd.Axpy(step, wanted, 1)
+			s.forward(step)
+		}
+		size := floats.Norm(step, 2)
+		if !(size < last/2) {
+			break
+		}
+		last = size
+		floats.Add(total, step)
+		if s.explicit() {
+			floats.Add(at.theta, tile.MulVecT(s.ctx, change, q, step))
+		}
+		s.backward(step)
+		simd.Axpy(at.alpha, step, 1)
+		if !s.explicit() {
+			floats.Add(at.theta, s.combine(change, rows, step))
+		}
+	}
+	return total
+}
+
+// forward replaces x by L⁻¹x.
+func (s *span) forward(x []float64) {
+	for i, row := range s.l {
+		x[i] = (x[i] - simd.Dot(row[:i], x)) / row[i]
+	}
+}
+
+// backward replaces x by L⁻ᵀx.
+func (s *span) backward(x []float64) {
+	for i, row := range slices.Backward(s.l) {
+		x[i] /= row[i]
+		simd.Axpy(x, row[:i], -x[i])
+	}
+}
+
+// add takes in the next row of Z, given the move that made it orthogonal to the
+// span, what was left of it, and the length of that.
+func (s *span) add(move, rest []float64, length float64) {
+	if s.explicit() {
+		floats.ScaleTo(s.q.Row(s.size()), 1/length, rest)
+	}
+	floats.Scale(-1, move)
+	s.l = append(s.l, append(move, length))
+}
+
+// remove takes a row out of L. Each later row is then one too long, until
+// rotations of neighbouring columns fold that entry in.
+func (s *span) remove(at int) {
+	s.l = slices.Delete(s.l, at, at+1)
+	var cosines, sines []float64
+	for i := at; i < s.size(); i++ {
+		row := s.l[i]
+		for j, c := range cosines {
+			left, right := row[at+j], row[at+j+1]
+			row[at+j], row[at+j+1] = c*left+sines[j]*right, c*right-sines[j]*left
+		}
+		length := math.Hypot(row[i], row[i+1])
+		cosine, sine := row[i]/length, row[i+1]/length
+		cosines, sines, s.l[i] = append(cosines, cosine), append(sines, sine), append(row[:i], length)
+		if s.explicit() {
+			gonum.Implementation{}.Drot(s.q.Cols, s.q.Row(i), 1, s.q.Row(i+1), 1, cosine, sine)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+var problems = flag.Int("problems", 60, "the number of random problems for each program")
+
+// designs are the kinds of data that have broken solvers.
+var designs = []struct {
+	name string
+	draw func(rng *rand.Rand, x tile.Dense)
+}{
+	{"Gaussian", func(rng *rand.Rand, x tile.Dense) { fill(x, rng.NormFloat64) }},
+	{"signs", func(rng *rand.Rand, x tile.Dense) { fill(x, func() float64 { return float64(2*rng.IntN(2) - 1) }) }},
+	{"sparse 0/1", func(rng *rand.Rand, x tile.Dense) { fill(x, func() float64 { return float64(rng.IntN(5) / 4) }) }},
+	{"tenths", func(rng *rand.Rand, x tile.Dense) { fill(x, func() float64 { return float64(rng.IntN(4)) / 10 }) }},
+	{"units up to 1e8 apart", func(rng *rand.Rand, x tile.Dense) {
+		fill(x, rng.NormFloat64)
+		units := tile.New[float64](1, x.Cols)
+		fill(units, func() float64 { return math.Pow(10, 8*rng.Float64()) })
+		tile.ScaleCols(x, units.Data)
+	}},
+	{"a few columns of 1e8", func(rng *rand.Rand, x tile.Dense) {
+		fill(x, rng.NormFloat64)
+		fill(x.ColRange(0, 1+x.Cols/10), func() float64 { return 1e8 * rng.NormFloat64() })
+	}},
+	{"repeated lines", func(rng *rand.Rand, x tile.Dense) {
+		fill(x, rng.NormFloat64)
+		x.ColRange(x.Cols-x.Cols/3, x.Cols).Copy(x.ColRange(0, x.Cols/3))
+		x.RowRange(x.Rows-x.Rows/4, x.Rows).Copy(x.RowRange(0, x.Rows/4))
+	}},
+	{"far from zero", func(rng *rand.Rand, x tile.Dense) { fill(x, func() float64 { return 1000 + rng.NormFloat64() }) }},
+	{"heavy tails", func(rng *rand.Rand, x tile.Dense) {
+		fill(x, func() float64 { return rng.NormFloat64() / rng.NormFloat64() })
+	}},
+	{"rows of all sizes", func(rng *rand.Rand, x tile.Dense) {
+		for i := range x.Rows {
+			size := math.Pow(10, 6*rng.Float64())
+			fill(x.RowRange(i, 1), func() float64 { return size * rng.NormFloat64() })
+		}
+	}},
+}
+
+func fill(m tile.Dense, draw func() float64) {
+	for i := range m.Rows {
+		for j := range m.Row(i) {
+			m.Row(i)[j] = draw()
+		}
+	}
+}
+
+// randomProblem has labels with a sparse signal and some noise, and a shape on
+// either side of the threshold. Its targets are such a signal, or pure noise.
+func randomProblem(seed int, kind Problem) (Problem, string) {
+	rng := rand.New(rand.NewPCG(uint64(seed), 1))
+	design, n := designs[seed%len(designs)], 2+rng.IntN([]int{12, 60, 250}[rng.IntN(3)])
+	d := 1 + int(float64(n)*[]float64{0.1, 0.35 + 0.3*rng.Float64(), 1, 3}[rng.IntN(4)])
+	p := kind
+	p.X, p.Y, p.Tol, p.Intercept = tile.New[float64](n, d), make([]float64, n), 1e-9, !p.Equality && rng.IntN(2) == 0
+	design.draw(rng, p.X)
+	noise := float64(rng.IntN(2))
+	for i := range p.Y {
+		row := p.X.Row(i)
+		if p.Y[i] = row[d-1] - 2*row[d/2] + row[d/3] + 3*noise*rng.NormFloat64(); !p.Equality {
+			p.Y[i] = math.Copysign(1, p.Y[i])
+		}
+	}
+	if p.Intercept || p.Equality && p.Y[0] == 0 {
+		p.Y[0], p.Y[1] = 1, -1
+	}
+	return p, fmt.Sprintf("seed %d, %s, %d×%d, intercept %t", seed, design.name, n, d, p.Intercept)
+}
+
+// Solve checks each answer against its certificate, so it is enough that it
+// returns one. Package minnorm's tests check that check.
+func TestRandomProblemsAreAllDecided(t *testing.T) {
+	for name, kind := range map[string]Problem{
+		"L1": {Norm: L1}, "L2": {Norm: L2}, "pursuit": {Norm: L1, Equality: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			infeasible, interior, pivots := 0, 0, 0
+			for seed := range *problems {
+				p, what := randomProblem(seed, kind)
+				s, err := Solve(context.Background(), p)
+				if err != nil {
+					t.Errorf("%s: %v", what, err)
+				}
+				if interior, pivots = interior+s.Interior, pivots+s.Pivots; s.Infeasible {
+					infeasible++
+				}
+			}
+			t.Logf("%d of %d infeasible, in %d interior steps and %d pivots", infeasible, *problems, interior, pivots)
+			if infeasible < *problems/10 || infeasible > *problems*9/10 {
+				t.Errorf("%d of %d problems are infeasible, which tests only one side", infeasible, *problems)
+			}
+		})
+	}
+}
+
+// The interior point usually leaves the pivots nothing to do, so here they start
+// from nothing.
+func TestPivotsAloneAgree(t *testing.T) {
+	ctx := context.Background()
+	for seed := range *problems {
+		problem, what := randomProblem(seed, Problem{Norm: L1, Equality: seed%3 == 0})
+		if problem.X.Rows > 60 {
+			continue
+		}
+		want, wantErr := Solve(ctx, problem)
+		p := newProgram(ctx, problem)
+		pivotErr := p.pivot()
+		got, err := problem.certify(ctx, p.unscale())
+		if err := errors.Join(wantErr, pivotErr, err); err != nil {
+			t.Errorf("%s: %v", what, err)
+		} else if got.Infeasible != want.Infeasible || math.Abs(got.Norm-want.Norm) > (got.Gap+want.Gap+1e-9)*want.Norm {
+			t.Errorf("%s: the norm is %v, and %v after the interior point", what, got.Norm, want.Norm)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package ridge
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Step is the fit at one ridge of a path.
+type Step struct {
+	Fit Fit
+	// LeaveOneOut is each target's mean squared error; nil where the system is singular.
+	LeaveOneOut []float64
+}
+
+// PathNeeds is what Path holds.
+func PathNeeds(targets, ridges int) Needs {
+	return Needs{Targets: targets, Fits: ridges, Gram: true, LeaveOneOut: true}
+}
+
+// Path fits y at each of the ridges, from one computation of the Gram matrix.
+func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
+	t, err := readTargets(y)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.storeGram(ctx); err != nil {
+		return nil, err
+	}
+	work := tile.NewLower[float64](ctx, s.basis.Size())
+	path := make([]Step, len(ridges))
+	for i, ridge := range ridges {
+		s.options.Ridge = ridge
+		path[i], err = s.step(par.Quiet(ctx), work, t)
+		if err != nil {
+			return nil, err
+		}
+		par.Report(ctx, "ridge path", i+1, len(ridges))
+	}
+	return path, nil
+}
+
+func (s System) step(ctx context.Context, work tile.Lower[float64], t targets) (Step, error) {
+	f, err := s.factoriseIn(ctx, work)
+	if err != nil {
+		return Step{}, err
+	}
+	fit, err := f.fit(ctx, t)
+	if err != nil || f.Rank() < f.Size() {
+		return Step{Fit: fit}, err
+	}
+	misses, err := f.leaveOneOutMisses(ctx, t)
+	if err != nil {
+		return Step{}, err
+	}
+	squares := make([]float64, t.count())
+	for i, unit := range t.units {
+		for _, miss := range misses.Row(i) {
+			squares[i] += (unit * miss) * (unit * miss) / float64(f.Size())
+		}
+	}
+	return Step{Fit: fit, LeaveOneOut: squares}, input.FiniteResult("the leave-one-out error", tile.Vector(squares))
+}

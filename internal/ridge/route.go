@@ -1,0 +1,56 @@
+package ridge
+
+import (
+	"context"
+	"errors"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A route is one way to solve a problem.
+type route interface {
+	// suits reports whether the route fits in memory, and is likely to pay.
+	suits(ctx context.Context, p *problem) bool
+	// solve returns errGaveWay to leave the problem to the next route.
+	solve(ctx context.Context, p *problem) (solution, error)
+}
+
+var errGaveWay = errors.New("ridge: the route gave way to the next")
+
+// routes are tried in order. The last suits every problem, and never gives way.
+var routes = []route{mixed{}, direct{}}
+
+// A problem is a system with its targets, on its way down the routes.
+type problem struct {
+	System
+	targets targets
+	// filled is the Gram matrix, if an earlier route has left it for the next.
+	filled tile.Lower[float64]
+}
+
+// Fit solves for y, which has a row for each of the system's.
+func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
+	t, err := readTargets(y)
+	if err != nil {
+		return Fit{}, err
+	}
+	best, err := (&problem{System: s, targets: t}).solve(ctx)
+	if err != nil {
+		return Fit{}, err
+	}
+	return s.finish(t, best)
+}
+
+func (p *problem) solve(ctx context.Context) (best solution, err error) {
+	for _, r := range routes {
+		if r.suits(ctx, p) {
+			best, err = r.solve(ctx, p)
+			if !errors.Is(err, errGaveWay) {
+				break
+			}
+		}
+	}
+	return best, err
+}

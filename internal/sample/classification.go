@@ -1,0 +1,166 @@
+package sample
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/fixedpoint"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Layout is a classification model on p coordinates.
+type Layout struct {
+	Variances, Deviations []float64
+	Direction             []float64 // the unit vector along √Λ·θ*
+
+	law  Law
+	link fixedpoint.Link
+}
+
+// NewLayout gives the atoms the coordinates, in order and in proportion to their masses.
+func NewLayout(law Law, link fixedpoint.Link, atoms []fixedpoint.Atom, p int) (Layout, error) {
+	l := Layout{
+		Variances: make([]float64, p), Deviations: make([]float64, p), Direction: make([]float64, p),
+		law: law, link: link,
+	}
+	at, through := 0, atoms[0].Mass
+	for j := range p {
+		for ; through < (float64(j)+0.5)/float64(p) && at+1 < len(atoms); at++ {
+			through += atoms[at+1].Mass
+		}
+		atom := atoms[at]
+		l.Variances[j], l.Deviations[j], l.Direction[j] = atom.Variance, math.Sqrt(atom.Variance), atom.Signal
+	}
+	length := floats.Norm(l.Direction, 2)
+	if length == 0 {
+		return Layout{}, fmt.Errorf("%w: none of the %d coordinates falls to an atom with a signal; raise p",
+			errs.ErrArgument, p)
+	}
+	floats.Scale(1/length, l.Direction)
+	return l, nil
+}
+
+// Draw returns n rows and their labels.
+func (l Layout) Draw(rng *rand.Rand, n int) (*mat.Dense, *mat.VecDense, error) {
+	x, y := tile.New[float64](n, len(l.Direction)), mat.NewVecDense(n, nil)
+	for i := range n {
+		row := x.Row(i)
+		if err := l.law.draw(rng, row); err != nil {
+			return nil, nil, err
+		}
+		label, err := l.label(rng, simd.Dot(row, l.Direction))
+		if err != nil {
+			return nil, nil, err
+		}
+		y.SetVec(i, label)
+		simd.Multiply(row, row, l.Deviations)
+	}
+	return input.Adopt(x), y, nil
+}
+
+// Auxiliary is what the min-max theorem puts in place of the data matrix.
+type Auxiliary struct {
+	Layout
+	V, Z []float64 // n draws of Y·Z₁, and n normal ones
+	G    []float64 // p normal draws, less their part along the signal
+}
+
+// DrawAuxiliary draws the stand-in for n rows.
+func (l Layout) DrawAuxiliary(rng *rand.Rand, n int) (Auxiliary, error) {
+	a := Auxiliary{Layout: l, V: make([]float64, n), Z: make([]float64, n), G: make([]float64, len(l.Direction))}
+	drawNormal(rng, a.V)
+	drawNormal(rng, a.Z)
+	drawNormal(rng, a.G)
+	l.TakeSignal(a.G)
+	for i, score := range a.V {
+		label, err := l.label(rng, score)
+		if err != nil {
+			return Auxiliary{}, err
+		}
+		a.V[i] *= label
+	}
+	return a, nil
+}
+
+// label draws the label of a row whose standardised score is z.
+func (l Layout) label(rng *rand.Rand, z float64) (float64, error) {
+	p := l.link.F(l.link.Rho * z)
+	if !(0 <= p && p <= 1) {
+		return 0, fixedpoint.BadLink(l.link.Rho*z, p)
+	}
+	if rng.Float64() < p {
+		return 1, nil
+	}
+	return -1, nil
+}
+
+// Theta returns θ*.
+func (l Layout) Theta() []float64 {
+	theta := floats.DivTo(make([]float64, len(l.Direction)), l.Direction, l.Deviations)
+	floats.Scale(l.link.Rho, theta)
+	return theta
+}
+
+var errZeroWeights = fmt.Errorf("%w: the weights are all zero, so they have no direction; fit them first",
+	errs.ErrArgument)
+
+// TestError returns the error of sign(xᵀθ + intercept) on Gaussian rows.
+func (l Layout) TestError(weights mat.Vector, intercept float64) (float64, error) {
+	along, across, unit, err := l.split(weights)
+	if err != nil {
+		return 0, err
+	}
+	if err := input.Finite("intercept", intercept); err != nil {
+		return 0, err
+	}
+	if along == 0 && across == 0 && intercept == 0 {
+		return 0, errZeroWeights
+	}
+	if intercept != 0 {
+		const certain = 1e100
+		intercept = min(max(intercept/unit, -certain), certain)
+	}
+	return l.link.Error(along, across, intercept)
+}
+
+// Cosine returns the cosine between the weights and θ*, in the inner product of Λ.
+func (l Layout) Cosine(weights mat.Vector) (float64, error) {
+	along, across, _, err := l.split(weights)
+	if err != nil {
+		return 0, err
+	}
+	if along == 0 && across == 0 {
+		return 0, errZeroWeights
+	}
+	return along / math.Hypot(along, across), nil
+}
+
+// split returns the parts of √Λ·θ along the signal and across it, in some unit.
+func (l Layout) split(weights mat.Vector) (along, across, unit float64, err error) {
+	if l.Direction == nil {
+		return 0, 0, 0, errs.ErrZeroValue
+	}
+	u, err := input.VectorOf("weights", weights, len(l.Direction))
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	unit = simd.Normalise(u)
+	simd.Multiply(u, u, l.Deviations)
+	unit *= simd.Normalise(u)
+	along, across = l.TakeSignal(u)
+	return along, across, unit, nil
+}
+
+// TakeSignal removes u's part along the signal, and returns both parts' sizes.
+func (l Layout) TakeSignal(u []float64) (along, across float64) {
+	along = simd.Dot(u, l.Direction)
+	simd.Axpy(u, l.Direction, -along)
+	return along, math.Sqrt(simd.Dot(u, u))
+}

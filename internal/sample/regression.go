@@ -1,0 +1,71 @@
+package sample
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/gram"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Target is a regression function. A nil one is zero.
+type Target interface {
+	Eval(x []float64) float64
+}
+
+// Regression draws n rows of d columns, and their targets with and without noise.
+func (l Law) Regression(rng *rand.Rand, n, d int, f Target, noise float64) (x *mat.Dense, y, truth []float64, _ error) {
+	x, y = input.Adopt(tile.New[float64](n, d)), make([]float64, n)
+	for i := range y {
+		if err := l.draw(rng, x.RawRowView(i)); err != nil {
+			return nil, nil, nil, err
+		}
+		y[i] = noise * rng.NormFloat64()
+	}
+	truth, err := Truth(context.Background(), f, "the sample", x)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	floats.Add(y, truth)
+	return x, y, truth, input.FiniteResult("the noisy target", tile.Vector(y))
+}
+
+// Truth returns the target at each row of the named matrix.
+func Truth(ctx context.Context, f Target, name string, x mat.Matrix) ([]float64, error) {
+	n, _ := x.Dims()
+	values := make([]float64, n)
+	if input.IsNil(f) {
+		return values, nil
+	}
+	for i := range values {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		row, err := input.BorrowRows(name, x, i, 1)
+		if err != nil {
+			return nil, err
+		}
+		values[i] = f.Eval(slices.Clip(row.Row(0)))
+		if !input.IsFinite(values[i]) {
+			return nil, fmt.Errorf("%w: the target is %v at row %d of %s", errs.ErrNotFinite, values[i], i, name)
+		}
+	}
+	return values, nil
+}
+
+// Network draws a network on d columns, with w ~ N(0, I/2) and a ~ N(0, 1).
+func Network(rng *rand.Rand, width, d int) gram.Network {
+	network := gram.Network{Hidden: tile.New[float64](width, d), Output: make([]float64, width)}
+	drawNormal(rng, network.Hidden.Data)
+	drawNormal(rng, network.Output)
+	floats.Scale(1/math.Sqrt2, network.Hidden.Data)
+	return network
+}

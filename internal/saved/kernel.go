@@ -1,0 +1,114 @@
+package saved
+
+import (
+	"fmt"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/linear"
+	"github.com/minnorm/minnorm/internal/program"
+	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/wire"
+)
+
+var KernelInterpolant = Model[ridge.Fit]{
+	format: kernelInterpolant,
+	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
+	write: func(w *wire.Writer, f ridge.Fit) error {
+		if err := writeBasis(w, f.Basis); err != nil {
+			return err
+		}
+		w.Floats(f.Norms)
+		w.Floats(f.Coef.Data)
+		w.Int(f.Rank)
+		w.Float(f.Ridge)
+		w.Float(f.Residual)
+		w.Float(f.Condition)
+		return nil
+	},
+	read: func(r *wire.Reader) (f ridge.Fit) {
+		k, rows := readBasis(r)
+		f.Norms = r.Floats()
+		f.Coef = readMatrix(r, len(f.Norms), rows.Rows)
+		f.Rank = r.Int()
+		f.Ridge = r.Size()
+		f.Residual = r.Size()
+		f.Condition = r.Size()
+		if len(f.Norms) == 0 || f.Rank > rows.Rows {
+			r.Fail("the fit's evidence is out of range")
+		}
+		f.Basis = restoreBasis(r, k, rows)
+		return f
+	},
+}
+
+var KernelClassifier = Model[program.KernelSolution]{
+	format: kernelClassifier,
+	isZero: func(s program.KernelSolution) bool { return s.Basis == nil },
+	write: func(w *wire.Writer, s program.KernelSolution) error {
+		if err := writeBasis(w, s.Basis); err != nil {
+			return err
+		}
+		w.Floats(s.Weights)
+		writeSeparation(w, s.Solution)
+		return nil
+	},
+	read: func(r *wire.Reader) (s program.KernelSolution) {
+		k, rows := readBasis(r)
+		s.Weights = r.Floats()
+		readSeparation(r, &s.Solution)
+		kept := len(linear.Support(s.Weights))
+		if k.Kind == kern.Precomputed {
+			kept = len(s.Weights)
+		}
+		if kept != rows.Rows || len(s.Weights) != len(s.Dual) {
+			r.Fail("the coefficients do not match the rows")
+		}
+		s.Basis = restoreBasis(r, k, rows)
+		return s
+	},
+}
+
+func writeBasis(w *wire.Writer, b *kern.Basis) error {
+	if b.Kernel.Kind.Name == "" {
+		return fmt.Errorf("%w: a kernel of type %T is code, and cannot be saved; "+
+			"fit its Gram matrix with PrecomputedKernel", errs.ErrArgument, b.Kernel.Given)
+	}
+	w.String(b.Kernel.Kind.Name)
+	w.Floats(b.Kernel.Parameters)
+	w.Int(b.Rows().Rows)
+	w.Int(b.Rows().Cols)
+	w.Floats(b.Rows().Data)
+	return nil
+}
+
+func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
+	name := r.String()
+	k, known := kern.Named(name, r.Floats())
+	if !known {
+		r.Fail("the kernel %.40q is unknown or has the wrong parameters; upgrade minnorm", name)
+	}
+	n := r.Int()
+	d := r.Int()
+	if n == 0 || (d == 0) != (k.Kind == kern.Precomputed) {
+		r.Fail("the training rows are %d×%d", n, d)
+	}
+	return k, readMatrix(r, n, d)
+}
+
+// restoreBasis finishes the reader, and only then spends memory on preparing rows.
+func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense) *kern.Basis {
+	if r.Finish() != nil {
+		return nil
+	}
+	b, err := kern.BasisOf(k, "the training rows", rows)
+	if err != nil {
+		r.Fail("the saved kernel is invalid (%v)", err)
+	}
+	return b
+}
+
+func readMatrix(r *wire.Reader, rows, cols int) tile.Dense {
+	return tile.Dense{Rows: rows, Cols: cols, Data: r.Matrix(rows, cols), Stride: cols}
+}
