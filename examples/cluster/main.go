@@ -39,7 +39,8 @@ func trial(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 
 func run(index, count int, folder string) error {
 	study := fmt.Sprintf("L1 margin, n = %d, p = %d, ρ = %v, %T", n, p, model.Rho, model.Law)
-	sim, err := minnorm.SimulateShard(context.Background(), trials, seed, minnorm.Shard{Index: index, Count: count, Study: study}, trial)
+	shard := minnorm.Shard{Index: index, Count: count, Study: study}
+	sim, err := minnorm.SimulateShard(context.Background(), trials, seed, shard, trial)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,8 @@ func merge(folder string) error {
 		return err
 	}
 	margin := sim.Estimate("margin")
-	fmt.Printf("%s\ntheory %.4f, simulation %.4f ± %.4f over %d trials\n", sim.Shard().Study, limit.Margin(p), margin.Mean, margin.StdErr, margin.Trials)
+	fmt.Printf("%s\ntheory %.4f, simulation %.4f ± %.4f over %d trials\n",
+		sim.Shard().Study, limit.Margin(p), margin.Mean, margin.StdErr, margin.Trials)
 	return margin.Check(limit.Margin(p), 0.01)
 }
 
@@ -96,7 +98,8 @@ func main() {
 	case len(args) == 4 && args[0] == "run":
 		index, err1 := strconv.Atoi(args[1])
 		count, err2 := strconv.Atoi(args[2])
-		if err = errors.Join(err1, err2); err == nil {
+		err = errors.Join(err1, err2)
+		if err == nil {
 			err = run(index, count, args[3])
 		}
 	case len(args) == 2 && args[0] == "merge":

@@ -3,8 +3,11 @@ package apitest
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -232,5 +235,22 @@ func TestPredictHoldsOneBlock(t *testing.T) {
 	two := minnorm.WithCompute(ctx, minnorm.Compute{Workers: 2, MaxBytes: 8 << 20})
 	if bytes := allocated(func() { must(f.Predict(two, z)) }); bytes > 8*fitted*predicted/10 {
 		t.Errorf("predicting allocated %.0f bytes", bytes)
+	}
+}
+
+func TestCallsWithoutAContextNameTheLimitThatTheyRead(t *testing.T) {
+	const many = 1 << 30
+	c := must(minnorm.NewMinL1Classifier(ctx, vector(1, -1), vector(1, -1), nil))
+	for _, err := range []error{
+		errorOf(minnorm.NewBoost(huge{many, many}, huge{many, 1}, nil)),
+		errorOf(minnorm.RegressionModel{}.Sample(many, many, seeded(1))),
+		errorOf(minnorm.ClassificationModel{}.Sample(many, many, seeded(1))),
+		errorOf(minnorm.NewFiniteNTK(many, many, seeded(1))),
+		errorOf(c.Decision(huge{math.MaxInt, 1})),
+	} {
+		wantError(t, err, minnorm.ErrTooLarge, "GOMEMLIMIT")
+		if strings.Contains(fmt.Sprint(err), "MaxBytes") {
+			t.Errorf("%q names a remedy that the call cannot read", err)
+		}
 	}
 }

@@ -55,7 +55,9 @@ func evaluate(model saveable, x mat.Matrix) (mat.Matrix, error) {
 
 var unitVectors = mat.NewDiagDense(3, []float64{1, 1, 1})
 
-func readSaved(file string) []byte { return must(os.ReadFile("../../testdata/saved/" + file + ".v1.bin")) }
+func readSaved(file string) []byte {
+	return must(os.ReadFile("../../testdata/saved/" + file + ".v1.bin"))
+}
 
 // resealed gives altered data a valid checksum.
 func resealed(data []byte) []byte {

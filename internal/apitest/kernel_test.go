@@ -181,3 +181,46 @@ func TestBadKernels(t *testing.T) {
 		wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, c.kernel, x, vector(1, 2, 3), nil)), c.want, c.says)
 	}
 }
+
+func TestEvalAllocatesNothing(t *testing.T) {
+	network, coef := must(minnorm.NewFiniteNTK(8, 3, seeded(1))), []float64{1, 2, 3}
+	var sum float64
+	// The rows are made inside, so that it counts if they escape to the heap.
+	onTheStack := func() {
+		x, z := []float64{1, 2, 3}, []float64{1e200, 0, 1}
+		sum += minnorm.GaussianKernel{}.Eval(x, z) + minnorm.LaplaceKernel{}.Eval(x, z) +
+			minnorm.LinearKernel{}.Eval(x, z) + minnorm.ExpKernel{}.Eval(x, z) +
+			minnorm.PolynomialKernel{Coef: coef}.Eval(x, z) + minnorm.CosineKernel{Coef: coef}.Eval(x, z) +
+			minnorm.NTK{}.Eval(x, z) + minnorm.NTK{Bias: true}.Eval(x, z) + minnorm.DeepNTK{Depth: 3}.Eval(x, z) +
+			network.Eval(x, z) + minnorm.InnerProductKernel(math.Cosh).Eval(x, z)
+	}
+	biased, cosine := minnorm.NTK{Bias: true}.Series(), minnorm.CosineKernel{Coef: coef}.Series()
+	series := func() { sum += biased.Eval(coef, coef) + cosine.Eval(coef, coef) }
+	if allocations := testing.AllocsPerRun(10, onTheStack) + testing.AllocsPerRun(10, series); allocations > 0 {
+		t.Errorf("Eval made %v allocations", allocations)
+	}
+}
+
+// Eval and Gram are separate code for these kernels.
+func TestAngularEvalAgreesWithGramOnRawRows(t *testing.T) {
+	x := matrix(
+		[]float64{1, 2, 3}, []float64{1, 2, 3 + 1e-9}, []float64{-2, -4, -6}, []float64{1.7e9, 1, 0},
+		[]float64{1.7e9 + 60, 0, 1}, []float64{1e-150, 0, 2e-150}, []float64{3e150, 1e150, 0},
+	)
+	for _, k := range []minnorm.Kernel{
+		minnorm.NTK{}, minnorm.NTK{Bias: true}, minnorm.NTK{Bias: true}.Series(), minnorm.DeepNTK{Depth: 5},
+		minnorm.DeepNTK{Depth: 2, BiasVariance: 0.5}, minnorm.CosineKernel{Coef: []float64{1, 2, 3}},
+		must(minnorm.NewFiniteNTK(50, 3, seeded(1))),
+	} {
+		g := must(minnorm.Gram(ctx, k, x))
+		relative := func(i, j int) float64 {
+			return (k.Eval(x.RawRowView(i), x.RawRowView(j)) - g.At(i, j)) / math.Sqrt(g.At(i, i)) / math.Sqrt(g.At(j, j))
+		}
+		wantNear(t, fmt.Sprintf("the difference for %T", k), mat.Norm(generate(7, 7, relative), math.Inf(1)), 0, 1e-14)
+		for _, z := range [][]float64{{1, 2}, {1, math.NaN(), 3}, {math.Inf(1), 0, 0}} {
+			if v := k.Eval(x.RawRowView(0), z); !math.IsNaN(v) {
+				t.Errorf("%T on %v is %v", k, z, v)
+			}
+		}
+	}
+}

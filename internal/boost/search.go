@@ -58,7 +58,8 @@ func NewSearch(columns tile.Dense) *Search {
 
 func narrow(dst []float32, src []float64) {
 	for i, v := range src {
-		if dst[i] = 0; math.Abs(v) > tiny {
+		dst[i] = 0
+		if math.Abs(v) > tiny {
 			dst[i] = float32(v)
 		}
 	}
@@ -121,7 +122,8 @@ func (s *Search) screen(ctx context.Context, eta []float64) (visited int, err er
 		if math.Abs(float64(old))+s.norms[j]*stale+flushed < sure {
 			continue
 		}
-		if visited++; visited&look == 0 && ctx.Err() != nil {
+		visited++
+		if visited&look == 0 && ctx.Err() != nil {
 			return visited, ctx.Err()
 		}
 		least, most := estimate(j)

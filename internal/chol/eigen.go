@@ -18,7 +18,8 @@ import (
 
 // LeastEigenvalue returns the least eigenvalue of A that is not zero.
 func (f *Factor) LeastEigenvalue(ctx context.Context) (float64, error) {
-	largest, err := LargestEigenvalue(ctx, len(f.scale), func(v []float64) error { return f.Solve(ctx, tile.Vector(v)) })
+	solve := func(v []float64) error { return f.Solve(ctx, tile.Vector(v)) }
+	largest, err := LargestEigenvalue(ctx, len(f.scale), solve)
 	return 1 / largest, err
 }
 
@@ -41,7 +42,8 @@ func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error
 		simd.Axpy(next, before, -length)
 		along := simd.Dot(next, v)
 		simd.Axpy(next, v, -along)
-		if length = floats.Norm(next, 2); !(length+along <= math.MaxFloat64) {
+		length = floats.Norm(next, 2)
+		if !(length+along <= math.MaxFloat64) {
 			return 0, fmt.Errorf("%w: an eigenvalue is out of range; rescale the data or the kernel", errs.ErrNotFinite)
 		}
 		diagonal = append(diagonal, along)

@@ -1,7 +1,6 @@
 package chol
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -56,7 +55,8 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	// enough: the condition must be good too.
 	err = factorisation[float64]{rule: above(floor), prepare: func(i, j int) { scaleTile(s, a, i, j) }}.run(ctx, a)
 	if err == nil {
-		if err = estimate(); err == nil && f.Condition*floor < 1 {
+		err = estimate()
+		if err == nil && f.Condition*floor < 1 {
 			return f, nil
 		}
 	}
@@ -65,15 +65,20 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	}
 
 	s.sums.Zero()
-	if err := cmp.Or(source.FillLower(ctx, "Gram matrix", a), s.scaleInPlace(ctx)); err != nil {
+	if err := source.FillLower(ctx, "Gram matrix", a); err != nil {
 		return nil, err
 	}
-	if f.order, f.Rank, err = pivoted(ctx, a, f.scale, floor); err != nil {
+	if err := s.scaleInPlace(ctx); err != nil {
+		return nil, err
+	}
+	f.order, f.Rank, err = pivoted(ctx, a, f.scale, floor)
+	if err != nil {
 		return nil, err
 	}
 	f.l, f.scale = a.Leading(f.Rank), gather(make([]float64, a.N), f.scale, f.order)
 	if f.Rank < a.N {
-		if f.span, err = newProjector(par.Quiet(ctx), a, f.Rank, f.scale, held); err != nil {
+		f.span, err = newProjector(par.Quiet(ctx), a, f.Rank, f.scale, held)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -51,10 +51,12 @@ func SolveMixed(ctx context.Context, a tile.Lower[float64], ridge float64, y til
 	}
 	// The leading half costs an eighth of the whole, and gives most failures away.
 	half := a.Tiles() / 2 * a.Edge
-	if err = f.run(par.Quiet(ctx), l.Leading(half)); err == nil {
+	err = f.run(par.Quiet(ctx), l.Leading(half))
+	if err == nil {
 		err = newRefinement(s, l.Leading(half), tile.Dense{}).try(ctx)
 	}
-	if f.finished = half / a.Edge; err == nil {
+	f.finished = half / a.Edge
+	if err == nil {
 		err = f.run(ctx, l)
 	}
 	if errors.Is(err, ErrSmallPivot) {
@@ -96,7 +98,8 @@ type refinement struct {
 func newRefinement(s *scaling, l tile.Lower[float32], y tile.Dense) *refinement {
 	r := &refinement{scaling: s, l: l, y: tile.New[float64](y.Rows+1, l.N).Copy(y), sizes: make([]float64, y.Rows+1)}
 	floats.DivTo(r.y.Row(y.Rows), probe(l.N), s.scale[:l.N])
-	r.x, r.product, r.rest = tile.New[float64](r.y.Rows, l.N), tile.New[float64](r.y.Rows, l.N), tile.New[float64](r.y.Rows, l.N)
+	zeros := func() tile.Dense { return tile.New[float64](r.y.Rows, l.N) }
+	r.x, r.product, r.rest = zeros(), zeros(), zeros()
 	for i := range r.sizes {
 		r.measure(i)
 	}
@@ -184,7 +187,8 @@ func (r *refinement) converge(ctx context.Context) (Refined, error) {
 			if i == last {
 				settled[i] = r.sizes[i] <= probeGoal
 			} else {
-				settled[i] = r.sizes[i] <= 4*stable/math.Sqrt(float64(r.l.N)) || (stalled || settled[i]) && r.sizes[i] <= stable
+				usual := 4 * stable / math.Sqrt(float64(r.l.N))
+				settled[i] = r.sizes[i] <= usual || (stalled || settled[i]) && r.sizes[i] <= stable
 			}
 			if !settled[i] && stalled && steps > 1 || math.IsNaN(r.sizes[i]) {
 				return Refined{}, ErrNeedsDouble
@@ -197,5 +201,6 @@ func (r *refinement) converge(ctx context.Context) (Refined, error) {
 			return Refined{}, err
 		}
 	}
-	return Refined{r.x.RowRange(0, last), r.product.RowRange(0, last), norm * inverse.estimate}, ctx.Err()
+	x, product := r.x.RowRange(0, last), r.product.RowRange(0, last)
+	return Refined{X: x, Product: product, Condition: norm * inverse.estimate}, ctx.Err()
 }

@@ -49,7 +49,8 @@ func pivoted(ctx context.Context, a tile.Lower[float64], scale []float64, floor 
 				return nil, 0, err
 			}
 			best := p.choose(floor)
-			if more = best >= 0; more {
+			more = best >= 0
+			if more {
 				p.swap(p.rank, best)
 				p.eliminate(ops, block.Row(p.pending.Rows))
 				p.pending = block.RowRange(0, p.pending.Rows+1)
@@ -167,7 +168,8 @@ func (p *pivoting) checkRemainder(ctx context.Context) error {
 			row := a.Column(column).Row(i - first)
 			for j := max(first, p.rank); j < min(first+len(row), i+1); j++ {
 				if v := row[j-first]; !(math.Abs(v) <= indefinite) {
-					return fmt.Errorf("%w: at unit diagonal, %d pivots leave %.3g in row %d, column %d of the Gram matrix; use a valid kernel, or a Ridge that outweighs its negative eigenvalues",
+					return fmt.Errorf("%w: at unit diagonal, %d pivots leave %.3g in row %d, column %d "+
+						"of the Gram matrix; use a valid kernel, or a Ridge that outweighs its negative eigenvalues",
 						errs.ErrNotPositiveSemidefinite, p.rank, v, p.order[i], p.order[j])
 				}
 			}

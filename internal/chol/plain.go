@@ -33,7 +33,8 @@ func Dropping(ctx context.Context, a tile.Lower[float64], floor float64) ([]bool
 		floors[i] = floor * *a.At(i, i)
 	}
 	return dropped, factorisation[float64]{rule: func(row int, pivot float64) (float64, bool) {
-		if dropped[row] = !(pivot > floors[row]); dropped[row] {
+		dropped[row] = !(pivot > floors[row])
+		if dropped[row] {
 			return huge, true
 		}
 		return pivot, true

@@ -26,14 +26,16 @@ func (p *projector) onRange() bool { return p.v.Rows == p.rank }
 
 // newProjector reads W from a, the output of pivoted, whose rows had the given
 // scales.
-func newProjector(ctx context.Context, a tile.Lower[float64], rank int, scale []float64, held float64) (*projector, error) {
+func newProjector(
+	ctx context.Context, a tile.Lower[float64], rank int, scale []float64, held float64,
+) (*projector, error) {
 	narrow, wide := min(rank, a.N-rank), max(rank, a.N-rank)
 	bandRows := min(4*a.Edge, a.N-rank)
 	bytes := 8*(float64(narrow)*float64(wide)+float64(bandRows)*float64(rank)) + tile.LowerBytes(ctx, narrow)
 	if err := par.Grow(ctx, fmt.Sprintf("a Gram matrix of order %d and rank %d", a.N, rank), held+bytes); err != nil {
 		return nil, err
 	}
-	p := &projector{rank, tile.New[float64](narrow, wide), tile.NewLower[float64](ctx, narrow)}
+	p := &projector{rank: rank, v: tile.New[float64](narrow, wide), normal: tile.NewLower[float64](ctx, narrow)}
 	var w tile.Dense
 	for first := rank; first < a.N; first += bandRows {
 		w.Reshape(min(bandRows, a.N-first), rank)
@@ -63,8 +65,8 @@ func newProjector(ctx context.Context, a tile.Lower[float64], rank int, scale []
 	}
 	err := Plain(ctx, p.normal, 0)
 	if errors.Is(err, ErrSmallPivot) {
-		err = fmt.Errorf("%w: the Gram matrix is singular, and its rows differ too much in size to project on; rescale the rows, or set a Ridge",
-			errs.ErrNoConvergence)
+		err = fmt.Errorf("%w: the Gram matrix is singular, and its rows differ too much in size to project on; "+
+			"rescale the rows, or set a Ridge", errs.ErrNoConvergence)
 	}
 	return p, err
 }

@@ -25,15 +25,17 @@ type scaling struct {
 }
 
 func newScaling(a tile.Lower[float64], ridge float64) (*scaling, error) {
-	s := &scaling{a, ridge, make([]float64, a.N), tile.New[float64](a.Tiles(), a.N)}
+	s := &scaling{a: a, ridge: ridge, scale: make([]float64, a.N), sums: tile.New[float64](a.Tiles(), a.N)}
 	largest := math.SmallestNonzeroFloat64
 	for i := range s.scale {
-		switch s.scale[i] = *a.At(i, i) + ridge; {
+		s.scale[i] = *a.At(i, i) + ridge
+		switch {
 		case s.scale[i] < 0:
 			return nil, fmt.Errorf("%w: the Gram matrix has %g on its diagonal, in row %d; use a valid kernel",
 				errs.ErrNotPositiveSemidefinite, s.scale[i], i)
 		case math.IsInf(s.scale[i], 0):
-			return nil, fmt.Errorf("%w: the Gram matrix plus the ridge overflows in row %d; rescale them", errs.ErrNotFinite, i)
+			return nil, fmt.Errorf("%w: the Gram matrix plus the ridge overflows in row %d; rescale them",
+				errs.ErrNotFinite, i)
 		}
 		largest = max(largest, s.scale[i])
 	}
@@ -51,7 +53,8 @@ func scaleTile[T simd.Float](s *scaling, dst tile.Lower[T], i, j int) {
 	for r := range from.Rows {
 		row := from.Row(r)
 		if i == j {
-			if to.Row(r)[r] = T(math.Ceil(min(row[r]+s.ridge, 1))); row[r]+s.ridge > 0 {
+			to.Row(r)[r] = T(math.Ceil(min(row[r]+s.ridge, 1)))
+			if row[r]+s.ridge > 0 {
 				rowSums[r]++
 			}
 			row = row[:r]

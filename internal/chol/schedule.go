@@ -53,7 +53,7 @@ func stacksOf(side, border int) []stack {
 			if top < border {
 				end = min(end, border)
 			}
-			stacks = append(stacks, stack{top, end, j})
+			stacks = append(stacks, stack{top: top, end: end, j: j})
 		}
 	}
 	return stacks
@@ -87,7 +87,8 @@ func (f factorisation[T]) finish(w *par.Worker, ops tile.Ops[T], a tile.Lower[T]
 	if err := w.Wait(j, j+1); err != nil {
 		return err
 	}
-	if ops.SolveT(c, a.Tile(j, j)); f.tidy != nil {
+	ops.SolveT(c, a.Tile(j, j))
+	if f.tidy != nil {
 		f.tidy(c)
 	}
 	return nil

@@ -42,9 +42,15 @@ func Backward[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[
 // substitute calls step for each band of rows and each k ≤ j, once block k of
 // the band is solved; step(j, j) solves block j. Even a single row keeps
 // several workers busy, each a block behind the next.
-func substitute[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[T], step func(ops tile.Ops[T], band tile.Matrix[T], j, k int)) error {
+func substitute[T simd.Float](
+	ctx context.Context, l tile.Lower[T], x tile.Matrix[T], step func(ops tile.Ops[T], band tile.Matrix[T], j, k int),
+) error {
 	bands := tile.Count(x.Rows, l.Edge)
-	job := par.Job{Tasks: bands * l.Tiles(), Gates: bands, Flops: float64(x.Rows+tile.Fetch) * float64(l.N) * float64(l.N)}
+	job := par.Job{
+		Tasks: bands * l.Tiles(),
+		Gates: bands,
+		Flops: float64(x.Rows+tile.Fetch) * float64(l.N) * float64(l.N),
+	}
 	return job.Run(ctx, func(w *par.Worker) par.Task {
 		ops := tile.NewOps[T]()
 		return func(task int) error {

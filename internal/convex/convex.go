@@ -47,7 +47,8 @@ func Project(v []float64, radius float64) {
 		}
 	}
 	for i, x := range v {
-		if v[i] = 0; largest-math.Abs(x) < level {
+		v[i] = 0
+		if largest-math.Abs(x) < level {
 			v[i] = math.Copysign(level-(largest-math.Abs(x)), x)
 		}
 	}
@@ -60,7 +61,9 @@ type Objective func(gradient, x []float64) float64
 // steps with restarts. It returns the value, and Frank and Wolfe's bound on how
 // far that is above the least, which is at most tol. f is known not to go below
 // floor, which may be −Inf.
-func Minimise(ctx context.Context, f Objective, x []float64, radius, floor, tol float64) (value, gap float64, err error) {
+func Minimise(
+	ctx context.Context, f Objective, x []float64, radius, floor, tol float64,
+) (value, gap float64, err error) {
 	const maxSteps, betweenReports = 200_000, 64
 	n := len(x)
 	ahead, next, move := slices.Clone(x), make([]float64, n), make([]float64, n)
@@ -73,7 +76,8 @@ func Minimise(ctx context.Context, f Objective, x []float64, radius, floor, tol 
 		}
 		Project(floats.AddScaledTo(next, ahead, -rate, slope), radius)
 		value = f(nextSlope, next)
-		if gap = min(simd.Dot(nextSlope, next)+radius*simd.Largest(nextSlope), value-floor); gap <= tol {
+		gap = min(simd.Dot(nextSlope, next)+radius*simd.Largest(nextSlope), value-floor)
+		if gap <= tol {
 			copy(x, next)
 			return value, max(gap, 0), ctx.Err()
 		}
@@ -83,7 +87,8 @@ func Minimise(ctx context.Context, f Objective, x []float64, radius, floor, tol 
 			rate /= 2
 			continue
 		}
-		if floats.SubTo(x, next, x); simd.Dot(move, x) < 0 { // the momentum points uphill
+		floats.SubTo(x, next, x)
+		if simd.Dot(move, x) < 0 { // the momentum points uphill
 			run = 0
 		}
 		floats.AddScaledTo(ahead, next, run/(run+3), x)
@@ -94,6 +99,6 @@ func Minimise(ctx context.Context, f Objective, x []float64, radius, floor, tol 
 	if ctx.Err() != nil {
 		return 0, 0, ctx.Err()
 	}
-	return 0, 0, fmt.Errorf("%w: after %d steps the value %.6g is within only %.3g of the least; use more rows, or variances nearer in size",
-		errs.ErrNoConvergence, maxSteps, value, gap)
+	return 0, 0, fmt.Errorf("%w: after %d steps the value %.6g is within only %.3g of the least; "+
+		"use more rows, or variances nearer in size", errs.ErrNoConvergence, maxSteps, value, gap)
 }

@@ -36,8 +36,10 @@ func (l Link) rule(weight func(f func(float64) float64, z float64) float64) (*sc
 		return 0.5
 	}
 	rule, ok := scalar.NewRule(func(z float64) float64 { return weight(checked, z) }, 1/math.Abs(l.Rho))
-	if building = false; !ok && err == nil {
-		err = fmt.Errorf("%w: Link is too rough to integrate; it must be a fixed function, smooth between its jumps", errs.ErrArgument)
+	building = false
+	if !ok && err == nil {
+		err = fmt.Errorf("%w: Link is too rough to integrate; it must be a fixed function, smooth between its jumps",
+			errs.ErrArgument)
 	}
 	return rule, err
 }

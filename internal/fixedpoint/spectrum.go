@@ -46,8 +46,8 @@ func softThreshold(mean, variance, level float64) shrunken {
 		near, share, spread, lost = u+small.Mean, 1-small.Share, spread+1-2*small.Share, threshold-small.Mean
 	}
 	return shrunken{
-		mean: sign * (near - far.Mean), variance: spread + far.Variance() + 2*near*far.Mean, lost: sign * (lost + far.Mean),
-		size: (near + far.Mean) / deviation, active: share + far.Share,
+		mean: sign * (near - far.Mean), variance: spread + far.Variance() + 2*near*far.Mean,
+		lost: sign * (lost + far.Mean), size: (near + far.Mean) / deviation, active: share + far.Share,
 	}
 }
 

@@ -30,14 +30,15 @@ type system struct {
 
 func newSystem(labels Labels, atoms []Atom, norm Norm, psi float64) (*system, error) {
 	if threshold := labels.Threshold(); !(psi > threshold*(1+1e-14)) {
-		return nil, fmt.Errorf("%w: psi is %v, and the data are separable only above the threshold %.10g; raise psi = p/n", errs.ErrNotSeparable, psi, threshold)
+		return nil, fmt.Errorf("%w: psi is %v, and the data are separable only above the threshold %.10g; "+
+			"raise psi = p/n", errs.ErrNotSeparable, psi, threshold)
 	}
 	s := &system{labels: labels, norm: norm, psi: psi, scratch: make([]shrunken, len(atoms))}
 	for _, atom := range atoms {
 		s.unit += atom.Mass * math.Sqrt(atom.Variance)
 	}
 	for _, atom := range atoms {
-		s.atoms = append(s.atoms, Atom{atom.Variance / s.unit / s.unit, atom.Signal, atom.Mass})
+		s.atoms = append(s.atoms, Atom{Variance: atom.Variance / s.unit / s.unit, Signal: atom.Signal, Mass: atom.Mass})
 	}
 	return s, nil
 }
@@ -49,7 +50,7 @@ func (s *system) slopes(x, y float64) slopes {
 	k, r := math.Sinh(x), math.Sinh(y)
 	m := moments(s.labels.rule, k, r, 1)
 	scale := math.Sqrt(m.Square) * math.Sqrt(s.psi)
-	return slopes{k, r, m.Mean / scale, -m.cross / scale, m.Share / scale}
+	return slopes{k: k, r: r, byKappa: m.Mean / scale, byC1: -m.cross / scale, byC2: m.Share / scale}
 }
 
 // A state is everything at a guess of the three unknowns.
@@ -62,7 +63,7 @@ type state struct {
 func (s *system) state(f slopes, logLevel float64) state {
 	level := math.Exp(logLevel)
 	w := s.weigh(f.byC1-f.r*f.byC2, level)
-	return state{f, w, f.byC2 / w.norm, level * math.Pow(w.norm, s.norm.power-1)}
+	return state{slopes: f, weights: w, c2: f.byC2 / w.norm, s: level * math.Pow(w.norm, s.norm.power-1)}
 }
 
 func (s *system) at(x r3.Vec) state { return s.state(s.slopes(x.X, x.Y), x.Z) }
@@ -138,10 +139,14 @@ func (s *system) follow(x r3.Vec, kappa float64) (r3.Vec, bool) {
 		if math.Abs(step) < math.Abs(goal-at) {
 			next, target = at+step, scale*math.Sinh(at+step)
 		}
-		if moved, ok := s.polish(x, func(t state) float64 { return math.Asinh(t.k) - math.Asinh(target/t.c2) }); ok {
+		moved, ok := s.polish(x, func(t state) float64 { return math.Asinh(t.k) - math.Asinh(target/t.c2) })
+		switch {
+		case ok:
 			x, at, step = moved, next, 2*step
-		} else if step = (next - at) / 4; tries > 200 {
+		case tries > 200:
 			return x, false
+		default:
+			step = (next - at) / 4
 		}
 	}
 	return x, true
@@ -155,7 +160,8 @@ func (s *system) solution(x r3.Vec, ok bool) (Solution, error) {
 		TestError: moments(s.labels.rule, 0, t.r, 1).Share, Active: min(t.active, 1),
 	}
 	if !ok || !(math.Abs(found.Kappa+found.C1+found.T) <= math.MaxFloat64) {
-		return Solution{}, fmt.Errorf("%w: no fixed point was found at psi = %g; psi, kappa or the model is too extreme for float64", errs.ErrNoConvergence, s.psi)
+		return Solution{}, fmt.Errorf("%w: no fixed point was found at psi = %g; "+
+			"psi, kappa or the model is too extreme for float64", errs.ErrNoConvergence, s.psi)
 	}
 	return found, nil
 }

@@ -32,7 +32,8 @@ func (k Pairwise) filler(ctx context.Context, x, z *Points) tile.Filler {
 		// Only the lower triangle is evaluated, so sample the upper one.
 		for i := 1; i < dst.Rows && !done(ctx); i++ {
 			above, below := dst.Row(i-1), dst.Row(i)
-			if err := checkSymmetry(row+i, row+i-1, below[i-1], eval(row+i-1, row+i), below[i], above[i-1]); err != nil {
+			mirror := eval(row+i-1, row+i)
+			if err := checkSymmetry(row+i, row+i-1, below[i-1], mirror, below[i], above[i-1]); err != nil {
 				return err
 			}
 		}
@@ -52,7 +53,8 @@ func (Precomputed) Prepare(p, reference *Points) error {
 	}
 	k := p.Rows
 	if k.Rows != k.Cols {
-		return fmt.Errorf("%w: %s is %d×%d; with PrecomputedKernel it must be the square Gram matrix", errs.ErrShape, p.Name, k.Rows, k.Cols)
+		return fmt.Errorf("%w: %s is %d×%d; with PrecomputedKernel it must be the square Gram matrix",
+			errs.ErrShape, p.Name, k.Rows, k.Cols)
 	}
 	const band = 64 // columns whose mirror images stay in cache
 	for first := 0; first < k.Cols; first += band {
@@ -80,6 +82,6 @@ func checkSymmetry(i, j int, kij, kji, kii, kjj float64) error {
 	if math.Abs(kij-kji) <= rounding*max(math.Abs(kij), math.Sqrt(math.Abs(kii))*math.Sqrt(math.Abs(kjj))) {
 		return nil
 	}
-	return fmt.Errorf("%w: the Gram matrix has %v in row %d, column %d, but %v across the diagonal; make the kernel symmetric",
-		errs.ErrNotPositiveSemidefinite, kij, i, j, kji)
+	return fmt.Errorf("%w: the Gram matrix has %v in row %d, column %d, but %v across the diagonal; "+
+		"make the kernel symmetric", errs.ErrNotPositiveSemidefinite, kij, i, j, kji)
 }

@@ -74,8 +74,8 @@ func mapRows(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 func mapProducts(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 	ops, rows := tile.NewOps[float64](), mapRows(ctx, x, z, finish)
 	return func(dst tile.Dense, row, col int) error {
-		err := tile.Inner(ctx, ops, dst, x.coords.RowRange(row, dst.Rows), z.coords.RowRange(col, dst.Cols), x == z && row == col)
-		if err != nil {
+		left, right := x.coords.RowRange(row, dst.Rows), z.coords.RowRange(col, dst.Cols)
+		if err := tile.Inner(ctx, ops, dst, left, right, x == z && row == col); err != nil {
 			return err
 		}
 		return rows(dst, row, col)

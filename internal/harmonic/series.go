@@ -19,7 +19,8 @@ func Series(coefficient func(j int) float64) []float64 {
 // Gaussian is exp(−u·(1 − t)).
 func Gaussian(u float64) Kernel {
 	poisson := func(j int) float64 { return math.Exp(float64(j)*math.Log(u) - u - logFactorial(float64(j))) }
-	return Kernel{Series(poisson), func(theta float64) float64 { return -math.Expm1(-2 * u * math.Pow(math.Sin(theta/2), 2)) }}
+	drop := func(theta float64) float64 { return -math.Expm1(-2 * u * math.Pow(math.Sin(theta/2), 2)) }
+	return Kernel{Coef: Series(poisson), Drop: drop}
 }
 
 // Laplace is exp(−c·√(1 − t)).
@@ -31,7 +32,8 @@ func Laplace(c float64) Kernel {
 		j := float64(i)
 		coef[i+2] = ((4*j+2)*(j+1)*coef[i+1] + c*(c*coef[i])) / (4 * (j + 1) * (j + 2))
 	}
-	return Kernel{coef, func(theta float64) float64 { return -math.Expm1(-c * math.Sqrt2 * math.Sin(theta/2)) }}
+	drop := func(theta float64) float64 { return -math.Expm1(-c * math.Sqrt2 * math.Sin(theta/2)) }
+	return Kernel{Coef: coef, Drop: drop}
 }
 
 func logFactorial(n float64) float64 {

@@ -68,14 +68,15 @@ func (s Space) Spectrum(h Kernel) Spectrum {
 		masses[0] += total
 		result.Rest = max(total-floats.Sum(masses), 0)
 	}
-	if masses[0] += h.Coef[0]; result.Complete {
+	masses[0] += h.Coef[0]
+	if result.Complete {
 		result.Rest = 0
 	}
 	for k, count := range s.multiplicities(len(masses) - 1) {
 		if rounding := 1e-14 * size * math.Sqrt(min(count, noisiest)); -rounding < masses[k] && masses[k] < 0 {
 			masses[k] = 0
 		}
-		result.Modes = append(result.Modes, Mode{masses[k] / count, count, masses[k]})
+		result.Modes = append(result.Modes, Mode{Eigenvalue: masses[k] / count, Multiplicity: count, Mass: masses[k]})
 	}
 	return result
 }
@@ -143,7 +144,8 @@ func (s Space) spreadTail(masses, coef []float64, total, odd float64) {
 func (s Space) integrate(drop func(float64) float64) []float64 {
 	counts, harmonics := s.multiplicities(quadratureDegrees), 0.0
 	for k, count := range counts {
-		if harmonics += count; harmonics > 2*quadratureHarmonics { // half may have no mass
+		harmonics += count
+		if harmonics > 2*quadratureHarmonics { // half may have no mass
 			counts = counts[:k+1]
 			break
 		}
@@ -151,7 +153,8 @@ func (s Space) integrate(drop func(float64) float64) []float64 {
 	nodes := 8*len(counts)/5 + 300 // enough for the product of any two Pₖ
 	t, weights := make([]float64, nodes), make([]float64, nodes)
 	quad.Legendre{}.FixedLocations(t, weights, 0, math.Pi)
-	rest, before, now, weighted := make([]float64, nodes), make([]float64, nodes), make([]float64, nodes), make([]float64, nodes)
+	rest, weighted := make([]float64, nodes), make([]float64, nodes)
+	before, now := make([]float64, nodes), make([]float64, nodes)
 	for i, theta := range t {
 		weights[i] *= math.Pow(math.Sin(theta), s.d-2)
 		t[i], rest[i], now[i] = math.Cos(theta), -drop(theta), 1
@@ -163,7 +166,8 @@ func (s Space) integrate(drop func(float64) float64) []float64 {
 		// it into the far smaller ones that follow.
 		simd.Multiply(weighted, weights, now)
 		mass := count * simd.Dot(weighted, rest)
-		if simd.Axpy(rest, now, -mass); math.Abs(mass) > rounding*math.Sqrt(count) {
+		simd.Axpy(rest, now, -mass)
+		if math.Abs(mass) > rounding*math.Sqrt(count) {
 			masses[k] = mass
 		}
 		q := s.down(k)

@@ -27,7 +27,8 @@ type Set struct {
 
 // Load reads both sets from a folder whose files have their published names.
 func Load(dir string) (train, test Set, err error) {
-	if train, err = load(filepath.Join(dir, "train")); err == nil {
+	train, err = load(filepath.Join(dir, "train"))
+	if err == nil {
 		test, err = load(filepath.Join(dir, "t10k"))
 	}
 	return train, test, err

@@ -96,7 +96,8 @@ func (w *Worker) abandoned() bool { return w.run.firstFailure.Load() < w.task }
 func (w *Worker) work(newWorker func(*Worker) Task) error {
 	r, do := w.run, newWorker(w)
 	for {
-		if w.task = r.next.Add(1) - 1; w.task >= int64(r.Tasks) || w.abandoned() {
+		w.task = r.next.Add(1) - 1
+		if w.task >= int64(r.Tasks) || w.abandoned() {
 			return nil
 		}
 		if err := r.ctx.Err(); err != nil {

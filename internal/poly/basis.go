@@ -42,7 +42,12 @@ const BasisBytes = 64
 // NewBasis returns the features of Σ coef[i]·(⟨x,z⟩/d)^i, which Count can count.
 func NewBasis(d int, coef []float64) *Basis {
 	count, _ := Count(d, len(coef)-1)
-	b := &Basis{d, len(coef) - 1, append(make([]feature, 0, count), feature{coordinate: d}), make([]float64, count)}
+	b := &Basis{
+		d:        d,
+		degree:   len(coef) - 1,
+		features: append(make([]feature, 0, count), feature{coordinate: d}),
+		Weights:  make([]float64, count),
+	}
 	shares := append(make([]float64, 0, count), 1) // c_r/d^|r|
 	b.Weights[0] = math.Sqrt(coef[0])
 	for degree, from := 1, 0; degree <= b.degree; degree++ {
@@ -52,9 +57,9 @@ func NewBasis(d int, coef []float64) *Basis {
 				from++
 			}
 			for lower := from; lower < end; lower++ {
-				f := feature{j, 1, lower}
+				f := feature{coordinate: j, power: 1, rest: lower}
 				if old := b.features[lower]; old.coordinate == j {
-					f = feature{j, old.power + 1, old.rest}
+					f = feature{coordinate: j, power: old.power + 1, rest: old.rest}
 				}
 				share := shares[lower] * float64(degree) / float64(f.power) / float64(d)
 				b.Weights[len(shares)] = math.Sqrt(coef[degree]) * math.Sqrt(share)
@@ -117,7 +122,7 @@ func changeEntries(d, degree int) float64 {
 // of the result does so for feature r. No weight may be zero.
 func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
 	index, starts := map[feature]int{}, []int{0, 1}
-	entries := append(make([]Entry, 0, int(changeEntries(b.d, b.degree))+1), Entry{0, 0, 1})
+	entries := append(make([]Entry, 0, int(changeEntries(b.d, b.degree))+1), Entry{Row: 0, Col: 0, Value: 1})
 	for i := 1; i < len(b.features); i++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -127,9 +132,13 @@ func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
 		for _, e := range entries[starts[f.rest]:starts[f.rest+1]] {
 			for power, c := range lower.Row(f.power)[:f.power+1] {
 				if power == 0 {
-					entries = append(entries, Entry{e.Row, i, c * e.Value})
+					entries = append(entries, Entry{Row: e.Row, Col: i, Value: c * e.Value})
 				} else {
-					entries = append(entries, Entry{index[feature{f.coordinate, power, e.Row}], i, c * e.Value})
+					entries = append(entries, Entry{
+						Row:   index[feature{coordinate: f.coordinate, power: power, rest: e.Row}],
+						Col:   i,
+						Value: c * e.Value,
+					})
 				}
 			}
 		}

@@ -13,7 +13,9 @@ type product [MaxDegree]int32
 // Moments returns E[f²] and E[f⁴] for f = Σ coef[i]·(feature i, unweighted). The
 // family is orthonormal up to twice the basis's degree, so E[f⁴] is the sum of
 // the squared coefficients of f². held is the bytes claimed so far.
-func (b *Basis) Moments(ctx context.Context, family *Family, coef []float64, held float64) (second, fourth float64, err error) {
+func (b *Basis) Moments(
+	ctx context.Context, family *Family, coef []float64, held float64,
+) (second, fourth float64, err error) {
 	const termBytes = 160 // in the map and the list, as they grow
 	s := squarer{features: b.features, index: map[product]int{}}
 	for i := range b.degree + 1 {
@@ -30,7 +32,8 @@ func (b *Basis) Moments(ctx context.Context, family *Family, coef []float64, hel
 		}
 	}
 	for done, i := range used {
-		if err := par.Grow(ctx, "the square of the direction", held+termBytes*float64(len(s.coef)+len(used))); err != nil {
+		bytes := held + termBytes*float64(len(s.coef)+len(used))
+		if err := par.Grow(ctx, "the square of the direction", bytes); err != nil {
 			return 0, 0, err
 		}
 		s.add(product{}, 0, i, i, coef[i]*coef[i])

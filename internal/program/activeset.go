@@ -29,7 +29,8 @@ func (p *program) solveL2() error {
 			return err
 		}
 		result, err := m.run(1e-10, flat)
-		if m.handOver(result); err != nil || p.infeasible {
+		m.handOver(result)
+		if err != nil || p.infeasible {
 			return err
 		}
 		active = p.bringPromising(&p.rows)
@@ -46,7 +47,8 @@ func (p *program) solveL2() error {
 		p.cols.lines[j].multiplier = v
 	}
 	for i := range p.rows.lines {
-		if p.rows.lines[i].multiplier = 0; i < len(s.alpha) {
+		p.rows.lines[i].multiplier = 0
+		if i < len(s.alpha) {
 			p.rows.lines[i].multiplier = s.alpha[i]
 		}
 	}

@@ -43,7 +43,7 @@ func (l *line) pinned() bool { return l.low == l.high }
 func (s *simplex) firstEvent() (first event, mu float64) {
 	for _, f := range []*family{&s.rows, &s.cols} {
 		for i := range f.lines {
-			l, e := &f.lines[i], event{f, i, 0}
+			l, e := &f.lines[i], event{family: f, at: i, side: 0}
 			switch {
 			case i < f.tight && l.pinned():
 				continue
@@ -130,19 +130,19 @@ func (s *simplex) block(d *direction, mu float64) (best event, found bool) {
 			value, drift := e.distance()
 			if distance := max(value+mu*drift, 0); distance < longest*rate {
 				longest = min(longest, (distance+e.tolerance()/2)/rate)
-				candidates = append(candidates, candidate{e, distance / rate, rate})
+				candidates = append(candidates, candidate{event: e, step: distance / rate, rate: rate})
 			}
 		}
 	}
 	own, other := d.family, d.family.other
 	for i := range own.tight {
 		if !own.lines[i].pinned() {
-			consider(event{own, i, 0})
+			consider(event{family: own, at: i, side: 0})
 		}
 	}
 	for i, change := range d.activities {
 		if i >= other.tight || i == d.released {
-			consider(event{other, i, -math.Copysign(1, d.sense*change)})
+			consider(event{family: other, at: i, side: -math.Copysign(1, d.sense*change)})
 		}
 	}
 	for _, c := range candidates {

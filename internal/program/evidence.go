@@ -26,7 +26,8 @@ func (p Problem) certify(ctx context.Context, s Solution) (Solution, error) {
 	case s.Infeasible && p.Equality:
 		return Solution{Infeasible: true, Dual: s.Dual}, nil
 	case s.Infeasible:
-		err = fmt.Errorf("%w: the data are too near to inseparable to prove either way; rescale or centre them", errs.ErrNoConvergence)
+		err = fmt.Errorf("%w: the data are too near to inseparable to prove either way; rescale or centre them",
+			errs.ErrNoConvergence)
 	case simd.FirstNotFinite(s.Weights) >= 0 || !(math.Abs(s.Intercept) <= math.MaxFloat64):
 		return Solution{}, fmt.Errorf("%w: the weights overflow; rescale x", errs.ErrNotFinite)
 	case p.Equality:
@@ -75,7 +76,8 @@ func (p Problem) provesInseparable(ctx context.Context, eta []float64) bool {
 func (p Problem) cancelsInKernel(ctx context.Context, eta []float64) bool {
 	imbalance, longest, terms := floats.Sum(p.signed(eta)), 0.0, 0.0
 	for i := range eta {
-		if longest = max(longest, p.X.Row(i)[i]); p.Intercept {
+		longest = max(longest, p.X.Row(i)[i])
+		if p.Intercept {
 			eta[i] /= 1 + imbalance*p.Y[i]
 		}
 	}
@@ -102,8 +104,8 @@ func (p Problem) certifyClassifier(ctx context.Context, s *Solution) error {
 	for tries := 1.0; floats.Min(values) < 1; tries++ {
 		least := floats.Min(values) - tries*noise
 		if !(least > 0.5) || tries > 4 {
-			return fmt.Errorf("%w: rounding leaves a margin of %.3g ± %.3g where 1 is needed; rescale or centre the data",
-				errs.ErrNoConvergence, floats.Min(values), noise)
+			return fmt.Errorf("%w: rounding leaves a margin of %.3g ± %.3g where 1 is needed; "+
+				"rescale or centre the data", errs.ErrNoConvergence, floats.Min(values), noise)
 		}
 		floats.Scale(1/least, s.Weights)
 		s.Intercept /= least
@@ -136,7 +138,8 @@ func (p Problem) certifyInterpolant(ctx context.Context, s *Solution) error {
 	s.Norm = p.norm(ctx, s.Weights)
 	s.Residual = floats.Distance(tile.MulVec(ctx, make([]float64, p.X.Rows), p.X, s.Weights), p.Y, 2) / size
 	if !(s.Residual <= p.Tol) {
-		return fmt.Errorf("%w: the residual is %.3g, above Tol = %g; the rows are dependent, or nearly; raise Tol", errs.ErrNotInterpolable, s.Residual, p.Tol)
+		return fmt.Errorf("%w: the residual is %.3g, above Tol = %g; the rows are dependent, or nearly; raise Tol",
+			errs.ErrNotInterpolable, s.Residual, p.Tol)
 	}
 	floats.Scale(reciprocal(floats.Norm(s.Dual, math.Inf(1))), s.Dual)
 	bound, noise := p.dualNorm(ctx, s.Dual)
@@ -152,7 +155,8 @@ func (p Problem) acceptGap(gap float64, noise func() float64) error {
 	if gap <= p.Tol || gap <= min(4*noise(), 0.5) {
 		return nil
 	}
-	return fmt.Errorf("%w: the relative duality gap is %.3g, above Tol = %g; rescale or centre the data, or raise Tol", errs.ErrNoConvergence, gap, p.Tol)
+	return fmt.Errorf("%w: the relative duality gap is %.3g, above Tol = %g; rescale or centre the data, or raise Tol",
+		errs.ErrNoConvergence, gap, p.Tol)
 }
 
 func (p Problem) norm(ctx context.Context, weights []float64) float64 {

@@ -208,7 +208,8 @@ func (m *interior) room(limit float64) (primal, dual float64) {
 // record notes on each line what the present step promises for it.
 func (m *interior) record() {
 	for i := range m.z.Rows {
-		if m.p.rows.lines[i].promise = 1; !m.p.Equality {
+		m.p.rows.lines[i].promise = 1
+		if !m.p.Equality {
 			m.p.rows.lines[i].promise = -m.slack.trend(i)
 		}
 	}
@@ -223,7 +224,8 @@ func (m *interior) record() {
 
 func (m *interior) decided() bool {
 	inDoubt := func(l line) bool { return math.Abs(l.promise) < 0.8 }
-	return !slices.ContainsFunc(m.p.rows.lines[:m.z.Rows], inDoubt) && !slices.ContainsFunc(m.p.cols.lines[:len(m.cost)], inDoubt)
+	rows, cols := m.p.rows.lines[:m.z.Rows], m.p.cols.lines[:len(m.cost)]
+	return !slices.ContainsFunc(rows, inDoubt) && !slices.ContainsFunc(cols, inDoubt)
 }
 
 // handOver leaves α on the rows, as a certificate or for the exact method.

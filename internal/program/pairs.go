@@ -15,7 +15,13 @@ type pairs struct {
 // newPairs starts with every product equal to mu.
 func newPairs(dual []float64, mu float64) pairs {
 	n := len(dual)
-	p := pairs{make([]float64, n), dual, make([]float64, n), make([]float64, n), make([]float64, n)}
+	p := pairs{
+		primal:     make([]float64, n),
+		dual:       dual,
+		primalStep: make([]float64, n),
+		dualStep:   make([]float64, n),
+		aim:        make([]float64, n),
+	}
 	for i, v := range dual {
 		p.primal[i] = mu / v
 	}

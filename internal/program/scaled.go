@@ -187,7 +187,8 @@ func (p *program) setBounds() {
 	for i := range p.rows.lines {
 		row := &p.rows.lines[i]
 		row.low *= p.unit
-		if row.high = math.Inf(1); p.Equality {
+		row.high = math.Inf(1)
+		if p.Equality {
 			row.high = row.low
 		}
 	}
@@ -199,7 +200,8 @@ func (p *program) setBounds() {
 	}
 	for j := range weights {
 		col := &weights[j]
-		if col.high = 1; col.size > 0 {
+		col.high = 1
+		if col.size > 0 {
 			col.high = col.scale / cost
 		}
 		col.low = -col.high

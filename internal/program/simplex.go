@@ -78,7 +78,8 @@ func (s *simplex) setUnits() {
 	inZ, inProblem := floats.Norm(column(s.rows.lines, low), 2)/root, floats.Norm(s.Y, 2)*s.unit/root
 	for i := range s.rows.lines {
 		row := &s.rows.lines[i]
-		if row.unit = row.low; s.Equality {
+		row.unit = row.low
+		if s.Equality {
 			row.unit = min(inZ, inProblem*row.scale)
 		}
 	}
@@ -196,12 +197,14 @@ func (s *simplex) trade(first, second event, one, two *direction) error {
 // unblocked handles a direction that goes on for ever. In α it proves that the
 // constraints cannot be met, unless it is the work of a worn inverse.
 func (s *simplex) unblocked(d *direction) {
-	if s.infeasible = d.family == &s.rows && s.flatness(d.activities[:s.cols.tight], d.multipliers) <= flat; !s.infeasible {
+	s.infeasible = d.family == &s.rows && s.flatness(d.activities[:s.cols.tight], d.multipliers) <= flat
+	if !s.infeasible {
 		s.updates = s.patience()
 		return
 	}
 	for i := range s.rows.lines {
-		if s.rows.lines[i].multiplier = 0; i < len(d.multipliers) {
+		s.rows.lines[i].multiplier = 0
+		if i < len(d.multipliers) {
 			s.rows.lines[i].multiplier = d.sense * d.multipliers[i]
 		}
 	}

@@ -49,7 +49,13 @@ func (p *program) gram(n int) tile.Source {
 		}
 		return nil
 	}
-	return tile.Source{Rows: n, Cols: n, Symmetric: true, Flops: 40, NewFiller: func(context.Context) tile.Filler { return fill }}
+	return tile.Source{
+		Rows:      n,
+		Cols:      n,
+		Symmetric: true,
+		Flops:     40,
+		NewFiller: func(context.Context) tile.Filler { return fill },
+	}
 }
 
 // squaredLength returns ‖θ‖² for a θ that is row k less its projection on the

@@ -81,7 +81,7 @@ func randomProblem(seed int, kind Problem) (Problem, string) {
 }
 
 // Solve checks each answer against its certificate, so it is enough that it
-// returns one. Package minnorm's tests check that check.
+// returns one. Package apitest's tests check that check.
 func TestRandomProblemsAreAllDecided(t *testing.T) {
 	for name, kind := range map[string]Problem{
 		"L1": {Norm: L1}, "L2": {Norm: L2}, "pursuit": {Norm: L1, Equality: true},

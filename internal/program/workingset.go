@@ -8,7 +8,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// The interior point's working set; package minnorm's BenchmarkMinL1 chose these.
+// The interior point's working set; package apitest's BenchmarkMinL1 chose these.
 const (
 	firstRows = 96
 	// A rough solution shows well enough which lines are missing.
@@ -41,17 +41,20 @@ func (p *program) solveL1() error {
 		var result outcome
 		missing := 0
 		for _, goal := range [][2]float64{{roughGap, roughFlatness}, {1e-10, flat}} {
-			if result, err = m.run(goal[0], goal[1]); err != nil {
+			result, err = m.run(goal[0], goal[1])
+			if err != nil {
 				return err
 			}
-			if rows, cols, missing = m.revise(result, round < forgetfulRounds); missing > 0 {
+			rows, cols, missing = m.revise(result, round < forgetfulRounds)
+			if missing > 0 {
 				break
 			}
 		}
 		if missing > 0 {
 			continue
 		}
-		if m.handOver(result); p.infeasible {
+		m.handOver(result)
+		if p.infeasible {
 			return nil
 		}
 		return p.pivot()
@@ -128,7 +131,8 @@ func (m *interior) revise(result outcome, forget bool) (rows, cols, missing int)
 		}
 		return rows, cols, missing
 	}
-	if missing += countPositive(rowExcess[rows:]); missing < fewMissing {
+	missing += countPositive(rowExcess[rows:])
+	if missing < fewMissing {
 		return rows, cols, 0
 	}
 	rowReach, colReach := nearRow, nearCol

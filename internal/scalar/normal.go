@@ -20,11 +20,11 @@ func PositivePart(mean, deviation float64) Part {
 	case mean <= -37*deviation:
 		return Part{}
 	case mean > 9*deviation:
-		return Part{1, mean, mean*mean + deviation*deviation}
+		return Part{Share: 1, Mean: mean, Square: mean*mean + deviation*deviation}
 	}
 	share := CDF(mean / deviation)
 	first := mean*share + deviation*Density(mean/deviation)
-	return Part{share, first, mean*first + deviation*deviation*share}
+	return Part{Share: share, Mean: first, Square: mean*first + deviation*deviation*share}
 }
 
 // Variance returns the variance of the part.

@@ -61,7 +61,8 @@ func FirstNotFinite(v []float64) int {
 // Largest returns the largest magnitude in v, which holds no NaN.
 func Largest(v []float64) (largest float64) {
 	for _, x := range v {
-		if x = math.Abs(x); x > largest {
+		x = math.Abs(x)
+		if x > largest {
 			largest = x
 		}
 	}

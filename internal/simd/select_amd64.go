@@ -34,7 +34,14 @@ func nativeTiers() []tier {
 			Axpy4:          axpyFour32,
 			ScaleRow:       scaleRow32,
 		},
-		maps: maps{exp64, sqrt64, multiply64, polynomial64, distances64, angles64},
+		maps: maps{
+			exp:        exp64,
+			sqrt:       sqrt64,
+			multiply:   multiply64,
+			polynomial: polynomial64,
+			distances:  distances64,
+			angles:     angles64,
+		},
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
 		return []tier{avx2}

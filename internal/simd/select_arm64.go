@@ -5,9 +5,38 @@ package simd
 // Every arm64 processor has NEON.
 func nativeTiers() []tier {
 	return []tier{{
-		name:   "NEON",
-		double: Linear[float64]{true, mulStrip64, packTransposed[float64], forward64, backward64, dot64, axpy64, dotFour64, axpyFour64, scaleRow[float64]},
-		single: Linear[float32]{true, mulStrip32, packTransposed[float32], forward32, backward32, dot32, axpy32, dotFour32, axpyFour32, scaleRow[float32]},
-		maps:   maps{exp64, sqrt64, multiply64, polynomial64, distances64, angles64},
+		name: "NEON",
+		double: Linear[float64]{
+			Native:         true,
+			MulStrip:       mulStrip64,
+			PackTransposed: packTransposed[float64],
+			Forward:        forward64,
+			Backward:       backward64,
+			Dot:            dot64,
+			Axpy:           axpy64,
+			Dot4:           dotFour64,
+			Axpy4:          axpyFour64,
+			ScaleRow:       scaleRow[float64],
+		},
+		single: Linear[float32]{
+			Native:         true,
+			MulStrip:       mulStrip32,
+			PackTransposed: packTransposed[float32],
+			Forward:        forward32,
+			Backward:       backward32,
+			Dot:            dot32,
+			Axpy:           axpy32,
+			Dot4:           dotFour32,
+			Axpy4:          axpyFour32,
+			ScaleRow:       scaleRow[float32],
+		},
+		maps: maps{
+			exp:        exp64,
+			sqrt:       sqrt64,
+			multiply:   multiply64,
+			polynomial: polynomial64,
+			distances:  distances64,
+			angles:     angles64,
+		},
 	}}
 }

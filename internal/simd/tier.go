@@ -12,7 +12,19 @@ type tier struct {
 }
 
 var (
-	portable = tier{"portable", Portable[float32](), Portable[float64](), maps{exp, sqrt, multiply, polynomial, distances, angles}}
+	portable = tier{
+		name:   "portable",
+		single: Portable[float32](),
+		double: Portable[float64](),
+		maps: maps{
+			exp:        exp,
+			sqrt:       sqrt,
+			multiply:   multiply,
+			polynomial: polynomial,
+			distances:  distances,
+			angles:     angles,
+		},
+	}
 	// tiers is those that this processor and build can run, the fastest last.
 	tiers = append([]tier{portable}, nativeTiers()...)
 	best  = tiers[len(tiers)-1]

@@ -17,7 +17,8 @@ func (s Summary) Check(want, slack float64) error {
 	seen := fmt.Sprintf("%s: expected %.6g, saw %.6g ± %.2g over %d trials", name, want, s.Mean, s.StdErr, s.Trials)
 	switch {
 	case s.Trials <= 0:
-		return fmt.Errorf("%s: expected %.6g, but no trial returned it; Simulation.Names lists what they did", name, want)
+		return fmt.Errorf("%s: expected %.6g, but no trial returned it; Simulation.Names lists what they did",
+			name, want)
 	case !input.IsFinite(s.Mean) || s.Trials > 1 && input.NonNegative("", s.StdErr) != nil:
 		return fmt.Errorf("%s: a value is NaN or infinite; Simulation.Values shows which", seen)
 	case s.Trials < fewest:

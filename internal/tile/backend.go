@@ -42,16 +42,20 @@ func isStock(implementation any) bool {
 type library[T simd.Float] struct {
 	gemm func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
 	syrk func(ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int)
-	trsm func(s blas.Side, ul blas.Uplo, t blas.Transpose, d blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int)
+	trsm func(s blas.Side, ul blas.Uplo, t blas.Transpose, d blas.Diag,
+		m, n int, alpha T, a []T, lda int, b []T, ldb int)
+	stock bool
 }
 
 func registered[T simd.Float]() Ops[T] {
 	double := blas64.Implementation()
-	if ops, ok := any(library[float64]{double.Dgemm, double.Dsyrk, double.Dtrsm}).(Ops[T]); ok {
+	doubles := library[float64]{gemm: double.Dgemm, syrk: double.Dsyrk, trsm: double.Dtrsm, stock: isStock(double)}
+	if ops, ok := any(doubles).(Ops[T]); ok {
 		return ops
 	}
 	single := blas32.Implementation()
-	return any(library[float32]{single.Sgemm, single.Ssyrk, single.Strsm}).(Ops[T])
+	singles := library[float32]{gemm: single.Sgemm, syrk: single.Ssyrk, trsm: single.Strsm, stock: isStock(single)}
+	return any(singles).(Ops[T])
 }
 
 func (o library[T]) Mul(c Matrix[T], alpha T, a, b Matrix[T])  { o.mul(c, alpha, a, b, blas.NoTrans) }
@@ -60,8 +64,22 @@ func (o library[T]) Solve(x, l Matrix[T])                      { o.solve(x, l, b
 func (o library[T]) SolveT(x, l Matrix[T])                     { o.solve(x, l, blas.Trans) }
 
 func (o library[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], t blas.Transpose) {
-	if min(c.Rows, c.Cols, a.Cols) > 0 {
-		o.gemm(blas.NoTrans, t, c.Rows, c.Cols, a.Cols, alpha, a.Data, a.Stride, b.Data, b.Stride, 1, c.Data, c.Stride)
+	// Gonum starts goroutines of its own from four 64×64 blocks of C on. Pieces of
+	// three keep the work on ours, whose number the caller has chosen.
+	height, width := c.Rows, c.Cols
+	if o.stock {
+		height, width = 64, 3*64
+	}
+	for j := 0; j < c.Cols && a.Cols > 0; j += width {
+		right := b.ColRange(j, width)
+		if t == blas.Trans {
+			right = b.RowRange(j, width)
+		}
+		for i := 0; i < c.Rows; i += height {
+			piece, left := c.View(i, j, height, width), a.RowRange(i, height)
+			o.gemm(blas.NoTrans, t, piece.Rows, piece.Cols, a.Cols,
+				alpha, left.Data, left.Stride, right.Data, right.Stride, 1, piece.Data, piece.Stride)
+		}
 	}
 }
 

@@ -78,7 +78,7 @@ func (l Lower[T]) Leading(n int) Lower[T] {
 
 // Trailing views the tiles from (j, j) on.
 func (l Lower[T]) Trailing(j int) Lower[T] {
-	return Lower[T]{l.N - j*l.Edge, l.Edge, l.columns[j:]}
+	return Lower[T]{N: l.N - j*l.Edge, Edge: l.Edge, columns: l.columns[j:]}
 }
 
 // Triangle returns the number of tiles in a triangle with side tiles a side.

@@ -24,7 +24,7 @@ const large = 1 << 19
 
 // New returns a zero matrix whose rows lie end to end.
 func New[T simd.Float](rows, cols int) Matrix[T] {
-	m := Matrix[T]{rows, cols, make([]T, rows*cols), cols}
+	m := Matrix[T]{Rows: rows, Cols: cols, Data: make([]T, rows*cols), Stride: cols}
 	if len(m.Data) >= large {
 		preferHugePages(m.Data)
 	}
@@ -32,7 +32,9 @@ func New[T simd.Float](rows, cols int) Matrix[T] {
 }
 
 // Vector views v as a matrix of one row.
-func Vector[T simd.Float](v []T) Matrix[T] { return Matrix[T]{1, len(v), v, len(v)} }
+func Vector[T simd.Float](v []T) Matrix[T] {
+	return Matrix[T]{Rows: 1, Cols: len(v), Data: v, Stride: len(v)}
+}
 
 // Row returns row i, sharing its storage.
 func (m Matrix[T]) Row(i int) []T {
@@ -63,7 +65,7 @@ func (m *Matrix[T]) Reshape(rows, cols int) Matrix[T] {
 	if cap(m.Data) < rows*cols {
 		m.Data = make([]T, rows*cols)
 	}
-	*m = Matrix[T]{rows, cols, m.Data[:rows*cols], cols}
+	*m = Matrix[T]{Rows: rows, Cols: cols, Data: m.Data[:rows*cols], Stride: cols}
 	return *m
 }
 
@@ -86,7 +88,7 @@ func (m Matrix[T]) Copy(src Matrix[T]) Matrix[T] {
 // Clone returns a copy of m whose rows lie end to end.
 func (m Matrix[T]) Clone() Matrix[T] {
 	if m.Stride == m.Cols && m.Rows*m.Cols < large { // one copy, into memory that need not be zeroed first
-		return Matrix[T]{m.Rows, m.Cols, slices.Clone(m.Data[:m.Rows*m.Cols]), m.Cols}
+		return Matrix[T]{Rows: m.Rows, Cols: m.Cols, Data: slices.Clone(m.Data[:m.Rows*m.Cols]), Stride: m.Cols}
 	}
 	return New[T](m.Rows, m.Cols).Copy(m)
 }

@@ -120,7 +120,8 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 	if rest := c.ColRange(whole*width, c.Cols); rest.Cols > 0 {
 		panels := Count(rest.Cols, width)
 		padded := p.paddedC.Reshape(simd.Rows, panels*width).Zero().Copy(rest)
-		p.MulStrip(padded.Data, padded.Stride, a.Data, a.Stride, p.panels.Data[whole*width*a.Cols:], a.Cols, panels, alpha)
+		last := p.panels.Data[whole*width*a.Cols:]
+		p.MulStrip(padded.Data, padded.Stride, a.Data, a.Stride, last, a.Cols, panels, alpha)
 		rest.Copy(padded)
 	}
 }

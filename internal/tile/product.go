@@ -60,7 +60,9 @@ func MulVecT(ctx context.Context, dst []float64, a Dense, x []float64) []float64
 
 // eachBlock shares out blocks of C, never the depth, so that sums keep their
 // order. It passes each block with its slabs of A, their column and their depth.
-func eachBlock[T simd.Float](ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int)) error {
+func eachBlock[T simd.Float](
+	ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int),
+) error {
 	const edge = blockCols
 	across := Count(c.Cols, edge)
 	job := par.Job{

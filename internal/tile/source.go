@@ -26,12 +26,13 @@ type Filler func(dst Dense, row, col int) error
 
 // Outer is the symmetric matrix A·Aᵀ.
 func Outer(a Dense) Source {
-	return Source{Rows: a.Rows, Cols: a.Rows, Symmetric: true, Flops: 2 * float64(a.Cols+1), NewFiller: func(ctx context.Context) Filler {
+	newFiller := func(ctx context.Context) Filler {
 		ops := NewOps[float64]()
 		return func(dst Dense, row, col int) error {
 			return Inner(ctx, ops, dst, a.RowRange(row, dst.Rows), a.RowRange(col, dst.Cols), row == col)
 		}
-	}}
+	}
+	return Source{Rows: a.Rows, Cols: a.Rows, Symmetric: true, Flops: 2 * float64(a.Cols+1), NewFiller: newFiller}
 }
 
 // Held is a matrix that is in memory whole.
@@ -66,7 +67,11 @@ type walk struct {
 func (s Source) walk(ctx context.Context, stage string) walk {
 	w := walk{edge: cmp.Or(s.stored.Edge, Edge(ctx, max(s.Rows, s.Cols))), symmetric: s.Symmetric}
 	w.down = Count(s.Rows, w.edge)
-	w.Job = par.Job{Stage: stage, Tasks: w.down * Count(s.Cols, w.edge), Flops: s.Flops * float64(s.Rows) * float64(s.Cols)}
+	w.Job = par.Job{
+		Stage: stage,
+		Tasks: w.down * Count(s.Cols, w.edge),
+		Flops: s.Flops * float64(s.Rows) * float64(s.Cols),
+	}
 	if s.Symmetric {
 		w.Tasks = Triangle(w.down)
 	}

@@ -164,3 +164,11 @@ func TestConcurrentProducts(t *testing.T) {
 		}
 	}
 }
+
+// Gonum cannot start a goroutine without allocating.
+func TestGonumStaysOnTheCallersGoroutine(t *testing.T) {
+	ops, a, c := registered[float64](), New[float64](200, 200), New[float64](200, 200)
+	if allocations := testing.AllocsPerRun(1, func() { ops.Mul(c, 1, a, a); ops.MulT(c, 1, a, a) }); allocations > 0 {
+		t.Errorf("two products made %v allocations", allocations)
+	}
+}

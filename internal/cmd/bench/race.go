@@ -28,7 +28,7 @@ func timed(work func() (answer func() float64)) result {
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // resets the peak, on Linux
 	before, start := peakBytes(), time.Now()
 	answer := work()
-	return result{time.Since(start).Seconds(), peakBytes() - before, answer()}
+	return result{Seconds: time.Since(start).Seconds(), Bytes: peakBytes() - before, Answer: answer()}
 }
 
 func ours(work func() (answer func() float64)) contender {

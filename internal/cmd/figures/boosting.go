@@ -44,7 +44,7 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 		s := series{name: name, style: simulated, colour: colour}
 		for _, t := range rounds {
 			e := sim.Estimate(fmt.Sprint(name, " ", t))
-			s.points = append(s.points, point{t, e.Mean, e.StdErr, goal})
+			s.points = append(s.points, point{x: t, y: e.Mean, stdErr: e.StdErr, theory: goal})
 		}
 		return s
 	}

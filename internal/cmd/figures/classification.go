@@ -35,7 +35,8 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 	}
 	for part := range sweeps {
 		m := &sweeps[part]
-		if m.threshold, err = minnorm.SeparabilityThreshold(m.model); err != nil {
+		m.threshold, err = minnorm.SeparabilityThreshold(m.model)
+		if err != nil {
 			return err
 		}
 		ratios := []float64{0.75, 1, 1.5, 2, 2.5, 3, 4, 5, largestRatio}

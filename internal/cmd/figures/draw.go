@@ -31,7 +31,8 @@ func (c chart) png() ([]byte, error) {
 	var legendWidth vg.Length
 	for i, p := range c {
 		var err error
-		if plots[i], legends[i], err = p.plot(); err != nil {
+		plots[i], legends[i], err = p.plot()
+		if err != nil {
 			return nil, err
 		}
 		legendWidth = max(legendWidth, legends[i].Rectangle(draw.Canvas{}).Size().X+2*margin)

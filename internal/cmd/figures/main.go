@@ -64,7 +64,8 @@ func main() {
 		chosen, err = choose(list)
 		return err
 	})
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "figures: %q is not a flag; pick figures with -only\n", flag.Arg(0))
 		os.Exit(2)
 	}
@@ -120,7 +121,8 @@ func (s *study) run(ctx context.Context, chosen []figure) error {
 		c, err := f.draw(s, ctx)
 		s.progress.clear()
 		path := filepath.Join(s.out, f.name)
-		if err = cmp.Or(err, c.failure(), ctx.Err()); err == nil {
+		err = cmp.Or(err, c.failure(), ctx.Err())
+		if err == nil {
 			err = cmp.Or(c.printTable(s.report), c.save(path))
 		}
 		if err != nil {

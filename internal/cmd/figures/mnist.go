@@ -19,7 +19,8 @@ var (
 )
 
 func (s *study) loadMNIST() (train, test mnist.Set, err error) {
-	if train, test, err = mnist.Load(s.mnist); err != nil {
+	train, test, err = mnist.Load(s.mnist)
+	if err != nil {
 		err = fmt.Errorf("%w (run from the repository's root, or set -mnist)", err)
 	}
 	return train, test, err
@@ -49,7 +50,8 @@ func (s *study) ridgeOnMNIST(ctx context.Context) (chart, error) {
 		for minus := byte(5); minus <= 9; minus++ {
 			curve := series{name: fmt.Sprintf("%d vs %d", plus, minus), colour: int(minus - 5), dash: int(plus - 2)}
 			s.progress.show(float64(len(p.series)) / 15)
-			if curve.points, err = ridgeCurve(ctx, train, test, plus, minus, table); err != nil {
+			curve.points, err = ridgeCurve(ctx, train, test, plus, minus, table)
+			if err != nil {
 				return nil, fmt.Errorf("digits %s: %w", curve.name, err)
 			}
 			p.series = append(p.series, curve)

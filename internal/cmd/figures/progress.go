@@ -37,7 +37,8 @@ func (b *bar) step(ctx context.Context, i, count int) context.Context {
 // byStage returns a context in which each stage of a call fills the bar anew.
 func (b *bar) byStage(ctx context.Context) context.Context {
 	return minnorm.WithCompute(ctx, minnorm.Compute{Progress: func(p minnorm.Progress) {
-		if b.label = p.Stage; p.Total > 0 {
+		b.label = p.Stage
+		if p.Total > 0 {
 			b.show(float64(p.Done) / float64(p.Total))
 		}
 	}})

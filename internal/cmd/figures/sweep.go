@@ -51,7 +51,7 @@ func (p *panel) addEstimates(s series, w sweep, name string, theory formula) {
 	s.style = simulated
 	for i, x := range w.xs {
 		if e := w.sims[i].Estimate(name); e.Trials > 1 {
-			s.points = append(s.points, point{x, e.Mean, e.StdErr, p.evaluate(theory, x)})
+			s.points = append(s.points, point{x: x, y: e.Mean, stdErr: e.StdErr, theory: p.evaluate(theory, x)})
 		}
 	}
 	p.series = append(p.series, s)
@@ -72,7 +72,8 @@ func evenly(count int, low, high float64) []float64 {
 // wholeLogSteps returns up to count whole numbers, evenly on a logarithmic axis.
 func wholeLogSteps(count int, low, high float64) (xs []float64) {
 	for _, x := range floats.LogSpan(make([]float64, count), low, high) {
-		if x = math.Round(x); len(xs) == 0 || x > xs[len(xs)-1] {
+		x = math.Round(x)
+		if len(xs) == 0 || x > xs[len(xs)-1] {
 			xs = append(xs, x)
 		}
 	}
