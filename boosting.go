@@ -78,7 +78,7 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	if err := par.ClaimDefault(fmt.Sprintf("boosting on %d rows and %d columns", n, p), bytes); err != nil {
 		return nil, err
 	}
-	rows, err := input.Borrow("x", x)
+	rows, err := input.Borrow(context.Background(), "x", x)
 	if err != nil {
 		return nil, err
 	}

@@ -30,10 +30,20 @@ func NewGramFactor(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOp
 }
 
 // Rank is as for [KernelInterpolant.Rank].
-func (g *GramFactor) Rank() int { return g.factor.Rank() }
+func (g *GramFactor) Rank() int {
+	if g.factor == nil {
+		return 0
+	}
+	return g.factor.Rank()
+}
 
 // Condition is as for [KernelInterpolant.Condition].
-func (g *GramFactor) Condition() float64 { return g.factor.Condition() }
+func (g *GramFactor) Condition() float64 {
+	if g.factor == nil {
+		return 0
+	}
+	return g.factor.Condition()
+}
 
 // Interpolate fits y as [NewKernelInterpolant] does, without factorising again.
 func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInterpolant, error) {

@@ -144,7 +144,7 @@ func newLinearProblem(
 	if err := par.Claim(ctx, fmt.Sprintf("a program with %d rows and %d columns", n, d), p.Held); err != nil {
 		return program.Problem{}, err
 	}
-	p.X, err = input.Borrow("x", x)
+	p.X, err = input.Borrow(ctx, "x", x)
 	if err != nil {
 		return program.Problem{}, err
 	}

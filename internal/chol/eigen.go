@@ -48,12 +48,11 @@ func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error
 		}
 		diagonal = append(diagonal, along)
 		if closed := length <= tol*floats.Max(diagonal); closed || step%betweenLooks == 0 {
-			values := slices.Clone(diagonal)
-			gonum.Implementation{}.Dsterf(step, values, slices.Clone(beside))
-			if closed || values[step-1] <= largest*(1+tol) {
-				return values[step-1], nil
+			value := largestOfTridiagonal(diagonal, beside)
+			if closed || value <= largest*(1+tol) {
+				return value, nil
 			}
-			largest = values[step-1]
+			largest = value
 			par.Report(ctx, "eigenvalue", step, 0)
 		}
 		beside = append(beside, length)
@@ -64,6 +63,20 @@ func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error
 		return 0, ctx.Err()
 	}
 	return 0, fmt.Errorf("%w: an eigenvalue still moved after %d steps", errs.ErrNoConvergence, maxSteps)
+}
+
+// largestOfTridiagonal scales the matrix first: gonum's Dsterf panics on entries
+// that it must scale itself.
+func largestOfTridiagonal(diagonal, beside []float64) float64 {
+	n, entries := len(diagonal), slices.Concat(diagonal, beside)
+	unit := simd.Normalise(entries)
+	for i, v := range entries {
+		if math.Abs(v) < 0x1p-200 { // or a block that splits off could be tiny alone
+			entries[i] = 0
+		}
+	}
+	gonum.Implementation{}.Dsterf(n, entries[:n], entries[n:])
+	return unit * entries[n-1]
 }
 
 // probe returns a fixed vector that no data are likely to be orthogonal to.

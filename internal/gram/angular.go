@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -17,7 +18,7 @@ type Cosine func(cosines []float64)
 
 func (Cosine) Copies() int { return 1 }
 
-func (Cosine) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, 0)) }
+func (Cosine) Prepare(ctx context.Context, p, _ *Points) error { return p.directions(ctx, 0) }
 
 func (k Cosine) filler(ctx context.Context, x, z *Points) tile.Filler {
 	return Inner(k).filler(ctx, x, z)
@@ -25,14 +26,14 @@ func (k Cosine) filler(ctx context.Context, x, z *Points) tile.Filler {
 
 // normalise sets the coordinates to the unit vectors along (weight·x, bias),
 // and returns the lengths of those vectors. A zero vector stays zero.
-func (p *Points) normalise(weight, bias float64) []float64 {
+func (p *Points) normalise(ctx context.Context, weight, bias float64) ([]float64, error) {
 	d, lengths := p.Rows.Cols, make([]float64, p.Rows.Rows)
 	width := d
 	if bias != 0 {
 		width++
 	}
 	p.coords = tile.New[float64](p.Rows.Rows, width)
-	for i := range lengths {
+	return lengths, input.EachRow(ctx, p.coords, func(i int) error {
 		row := p.coords.Row(i)
 		simd.Axpy(row, p.Rows.Row(i), weight)
 		if bias != 0 {
@@ -49,11 +50,16 @@ func (p *Points) normalise(weight, bias float64) []float64 {
 			floats.Scale(1/length, row)
 			lengths[i] = length * largest
 		}
-	}
-	return lengths
+		return nil
+	})
 }
 
-func (p *Points) requireDirections(lengths []float64) error {
+// directions is normalise for a kernel that has no value on a zero vector.
+func (p *Points) directions(ctx context.Context, bias float64) error {
+	lengths, err := p.normalise(ctx, 1, bias)
+	if err != nil {
+		return err
+	}
 	for i, length := range lengths {
 		if length == 0 {
 			return fmt.Errorf("%w: row %d of %s is zero, so it makes no angle; drop it, or use a kernel with a bias",

@@ -3,6 +3,9 @@ package gram
 import (
 	"context"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -16,43 +19,42 @@ type Distance func(squares []float64)
 
 func (Distance) Copies() int { return 1 }
 
-func (Distance) Prepare(p, reference *Points) error {
-	p.coords = p.Rows
-	p.measure()
+func (Distance) Prepare(ctx context.Context, p, reference *Points) (err error) {
 	if reference == nil {
-		p.centre = p.distantMean()
+		p.centre, err = p.distantMean(ctx)
 	} else {
 		p.centre = reference.centre
 	}
+	if err != nil {
+		return err
+	}
+	p.coords, p.sizes = p.Rows, make([]float64, p.Rows.Rows)
 	if p.centre != nil {
-		p.coords = p.Rows.Clone()
-		for i := range p.coords.Rows {
-			simd.Axpy(p.coords.Row(i), p.centre, -1)
+		p.coords = tile.New[float64](p.Rows.Rows, p.Rows.Cols)
+	}
+	return input.EachRow(ctx, p.Rows, func(i int) error {
+		row := p.coords.Row(i)
+		if p.centre != nil {
+			floats.SubTo(row, p.Rows.Row(i), p.centre)
 		}
-		p.measure()
-	}
-	return nil
-}
-
-// measure sets the sizes to the squared norms of the coordinates.
-func (p *Points) measure() {
-	p.sizes = make([]float64, p.coords.Rows)
-	for i := range p.sizes {
-		p.sizes[i] = simd.Dot(p.coords.Row(i), p.coords.Row(i))
-	}
+		p.sizes[i] = simd.Dot(row, row)
+		return nil
+	})
 }
 
 // distantMean returns the mean row, or nil if it is near enough to the origin.
-func (p *Points) distantMean() []float64 {
+func (p *Points) distantMean(ctx context.Context) ([]float64, error) {
 	mean, meanSquare, share := make([]float64, p.Rows.Cols), 0.0, 1/float64(p.Rows.Rows)
-	for i, norm := range p.sizes {
-		simd.Axpy(mean, p.Rows.Row(i), share)
-		meanSquare += share * norm
-	}
-	if square := simd.Dot(mean, mean); square <= offCentre*(meanSquare-square) {
+	err := input.EachRow(ctx, p.Rows, func(i int) error {
+		row := p.Rows.Row(i)
+		simd.Axpy(mean, row, share)
+		meanSquare += share * simd.Dot(row, row)
 		return nil
+	})
+	if square := simd.Dot(mean, mean); square <= offCentre*(meanSquare-square) {
+		return nil, err
 	}
-	return mean
+	return mean, err
 }
 
 func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {

@@ -12,8 +12,8 @@ import (
 // Pairwise is a kernel that can only be called on one pair at a time.
 type Pairwise func(x, z []float64) float64
 
-func (Pairwise) Copies() int                { return 0 }
-func (Pairwise) Prepare(_, _ *Points) error { return nil }
+func (Pairwise) Copies() int                                   { return 0 }
+func (Pairwise) Prepare(_ context.Context, _, _ *Points) error { return nil }
 
 func (k Pairwise) filler(ctx context.Context, x, z *Points) tile.Filler {
 	eval := func(i, j int) float64 {
@@ -47,7 +47,7 @@ type Precomputed struct{}
 
 func (Precomputed) Copies() int { return 0 }
 
-func (Precomputed) Prepare(p, reference *Points) error {
+func (Precomputed) Prepare(ctx context.Context, p, reference *Points) error {
 	if reference != nil {
 		return nil
 	}
@@ -58,6 +58,9 @@ func (Precomputed) Prepare(p, reference *Points) error {
 	}
 	const band = 64 // columns whose mirror images stay in cache
 	for first := 0; first < k.Cols; first += band {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		for i := first; i < k.Rows; i++ {
 			row := k.Row(i)
 			for j := first; j < min(first+band, i); j++ {

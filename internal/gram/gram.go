@@ -15,7 +15,7 @@ import (
 type Kernel interface {
 	// Prepare readies p for use against the reference set, or, if that is nil,
 	// as a reference set.
-	Prepare(p, reference *Points) error
+	Prepare(ctx context.Context, p, reference *Points) error
 	// Copies returns how many copies of the rows Prepare may make.
 	Copies() int
 	filler(ctx context.Context, x, z *Points) tile.Filler

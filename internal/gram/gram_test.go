@@ -22,10 +22,10 @@ func rawRows(seed uint64, n int, offset float64) tile.Dense {
 // fill returns the values between z and x, or within x if z has no rows.
 func fill(t *testing.T, k Kernel, z, x tile.Dense) (tile.Dense, error) {
 	reference := &Points{Rows: x}
-	others, err := reference, k.Prepare(reference, nil)
+	others, err := reference, k.Prepare(t.Context(), reference, nil)
 	if err == nil && z.Rows > 0 {
 		others = &Points{Rows: z}
-		err = k.Prepare(others, reference)
+		err = k.Prepare(t.Context(), others, reference)
 	}
 	if err != nil {
 		return tile.Dense{}, err

@@ -11,7 +11,7 @@ type Inner func(products []float64)
 
 func (Inner) Copies() int { return 0 }
 
-func (Inner) Prepare(p, _ *Points) error {
+func (Inner) Prepare(_ context.Context, p, _ *Points) error {
 	p.coords = p.Rows
 	return nil
 }

@@ -16,7 +16,7 @@ type Network struct {
 
 func (Network) Copies() int { return 1 }
 
-func (Network) Prepare(p, _ *Points) error { return p.requireDirections(p.normalise(1, 0)) }
+func (Network) Prepare(ctx context.Context, p, _ *Points) error { return p.directions(ctx, 0) }
 
 // Eval returns the kernel on one pair of rows, or NaN where it has no value.
 func (k Network) Eval(x, z []float64) float64 {

@@ -22,13 +22,15 @@ func (k Tangent) Copies() int {
 	return 1
 }
 
-func (k Tangent) Prepare(p, _ *Points) error {
+func (k Tangent) Prepare(ctx context.Context, p, _ *Points) error {
 	if !k.Unit {
-		return p.requireDirections(p.normalise(1, k.Bias))
+		return p.directions(ctx, k.Bias)
 	}
-	err := p.requireDirections(p.normalise(1, 0))
+	if err := p.directions(ctx, 0); err != nil {
+		return err
+	}
 	units := Points{Rows: p.coords}
-	units.normalise(1, k.Bias)
+	err := units.directions(ctx, k.Bias)
 	p.coords = units.coords
 	return err
 }
@@ -81,9 +83,9 @@ type DeepTangent struct {
 
 func (DeepTangent) Copies() int { return 1 }
 
-func (k DeepTangent) Prepare(p, _ *Points) error {
-	p.sizes = p.normalise(k.Weight/math.Sqrt(float64(p.Rows.Cols)), k.Bias)
-	return nil
+func (k DeepTangent) Prepare(ctx context.Context, p, _ *Points) (err error) {
+	p.sizes, err = p.normalise(ctx, k.Weight/math.Sqrt(float64(p.Rows.Cols)), k.Bias)
+	return err
 }
 
 // propagate gives each point a column of dst: s and b for each layer, then the

@@ -26,12 +26,12 @@ func forms(last float64) map[string]mat.Matrix {
 
 func TestEveryFormIsCopiedAlike(t *testing.T) {
 	for name, m := range forms(6) {
-		rows, err := Own("x", m)
+		rows, err := Own(t.Context(), "x", m)
 		if err != nil || !slices.Equal(rows.Data, []float64{1, 2, 3, 4, 5, 6}) {
 			t.Fatalf("%s: got %v and %v", name, rows, err)
 		}
 		rows.Zero()
-		last, err := BorrowRows("x", m, 2, 10)
+		last, err := BorrowRows(t.Context(), "x", m, 2, 10)
 		if err != nil || last.Rows != 1 || !slices.Equal(last.Row(0), []float64{5, 6}) {
 			t.Errorf("%s: the last row is %v, with %v", name, last, err)
 		}
@@ -40,7 +40,7 @@ func TestEveryFormIsCopiedAlike(t *testing.T) {
 
 func TestAnEntryThatIsNotFiniteIsLocated(t *testing.T) {
 	for name, m := range forms(math.Inf(1)) {
-		_, err := BorrowRows("z", m, 1, 2)
+		_, err := BorrowRows(t.Context(), "z", m, 1, 2)
 		if !errors.Is(err, errs.ErrNotFinite) || !strings.Contains(err.Error(), "z has +Inf in row 2, column 1") {
 			t.Errorf("%s: got %v", name, err)
 		}

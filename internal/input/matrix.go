@@ -3,6 +3,7 @@
 package input
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"reflect"
@@ -67,41 +68,82 @@ func RequireRows(name string, m mat.Matrix, n int) (cols int, err error) {
 		errs.ErrShape, name, rows, n)
 }
 
+// betweenLooks entries are read between two looks at the context.
+const betweenLooks = 1 << 12
+
 // BorrowRows returns up to count rows of m from first on, checked to be finite.
 // They may share m's storage, so they must be neither changed nor kept.
-func BorrowRows(name string, m mat.Matrix, first, count int) (tile.Dense, error) {
-	var block tile.Dense
+func BorrowRows(ctx context.Context, name string, m mat.Matrix, first, count int) (tile.Dense, error) {
+	block, err := readRows(ctx, m, first, count)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	err = EachRow(ctx, block, func(i int) error {
+		if j := simd.FirstNotFinite(block.Row(i)); j >= 0 {
+			return fmt.Errorf("%w: %s has %v in row %d, column %d; drop or replace it",
+				errs.ErrNotFinite, name, block.Row(i)[j], first+i, j)
+		}
+		return nil
+	})
+	return block, err
+}
+
+// EachRow visits the rows of m in order, until one fails or the context ends.
+func EachRow(ctx context.Context, m tile.Dense, visit func(i int) error) error {
+	band := 1 + betweenLooks/(m.Cols+1)
+	for first := 0; first < m.Rows; first += band {
+		for i := first; i < min(first+band, m.Rows); i++ {
+			if err := visit(i); err != nil {
+				return err
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readRows(ctx context.Context, m mat.Matrix, first, count int) (tile.Dense, error) {
 	if raw, ok := m.(mat.RawMatrixer); ok {
-		block = tile.Dense(raw.RawMatrix()).RowRange(first, count)
-	} else {
-		block = readRows(m, first, count)
+		return tile.Dense(raw.RawMatrix()).RowRange(first, count), nil
+	}
+	rows, cols := m.Dims()
+	block := tile.New[float64](min(count, rows-first), cols)
+	if t, ok := m.(mat.Untransposer); ok {
+		if raw, ok := t.Untranspose().(mat.RawMatrixer); ok {
+			return block, Transpose(ctx, block, tile.Dense(raw.RawMatrix()).ColRange(first, count))
+		}
 	}
 	for i := range block.Rows {
-		if j := simd.FirstNotFinite(block.Row(i)); j >= 0 {
-			return tile.Dense{}, fmt.Errorf("%w: %s has %v in row %d, column %d; drop or replace it",
-				errs.ErrNotFinite, name, block.Row(i)[j], first+i, j)
+		for j := range cols {
+			at := i*cols + j
+			if at%betweenLooks == 0 && ctx.Err() != nil {
+				return tile.Dense{}, ctx.Err()
+			}
+			block.Data[at] = m.At(first+i, j)
 		}
 	}
 	return block, nil
 }
 
-func readRows(m mat.Matrix, first, count int) tile.Dense {
-	rows, cols := m.Dims()
-	block := tile.New[float64](min(count, rows-first), cols)
-	if t, ok := m.(mat.Untransposer); ok {
-		if raw, ok := t.Untranspose().(mat.RawMatrixer); ok {
-			return block.CopyTransposed(tile.Dense(raw.RawMatrix()).ColRange(first, count))
+// Transpose sets dst to the transpose of src, unless the context ends first.
+func Transpose(ctx context.Context, dst, src tile.Dense) error {
+	const edge = 512
+	for i := 0; i < src.Rows; i += edge {
+		for j := 0; j < src.Cols; j += edge {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			dst.View(j, i, edge, edge).CopyTransposed(src.View(i, j, edge, edge))
 		}
 	}
-	for i := range block.Rows {
-		mat.Row(block.Row(i), first+i, m)
-	}
-	return block
+	return nil
 }
 
 // Borrow is BorrowRows for the whole of m.
-func Borrow(name string, m mat.Matrix) (tile.Dense, error) {
-	return BorrowRows(name, m, 0, math.MaxInt)
+func Borrow(ctx context.Context, name string, m mat.Matrix) (tile.Dense, error) {
+	return BorrowRows(ctx, name, m, 0, math.MaxInt)
 }
 
 // BorrowBytes is what Borrow allocates.
@@ -113,10 +155,23 @@ func BorrowBytes(m mat.Matrix) float64 {
 }
 
 // Own is Borrow with a result that may be changed and kept.
-func Own(name string, m mat.Matrix) (tile.Dense, error) {
-	block, err := Borrow(name, m)
-	if _, shared := m.(mat.RawMatrixer); shared {
-		block = block.Clone()
+func Own(ctx context.Context, name string, m mat.Matrix) (tile.Dense, error) {
+	block, err := Borrow(ctx, name, m)
+	if _, shared := m.(mat.RawMatrixer); err != nil || !shared {
+		return block, err
 	}
-	return block, err
+	return Clone(ctx, block)
+}
+
+// Clone copies m, unless the context ends first.
+func Clone(ctx context.Context, m tile.Dense) (tile.Dense, error) {
+	const atOnce = 1 << 19
+	if m.Rows*m.Cols < atOnce {
+		return m.Clone(), nil
+	}
+	own := tile.New[float64](m.Rows, m.Cols)
+	return own, EachRow(ctx, m, func(i int) error {
+		copy(own.Row(i), m.Row(i))
+		return nil
+	})
 }

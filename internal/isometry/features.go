@@ -39,7 +39,7 @@ func (l Lemma) FilteredKernel(ctx context.Context) (*mat.SymDense, error) {
 	if err := par.Claim(ctx, "the filtered kernel", par.MatrixBytes(l.x.Rows, l.x.Rows)); err != nil {
 		return nil, err
 	}
-	products, err := l.rowProducts()
+	products, err := l.rowProducts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -99,10 +99,10 @@ func (l Lemma) featureMatrix(ctx context.Context, name string, family *poly.Fami
 }
 
 // rowProducts returns K^[≤ι], from the series and not from Φ.
-func (l Lemma) rowProducts() (tile.Source, error) {
+func (l Lemma) rowProducts(ctx context.Context) (tile.Source, error) {
 	k := kern.Polynomial.With(l.coef...)
 	floats.Scale(1/float64(l.x.Rows), k.Parameters)
-	basis, err := kern.BasisOf(k, "x", l.x)
+	basis, err := kern.BasisOf(ctx, k, "x", l.x)
 	if err != nil {
 		return tile.Source{}, err
 	}

@@ -71,7 +71,7 @@ func Measure(ctx context.Context, x mat.Matrix, coef []float64, onSphere bool) (
 	if err := par.Claim(ctx, fmt.Sprintf("a matrix of order %d", min(n, p)), held); err != nil {
 		return Lemma{}, Eigenvalue{}, err
 	}
-	rows, err := ownRows(x, onSphere)
+	rows, err := ownRows(ctx, x, onSphere)
 	if err != nil {
 		return Lemma{}, Eigenvalue{}, err
 	}
@@ -80,19 +80,19 @@ func Measure(ctx context.Context, x mat.Matrix, coef []float64, onSphere bool) (
 	return l, least, err
 }
 
-func ownRows(x mat.Matrix, onSphere bool) (tile.Dense, error) {
-	rows, err := input.Own("x", x)
+func ownRows(ctx context.Context, x mat.Matrix, onSphere bool) (tile.Dense, error) {
+	rows, err := input.Own(ctx, "x", x)
 	if err != nil || !onSphere {
 		return rows, err
 	}
-	for i := range rows.Rows {
+	return rows, input.EachRow(ctx, rows, func(i int) error {
 		sample.ScaleToSphere(rows.Row(i))
 		if math.IsNaN(rows.Row(i)[0]) {
-			return tile.Dense{}, fmt.Errorf("%w: row %d of x is zero, so it cannot be scaled to length √d; drop it",
+			return fmt.Errorf("%w: row %d of x is zero, so it cannot be scaled to length √d; drop it",
 				errs.ErrArgument, i)
 		}
-	}
-	return rows, nil
+		return nil
+	})
 }
 
 func (l Lemma) leastEigenvalue(ctx context.Context, order int, held float64) (Eigenvalue, error) {
@@ -127,7 +127,7 @@ func (l Lemma) factorise(ctx context.Context, held float64) (_ *chol.Factor, err
 	if p, _ := poly.Count(l.x.Cols, len(coef)-1); p <= l.x.Rows {
 		smaller, err = l.featureProducts(ctx, coef)
 	} else {
-		smaller, err = l.rowProducts()
+		smaller, err = l.rowProducts(ctx)
 	}
 	if err != nil {
 		return nil, err

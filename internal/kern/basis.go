@@ -36,16 +36,16 @@ func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work flo
 	if err := par.Claim(ctx, fmt.Sprintf("a kernel on %d rows", n), b.bytes(n)+work); err != nil {
 		return nil, err
 	}
-	rows, err := input.Own(name, x)
+	rows, err := input.Own(ctx, name, x)
 	if err != nil {
 		return nil, err
 	}
-	return b.on(name, rows)
+	return b.on(ctx, name, rows)
 }
 
 // BasisOf takes over rows that are finite. Rows of no columns stand for those of
 // a precomputed kernel.
-func BasisOf(k Kernel, name string, rows tile.Dense) (*Basis, error) {
+func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
 	if rows.Cols == 0 {
 		return &Basis{Kernel: k, Cols: rows.Rows, blocks: gram.Precomputed{}, points: &gram.Points{Rows: rows}}, nil
 	}
@@ -53,7 +53,7 @@ func BasisOf(k Kernel, name string, rows tile.Dense) (*Basis, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.on(name, rows)
+	return b.on(ctx, name, rows)
 }
 
 func emptyBasis(k Kernel, d int) (Basis, error) {
@@ -64,9 +64,9 @@ func emptyBasis(k Kernel, d int) (Basis, error) {
 }
 
 // on returns the basis of the same kernel on other rows.
-func (b Basis) on(name string, rows tile.Dense) (*Basis, error) {
+func (b Basis) on(ctx context.Context, name string, rows tile.Dense) (*Basis, error) {
 	b.points = &gram.Points{Rows: rows, Name: name}
-	if err := b.blocks.Prepare(b.points, nil); err != nil {
+	if err := b.blocks.Prepare(ctx, b.points, nil); err != nil {
 		return nil, err
 	}
 	return &b, nil
@@ -100,7 +100,7 @@ func (b *Basis) ForPrediction() *Basis {
 }
 
 // Subset keeps some rows. Precomputed values come for all rows, so there it keeps all.
-func (b *Basis) Subset(name string, rows []int) (*Basis, error) {
+func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, error) {
 	if b.Kernel.Kind == Precomputed {
 		return b.ForPrediction(), nil
 	}
@@ -108,7 +108,7 @@ func (b *Basis) Subset(name string, rows []int) (*Basis, error) {
 	for to, from := range rows {
 		copy(kept.Row(to), b.points.Rows.Row(from))
 	}
-	return b.on(name, kept)
+	return b.on(ctx, name, kept)
 }
 
 // Symmetric returns every entry of a symmetric source.

@@ -35,12 +35,12 @@ func (b *Basis) Over(ctx context.Context, x mat.Matrix, pass Pass) (tile.Dense, 
 	}
 	result := tile.New[float64](total, pass.Cols)
 	for first := 0; first < total; first += count {
-		rows, err := input.BorrowRows("x", x, first, count)
+		rows, err := input.BorrowRows(ctx, "x", x, first, count)
 		if err != nil {
 			return tile.Dense{}, err
 		}
 		batch := &gram.Points{Rows: rows, Name: "x", First: first}
-		if err := b.blocks.Prepare(batch, b.points); err != nil {
+		if err := b.blocks.Prepare(ctx, batch, b.points); err != nil {
 			return tile.Dense{}, err
 		}
 		values := gram.Matrix(b.blocks, batch, b.points)

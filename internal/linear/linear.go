@@ -2,6 +2,7 @@
 package linear
 
 import (
+	"context"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
@@ -28,7 +29,7 @@ func Apply(weights []float64, intercept float64, x mat.Matrix) (*mat.VecDense, e
 	}
 	values := tile.New[float64](rows, 1)
 	for first := 0; first < rows; first += batch {
-		block, err := input.BorrowRows("x", x, first, batch)
+		block, err := input.BorrowRows(context.Background(), "x", x, first, batch)
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution,
 	if err != nil || s.Infeasible {
 		return KernelSolution{Solution: s}, err
 	}
-	support, err := b.Subset("the support vectors", linear.Support(s.Weights))
+	support, err := b.Subset(ctx, "the support vectors", linear.Support(s.Weights))
 	return KernelSolution{Solution: s, Basis: support}, err
 }
 

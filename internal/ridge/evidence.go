@@ -22,8 +22,8 @@ type targets struct {
 	units  []float64
 }
 
-func readTargets(y mat.Matrix) (targets, error) {
-	columns, err := input.Borrow("y", y)
+func readTargets(ctx context.Context, y mat.Matrix) (targets, error) {
+	columns, err := input.Borrow(ctx, "y", y)
 	if err != nil {
 		return targets{}, err
 	}

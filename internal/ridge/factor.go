@@ -52,7 +52,7 @@ func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (ta
 	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.Size())); err != nil {
 		return targets{}, err
 	}
-	return readTargets(y)
+	return readTargets(ctx, y)
 }
 
 // NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x.

@@ -24,7 +24,7 @@ func PathNeeds(targets, ridges int) Needs {
 
 // Path fits y at each of the ridges, from one computation of the Gram matrix.
 func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
-	t, err := readTargets(y)
+	t, err := readTargets(ctx, y)
 	if err != nil {
 		return nil, err
 	}

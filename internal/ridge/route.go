@@ -32,7 +32,7 @@ type problem struct {
 
 // Fit solves for y, which has a row for each of the system's.
 func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
-	t, err := readTargets(y)
+	t, err := readTargets(ctx, y)
 	if err != nil {
 		return Fit{}, err
 	}

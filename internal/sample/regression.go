@@ -46,10 +46,7 @@ func Truth(ctx context.Context, f Target, name string, x mat.Matrix) ([]float64,
 		return values, nil
 	}
 	for i := range values {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		row, err := input.BorrowRows(name, x, i, 1)
+		row, err := input.BorrowRows(ctx, name, x, i, 1)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/minnorm/minnorm/internal/errs"
@@ -102,7 +103,7 @@ func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense) *kern.Basis {
 	if r.Finish() != nil {
 		return nil
 	}
-	b, err := kern.BasisOf(k, "the training rows", rows)
+	b, err := kern.BasisOf(context.Background(), k, "the training rows", rows)
 	if err != nil {
 		r.Fail("the saved kernel is invalid (%v)", err)
 	}
