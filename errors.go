@@ -3,7 +3,7 @@ package minnorm
 import "github.com/minnorm/minnorm/internal/errs"
 
 // The package's errors wrap these, and [errors.Is] finds them. The exceptions are
-// a context's own error, a trial's, and the verdict of [Estimate.Check].
+// a context's own error, a trial's, and a check's refutation of a theory.
 var (
 	// ErrShape means that an argument is nil, empty, or of the wrong size.
 	ErrShape = errs.ErrShape
@@ -22,6 +22,8 @@ var (
 	ErrNotInterpolable = errs.ErrNotInterpolable
 	// ErrNotSeparable means that no function of the class separates the labels.
 	ErrNotSeparable = errs.ErrNotSeparable
+	// ErrInconclusive means that the trials are too few to confirm a theory or to refute it.
+	ErrInconclusive = errs.ErrInconclusive
 	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
 	ErrEncoding = errs.ErrEncoding
 )

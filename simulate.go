@@ -142,28 +142,68 @@ func (s *Simulation) Quantile(name string, q float64) float64 {
 	return study.Quantile(s.Values(name), q)
 }
 
-// An Estimate is the mean of a value over trials, with its standard error.
+// An Estimate is the mean of a value over trials, with its standard error. One
+// from a [Simulation] also knows the shape of the outcomes: their skew, or that
+// they took only one or two values. One written as a literal is judged as normal.
 type Estimate struct {
 	Name         string
 	Mean, StdErr float64 // NaN without a trial, and without two
 	Trials       int
+
+	shape study.Shape
 }
 
 // Estimate summarises the trials that returned name.
 func (s *Simulation) Estimate(name string) Estimate {
-	return Estimate(study.Summarise(name, s.Values(name)))
+	e := study.Summarise(name, s.Values(name))
+	return Estimate{Name: name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, shape: e.Shape}
 }
 
-// Check is nil if want lies in the mean's 99.9% t interval, widened by
-// slack·|want| to allow for finite size; 0.03 allows 3%. So a true theory fails
-// one check in a thousand, or fewer with slack.
+func (e Estimate) summary() study.Summary {
+	return study.Summary{Name: e.Name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, Shape: e.shape}
+}
+
+// Interval returns a range that holds the true mean with about the given
+// probability, such as 0.95, or more. It is Student's t interval, widened for
+// the skew that the trials cannot rule out. For outcomes of two values it is
+// Clopper and Pearson's exact one. Where all are equal, it allows for a rare one
+// that is as far off as zero is, or 1 away from a zero.
 //
-// Thin evidence never passes. With fewer than five trials, or a t interval whose
-// half-width is over a quarter of a non-zero want, the check is inconclusive.
-// A NaN never passes, nor does a name that no trial returned.
+// Both ends are NaN without two finite outcomes, or a level between 0 and 1.
+func (e Estimate) Interval(level float64) (low, high float64) {
+	i := e.summary().Interval(level)
+	return i.Low, i.High
+}
+
+// Check asks whether the trials contradict want. It is nil if want lies in the
+// mean's 99.9% interval, widened by slack·|want| to allow for finite size; 0.03
+// allows 3%. It refutes want only outside [Estimate.Interval] at that level, so a
+// true theory is refuted one time in a thousand, or fewer with slack. Outcomes
+// that are all equal never refute.
+//
+// Thin evidence gets [ErrInconclusive]: fewer than five trials, an interval whose
+// half-width is over a quarter of a non-zero want, or a want that only more skew
+// than was seen could explain. A NaN never passes, nor does a name that no trial
+// returned.
+//
+// Not to refute is not to confirm. For that, use [Estimate.CheckWithin].
 func (e Estimate) Check(want, slack float64) error {
 	if err := cmp.Or(input.Finite("want", want), input.InRange("slack", slack, 0, 1)); err != nil {
 		return err
 	}
-	return study.Summary(e).Check(want, slack)
+	return e.summary().Check(want, slack)
+}
+
+// CheckWithin is nil only if the evidence puts the true mean within tol·|want| of
+// want: the 98% [Estimate.Interval] lies inside that range. A mean that is further
+// off passes at most about one time in a hundred.
+//
+// If the 99.9% interval lies wholly outside the range, the theory is refuted.
+// Between the two, the error is [ErrInconclusive], and more trials will decide.
+// A want of zero has no range; check a ratio against 1 instead.
+func (e Estimate) CheckWithin(want, tol float64) error {
+	if err := cmp.Or(input.Finite("want", want), input.NonNegative("tol", tol)); err != nil {
+		return err
+	}
+	return e.summary().CheckWithin(want, tol)
 }

@@ -16,6 +16,7 @@ var (
 	ErrNotPositiveSemidefinite = errors.New("minnorm: not positive semidefinite")
 	ErrNotInterpolable         = errors.New("minnorm: not interpolable")
 	ErrNotSeparable            = errors.New("minnorm: not separable")
+	ErrInconclusive            = errors.New("minnorm: inconclusive")
 	ErrEncoding                = errors.New("minnorm: bad encoding")
 )
 

@@ -6,9 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/minnorm/minnorm/internal/simd"
 )
 
 // Results is what the trials of a plan returned.
@@ -57,30 +54,4 @@ func Quantile(values []float64, q float64) float64 {
 		return below
 	}
 	return (1-share)*below + share*values[int(whole)+1]
-}
-
-// A Summary is the mean of some values, with its standard error.
-type Summary struct {
-	Name         string
-	Mean, StdErr float64
-	Trials       int
-}
-
-// Summarise overwrites the values.
-func Summarise(name string, values []float64) Summary {
-	s := Summary{Name: name, Mean: math.NaN(), StdErr: math.NaN(), Trials: len(values)}
-	if len(values) == 0 {
-		return s
-	}
-	if simd.FirstNotFinite(values) >= 0 {
-		s.Mean = stat.Mean(values, nil)
-		return s
-	}
-	// Measured from the first, equal values have exactly their own mean.
-	unit := simd.Normalise(values)
-	first := values[0]
-	floats.AddConst(-first, values)
-	mean, deviation := stat.MeanStdDev(values, nil)
-	s.Mean, s.StdErr = unit*(first+mean), unit*stat.StdErr(deviation, float64(s.Trials))
-	return s
 }
