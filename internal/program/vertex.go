@@ -74,27 +74,19 @@ func (s *simplex) residual(f *family, dst, values []float64) {
 	if f == &s.rows {
 		for i, v := range values {
 			for j, z := range s.z.Row(i)[:len(dst)] {
-				dst[j], lost[j] = subtractExactly(dst[j], lost[j], z, v)
+				dst[j], lost[j] = simd.SubtractExactly(dst[j], lost[j], z, v)
 			}
 		}
 	} else {
 		for i := range dst {
 			sum, rest := dst[i], 0.0
 			for j, z := range s.z.Row(i)[:len(values)] {
-				sum, rest = subtractExactly(sum, rest, z, values[j])
+				sum, rest = simd.SubtractExactly(sum, rest, z, values[j])
 			}
 			dst[i], lost[i] = sum, rest
 		}
 	}
 	floats.Add(dst, lost)
-}
-
-// subtractExactly takes a·b from sum, and adds the rounding errors to lost.
-func subtractExactly(sum, lost, a, b float64) (float64, float64) {
-	product := float64(a * b) // the conversion forbids fusing
-	next := sum - product
-	taken := sum - next
-	return next, lost + ((sum - (next + taken)) + (taken - product) - math.FMA(a, b, -product))
 }
 
 // magnitudes is spread with every term made positive.

@@ -54,7 +54,7 @@ func (s Summary) student(tail, skewDown, skewUp float64) Interval {
 // that missed a long tail, and so show too little of it. TestErrorRates measures
 // what the two factors achieve.
 func (s Summary) guarded(tail, skew float64) Interval {
-	const seen, unseen = 3, 3
+	const seen, unseen = 3, 4
 	z := distuv.UnitNormal.Quantile(1 - tail)
 	doubt := unseen * z / math.Sqrt(float64(s.Trials))
 	return s.student(tail, max(doubt-seen*skew, 0), max(doubt+seen*skew, 0))

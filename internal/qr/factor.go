@@ -1,0 +1,171 @@
+// Package qr solves least-squares problems without squaring their condition number.
+//
+// With pivots chosen by their true lengths, A = Q·R, and each row of R is a scale
+// times a row of modest entries. So R·Rᵀ + μI is well conditioned once it is
+// scaled, however the columns of A differ in size, and
+//
+//	θ = Rᵀ(R·Rᵀ + μI)⁻¹Qᵀy
+//
+// is the ridge fit, or with μ = 0 the least-squares fit of least norm.
+package qr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+const epsilon = 0x1p-52
+
+// A Problem is to minimise ‖Aθ − y‖² + Damping²·‖θ‖², for any y.
+type Problem struct {
+	// A is X with each column times its weight. X is kept, and never changed.
+	X       tile.Dense
+	Weights []float64 // nil: all 1
+	Damping float64
+	// Rounded says that X was computed, and so is off by rounding itself.
+	Rounded bool
+}
+
+// A Factor solves a problem. It is immutable.
+type Factor struct {
+	Problem
+	*pivoting
+	rowScale []float64           // by which the rows were multiplied; nil: by nothing
+	scale    []float64           // S, the root of Damping² plus each pivot's square
+	b        tile.Dense          // (S⁻¹R)ᵀ, with its rows in the order of X's columns
+	normal   tile.Lower[float64] // the factor of S⁻¹(R·Rᵀ + Damping²·I)S⁻¹
+}
+
+// Bytes bounds what New needs for n rows and p columns, beside X.
+func Bytes(ctx context.Context, n, p int) float64 {
+	const perColumn = 3*panelWidth + 16
+	rank := min(n, p)
+	return par.MatrixBytes(n+rank+perColumn, p) + tile.LowerBytes(ctx, rank) + par.MatrixBytes(n, 2)
+}
+
+// New factorises the problem.
+func New(ctx context.Context, problem Problem) (*Factor, error) {
+	f := &Factor{Problem: problem}
+	if f.Weights == nil {
+		f.Weights = slices.Repeat([]float64{1}, f.X.Cols)
+	}
+	if err := f.triangulate(ctx); err != nil {
+		return nil, err
+	}
+	return f, f.factorNormal(ctx)
+}
+
+// triangulate first tries rows of one size, where they might all be interpolated:
+// that changes no solution, and keeps long rows from hiding short ones.
+func (f *Factor) triangulate(ctx context.Context) (err error) {
+	n, work := f.X.Rows, tile.New[float64](f.X.Cols, f.X.Rows)
+	for _, level := range []bool{n <= f.X.Cols && f.Damping == 0, false} {
+		if err := input.Transpose(ctx, work, f.X); err != nil {
+			return err
+		}
+		f.rowScale = nil
+		if level {
+			f.rowScale = levelRows(work, f.Weights)
+		}
+		f.pivoting, err = pivot(ctx, work, f.Weights, roundingFloor(n))
+		if err != nil || f.rowScale == nil || f.rank == n {
+			break
+		}
+	}
+	return err
+}
+
+// levelRows lengthens the rows of a transposed matrix that are short in every
+// column, by powers of two. It returns those, or nil if no row is.
+func levelRows(work tile.Dense, weights []float64) []float64 {
+	const short = 0x1p-6
+	shares := make([]float64, work.Cols)
+	for j, weight := range weights {
+		if largest := simd.Largest(work.Row(j)); weight > 0 && largest > 0 {
+			for i, v := range work.Row(j) {
+				shares[i] = max(shares[i], math.Abs(v)/largest)
+			}
+		}
+	}
+	if slices.Min(shares) >= short {
+		return nil
+	}
+	for i, share := range shares {
+		_, exponent := math.Frexp(share)
+		shares[i] = math.Ldexp(1, min(max(-exponent, 0), 1000))
+	}
+	tile.ScaleCols(work, shares)
+	return shares
+}
+
+func (f *Factor) factorNormal(ctx context.Context) error {
+	f.scale, f.b = make([]float64, f.rank), tile.New[float64](f.X.Cols, f.rank)
+	for k := range f.scale {
+		f.scale[k] = math.Hypot(f.columns[k].weight(), f.Damping)
+	}
+	err := input.EachRow(ctx, f.b, func(j int) error {
+		c := f.columns[j]
+		for k, v := range f.work.Row(j)[:min(j+1, f.rank)] {
+			f.b.Row(c.index)[k] = v * c.size / f.scale[k]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	f.normal = tile.NewLower[float64](ctx, f.rank)
+	if err := tile.ColNormal(ctx, f.normal, f.b, slices.Repeat([]float64{1}, f.b.Rows)); err != nil {
+		return err
+	}
+	for k, s := range f.scale {
+		*f.normal.At(k, k) += (f.Damping / s) * (f.Damping / s)
+	}
+	err = chol.Plain(par.Quiet(ctx), f.normal, 0)
+	if errors.Is(err, chol.ErrSmallPivot) {
+		return fmt.Errorf("%w: float64 cannot tell the columns apart; standardise them", errs.ErrNoConvergence)
+	}
+	return err
+}
+
+// Rank returns the number of columns that are more than rounding away from a
+// combination of the others, whatever their units.
+func (f *Factor) Rank() int { return f.rank }
+
+// Lost bounds the lengths of the remainders that were taken for rounding.
+func (f *Factor) Lost() (lost float64) {
+	if f.rank < f.X.Rows {
+		for _, c := range f.columns[f.rank:] {
+			lost = max(lost, f.floor*c.noise*c.size)
+		}
+	}
+	return lost
+}
+
+// sensitivity is the factor by which a change of the columns, relative to each,
+// turns the space that they span. Damping hides the directions that turn most.
+func (f *Factor) sensitivity() (worst float64) {
+	for k, s := range f.scale {
+		worst = max(worst, f.columns[k].noise*(f.columns[k].size/s))
+	}
+	return worst
+}
+
+// Rank returns the rank of the matrix whose columns are the rows of work, which it
+// overwrites. Entries are trusted to the given relative error, or to rounding. Rows
+// of the matrix count alike, however short.
+func Rank(ctx context.Context, work tile.Dense, doubt float64) (int, error) {
+	ones := slices.Repeat([]float64{1}, work.Rows)
+	levelRows(work, ones)
+	p, err := pivot(ctx, work, ones, max(doubt, roundingFloor(work.Cols)))
+	return p.rank, err
+}

@@ -1,0 +1,211 @@
+package qr
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+const (
+	// panelWidth columns compete for pivots between two updates of the others.
+	panelWidth = 32
+	// A pivot may be this share of the longest remainder outside its panel.
+	latitude = 0.25
+	// A remainder within this factor of its noise has that noise worked out exactly.
+	suspicion = 1e3
+)
+
+// A column is what is known of one column of A, which is stored divided by a power
+// of two. Lengths are in the stored units.
+type column struct {
+	index      int
+	unit, size float64 // that power of two; the same times the column's weight
+	length     float64
+	rest       float64 // the length of what the pivots so far leave of it
+	// noise is the scale of the rounding in rest. It passes length where the column
+	// is a small difference of long ones, as a duration is of two timestamps.
+	noise   float64
+	cleared float64 // noise/rest, when the noise was last exact
+}
+
+// weight returns the true length of the remainder, by which pivots are chosen. That
+// keeps each row of R below its diagonal entry, as a least norm needs.
+func (c column) weight() float64 { return c.size * c.rest }
+
+// pivoting is Householder's factorisation with column pivoting. Row j of work holds
+// a column: its entries of R, and then its reflector or its remainder. The pivots
+// come first, then the columns that are live, then those that depend on the pivots.
+type pivoting struct {
+	work       tile.Dense
+	columns    []column
+	q          orthogonal
+	rank, live int
+	floor      float64 // the share of its noise up to which a remainder is rounding
+}
+
+// roundingFloor allows for the rounding of a sum of n terms, and of the data.
+func roundingFloor(n int) float64 { return (8 + math.Sqrt(float64(n))) * epsilon }
+
+// pivot factorises the matrix whose columns are the rows of work, times their weights.
+func pivot(ctx context.Context, work tile.Dense, weights []float64, floor float64) (*pivoting, error) {
+	p := &pivoting{work: work, columns: make([]column, work.Rows), live: work.Rows, floor: floor}
+	err := input.EachRow(ctx, work, func(j int) error {
+		if weights[j] == 0 {
+			clear(work.Row(j))
+		}
+		unit := simd.Normalise(work.Row(j))
+		length := norm(work.Row(j))
+		p.columns[j] = column{
+			index: j, unit: unit, size: unit * weights[j], length: length, rest: length, noise: length,
+		}
+		return nil
+	})
+	for err == nil && p.rank < min(p.live, work.Cols) {
+		err = p.step(ctx)
+		par.Report(ctx, "QR factorisation", p.rank, 0)
+	}
+	return p, err
+}
+
+// norm is for a stored column, whose squares do not overflow.
+func norm(v []float64) float64 { return math.Sqrt(simd.Dot(v, v)) }
+
+// step factorises one panel, and takes its pivots from the other columns.
+func (p *pivoting) step(ctx context.Context) error {
+	for j := p.live - 1; j >= p.rank && ctx.Err() == nil; j-- {
+		if p.dropIfRounding(j) {
+			p.live--
+			p.swap(j, p.live)
+		}
+	}
+	first, end := p.rank, min(p.rank+panelWidth, p.live)
+	halves, err := p.factorPanel(ctx, end, latitude*p.gatherPanel(end))
+	if err != nil || p.rank == first {
+		return cmp.Or(err, ctx.Err())
+	}
+	b, err := newBlock(ctx, first, p.work.RowRange(first, p.rank-first), halves)
+	if err != nil {
+		return err
+	}
+	p.q = append(p.q, b)
+	others := p.work.RowRange(end, p.live-end)
+	if err := b.apply(ctx, others, toCoordinates); err != nil {
+		return err
+	}
+	return par.Job{Tasks: others.Rows, Flops: sweepFlops(others)}.Each(ctx, func(i int) error {
+		p.measure(end+i, first)
+		return nil
+	})
+}
+
+// sweepFlops is the arithmetic that would take as long as a pass over m.
+func sweepFlops(m tile.Dense) float64 { return 2 * tile.Fetch * float64(m.Rows+1) * float64(m.Cols) }
+
+// gatherPanel moves the longest remainders to the places up to end, and returns the
+// longest of the others.
+func (p *pivoting) gatherPanel(end int) float64 {
+	for j := p.rank; j < end; j++ {
+		p.swap(j, p.longest(j, p.live))
+	}
+	if end == p.live {
+		return 0
+	}
+	return p.columns[p.longest(end, p.live)].weight()
+}
+
+func (p *pivoting) longest(from, to int) int {
+	best := from
+	for j := from + 1; j < to; j++ {
+		if p.columns[j].weight() > p.columns[best].weight() {
+			best = j
+		}
+	}
+	return best
+}
+
+// factorPanel takes pivots from the columns up to end, for as long as they are
+// above least. It returns what makeReflector did for each.
+func (p *pivoting) factorPanel(ctx context.Context, end int, least float64) (halves []float64, err error) {
+	for err == nil && p.rank < min(end, p.work.Cols) {
+		k, best := p.rank, p.longest(p.rank, end)
+		if c := p.columns[best]; c.rest == 0 || c.weight() < least {
+			break
+		}
+		p.swap(k, best)
+		reflector := p.work.Row(k)[k:]
+		half := makeReflector(reflector, p.columns[k].rest)
+		halves = append(halves, half)
+		p.rank++
+		others := p.work.RowRange(p.rank, end-p.rank)
+		err = par.Job{Tasks: others.Rows, Flops: sweepFlops(others)}.Each(ctx, func(i int) error {
+			reflect(others.Row(i)[k:], reflector, half)
+			p.measure(p.rank+i, k)
+			p.dropIfRounding(p.rank + i)
+			return nil
+		})
+	}
+	return halves, err
+}
+
+// measure brings column j up to date with the pivots from first on. Their noise
+// is added as if it were independent.
+func (p *pivoting) measure(j, first int) {
+	c, row := &p.columns[j], p.work.Row(j)
+	square := c.noise * c.noise
+	for k := first; k < p.rank; k++ {
+		inherited := row[k] / p.columns[k].rest * p.columns[k].noise
+		square += inherited * inherited
+	}
+	c.rest, c.noise = norm(row[p.rank:]), math.Sqrt(square)
+}
+
+// dropIfRounding clears a remainder that rounding could account for. It must not
+// wait: later pivots may be smaller than that rounding, and would fit it.
+func (p *pivoting) dropIfRounding(j int) bool {
+	c, row := &p.columns[j], p.work.Row(j)
+	if p.rank == len(row) {
+		return false
+	}
+	suspect := c.rest <= suspicion*p.floor*c.noise && c.noise > 2*c.cleared*c.rest
+	if suspect && c.rest > p.floor*c.length {
+		c.noise = p.exactNoise(row, c.length)
+		c.cleared = c.noise / c.rest
+	}
+	if c.rest > p.floor*c.noise {
+		return false
+	}
+	clear(row[p.rank:])
+	c.rest = 0
+	return true
+}
+
+// exactNoise writes a reflected column as a sum of pivots, and returns the scale
+// of the terms.
+func (p *pivoting) exactNoise(row []float64, length float64) float64 {
+	terms := slices.Clone(row[:p.rank])
+	tile.NewOps[float64]().Solve(tile.Vector(terms), p.triangle())
+	for k := range terms {
+		terms[k] *= p.columns[k].length
+	}
+	return math.Hypot(length, norm(terms))
+}
+
+// triangle views the transpose of R's leading triangle, in the stored units.
+func (p *pivoting) triangle() tile.Dense { return p.work.View(0, 0, p.rank, p.rank) }
+
+func (p *pivoting) swap(i, j int) {
+	if i == j {
+		return
+	}
+	p.columns[i], p.columns[j] = p.columns[j], p.columns[i]
+	a, b := p.work.Row(i), p.work.Row(j)
+	for k := range a {
+		a[k], b[k] = b[k], a[k]
+	}
+}

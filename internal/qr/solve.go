@@ -1,0 +1,141 @@
+package qr
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Solution is the fit to one y.
+type Solution struct {
+	// Coef multiplies the columns of X: it is θ times the weights.
+	Coef []float64
+	Norm float64   // ‖θ‖₂
+	Rest []float64 // y − X·Coef, rounded only at the end
+	// Error estimates the distance of the fitted values from the exact fit's, with
+	// the rounding of their own sums.
+	Error float64
+
+	z []float64 // θ = Rᵀ·S⁻¹·z
+}
+
+// Fit solves for y, and refines the solution on X itself until that stops paying.
+func (f *Factor) Fit(ctx context.Context, y []float64) (Solution, error) {
+	const passes = 10
+	s := Solution{Coef: make([]float64, f.X.Cols), Rest: slices.Clone(y), z: make([]float64, f.rank)}
+	var rounding float64
+	for pass, last := 0, math.Inf(1); ; pass++ {
+		step, err := f.misfit(ctx, s, pass > 0)
+		if err != nil {
+			return Solution{}, err
+		}
+		s.Error, err = f.correction(ctx, step)
+		if err != nil {
+			return Solution{}, err
+		}
+		if pass == passes || pass > 0 && !(s.Error < last/2) || pass > 1 && s.Error <= rounding {
+			break
+		}
+		last = s.Error
+		floats.Add(s.z, step)
+		change := tile.MulVec(ctx, make([]float64, f.X.Cols), f.b, step)
+		floats.Add(s.Coef, floats.MulTo(change, change, f.Weights))
+		rounding, err = Residual(ctx, s.Rest, f.X, s.Coef, y)
+		if err != nil {
+			return Solution{}, err
+		}
+	}
+	s.Error = max(s.Error, rounding)
+	if f.Rounded && f.rank < f.X.Rows {
+		s.Error += epsilon * f.sensitivity() * floats.Norm(s.Rest, 2)
+	}
+	theta := make([]float64, f.X.Cols)
+	for j, weight := range f.Weights {
+		if weight > 0 {
+			theta[j] = s.Coef[j] / weight
+		}
+	}
+	s.Norm = floats.Norm(theta, 2)
+	return s, nil
+}
+
+// Residual sets rest to y − X·coef, rounded only at the end. It returns the
+// length of the error that ordinary sums, or rounding coef, would make.
+func Residual(ctx context.Context, rest []float64, x tile.Dense, coef, y []float64) (float64, error) {
+	band, scales := 1+(1<<14)/x.Cols, make([]float64, x.Rows)
+	job := par.Job{Tasks: tile.Count(x.Rows, band), Flops: 4 * sweepFlops(x)}
+	err := job.Each(ctx, func(task int) error {
+		for i := task * band; i < min((task+1)*band, x.Rows); i++ {
+			rest[i], scales[i] = simd.Remainder(y[i], x.Row(i), coef), simd.AbsDot(x.Row(i), coef)
+		}
+		return nil
+	})
+	return epsilon / 2 * floats.Norm(scales, 2), err
+}
+
+// misfit returns Qᵀ·Rest − Damping²·S⁻¹z, which is zero at the solution.
+func (f *Factor) misfit(ctx context.Context, s Solution, refining bool) ([]float64, error) {
+	if refining && f.rank < f.X.Rows {
+		return f.exactMisfit(ctx, s)
+	}
+	v := slices.Clone(s.Rest)
+	err := f.toCoordinates(ctx, tile.Vector(v))
+	for k, scale := range f.scale {
+		v[k] -= f.Damping * (f.Damping / scale) * s.z[k]
+	}
+	return v[:f.rank], err
+}
+
+// exactMisfit gets there from the gradient. Q spans the columns only to within
+// their condition number times ε, and would take that share of a large residual
+// for something that can be fitted.
+func (f *Factor) exactMisfit(ctx context.Context, s Solution) ([]float64, error) {
+	sums, lost := make([]float64, f.X.Cols), make([]float64, f.X.Cols)
+	err := input.EachRow(ctx, f.X, func(i int) error {
+		for j, v := range f.X.Row(i) {
+			sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -s.Rest[i])
+		}
+		return nil
+	})
+	gradient := make([]float64, f.rank)
+	for k, c := range f.columns[:f.rank] {
+		j := c.index
+		gradient[k] = (sums[j]+lost[j])/c.unit - (f.Damping/c.size)*(f.Damping*s.Coef[j]/f.Weights[j])
+	}
+	tile.NewOps[float64]().SolveT(tile.Vector(gradient), f.triangle())
+	return gradient, err
+}
+
+// correction turns a misfit into the change of z that removes it, and returns a
+// bound on how far that moves the fitted values.
+func (f *Factor) correction(ctx context.Context, v []float64) (float64, error) {
+	floats.Div(v, f.scale)
+	if err := chol.Solve(ctx, f.normal, tile.Vector(v)); err != nil {
+		return 0, err
+	}
+	// The change of the fit is R·Rᵀ·S⁻¹v, in Q's coordinates.
+	change := tile.MulVec(ctx, make([]float64, f.X.Cols), f.b, v)
+	moved := tile.MulVecT(ctx, make([]float64, f.X.Rows), f.b, change)
+	floats.Mul(moved, f.scale)
+	if f.rowScale == nil {
+		return floats.Norm(moved, 2), ctx.Err()
+	}
+	err := f.q.apply(ctx, tile.Vector(moved), fromCoordinates)
+	floats.Div(moved, f.rowScale)
+	return floats.Norm(moved, 2), err
+}
+
+func (f *Factor) toCoordinates(ctx context.Context, x tile.Dense) error {
+	if f.rowScale != nil {
+		tile.ScaleCols(x, f.rowScale)
+	}
+	return f.q.apply(ctx, x, toCoordinates)
+}
