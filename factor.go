@@ -97,6 +97,9 @@ type RidgeFit struct {
 // RidgePath fits y at each of the ridges, in their order. It computes the Gram
 // matrix once and keeps it beside each factorisation, in about 8n² bytes. The
 // fits share one copy of x. The options' own Ridge must be zero.
+//
+// If only some ridges have no fit, as zero has none on contradictory rows, it
+// returns the path together with their errors. Their Interpolant is nil.
 func RidgePath(
 	ctx context.Context, k Kernel, x, y mat.Matrix, ridges []float64, o *InterpolantOptions,
 ) ([]RidgeFit, error) {
@@ -112,14 +115,16 @@ func RidgePath(
 		return nil, err
 	}
 	steps, err := system.Path(ctx, y, ridges)
-	if err != nil {
+	if steps == nil {
 		return nil, err
 	}
 	path := make([]RidgeFit, len(steps))
 	for i, step := range steps {
-		path[i] = RidgeFit{Interpolant: &KernelInterpolant{fit: step.Fit}, LeaveOneOut: step.LeaveOneOut}
+		if step.Fit.Basis != nil {
+			path[i] = RidgeFit{Interpolant: &KernelInterpolant{fit: step.Fit}, LeaveOneOut: step.LeaveOneOut}
+		}
 	}
-	return path, nil
+	return path, err
 }
 
 func checkRidges(ridges []float64, o *InterpolantOptions) error {

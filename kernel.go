@@ -38,8 +38,11 @@ var (
 	_ SeriesKernel = PolynomialKernel{}
 )
 
-// KernelFunc makes a [Kernel] of any function. It is called once for each pair
-// of rows; for a function of the inner product, [InnerProductKernel] is faster.
+// KernelFunc makes a [Kernel] of any function. It is called on one pair of rows
+// at a time; for a function of the inner product, [InnerProductKernel] is faster.
+//
+// It must be symmetric. That is checked on every pair of up to 500 rows, and
+// beyond on one pair in 47, spread over all rows and all distances between them.
 type KernelFunc func(x, z []float64) float64
 
 // Eval returns k(x, z).

@@ -90,8 +90,8 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 			wantError(t, saved.zero().UnmarshalBinary(resealed(data[:i])), minnorm.ErrEncoding)
 		}
 		later := slices.Clone(data)
-		later[8] = 2
-		wantError(t, saved.zero().UnmarshalBinary(resealed(later)), minnorm.ErrEncoding, "version 2", "upgrade")
+		later[8] = 99
+		wantError(t, saved.zero().UnmarshalBinary(resealed(later)), minnorm.ErrEncoding, "version 99", "upgrade")
 
 		// Whichever field claims a huge size, nothing of that size is allocated.
 		bytes := allocated(func() {

@@ -94,6 +94,27 @@ func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
 	}
 }
 
+// Version 2 adds weights on the features. The fit is the cubic ((x − 2000)/10)³,
+// which no coefficients on such rows could hold.
+func TestSavedWeightsPredictAsTheyDid(t *testing.T) {
+	k := minnorm.PolynomialKernel{Coef: []float64{1, 3, 3, 1}}
+	x, y := vector(1980, 1990, 2000, 2010, 2020), vector(-8, -1, 0, 1, 8)
+	fitted, loaded := must(minnorm.NewKernelInterpolant(ctx, k, x, y, nil)), new(minnorm.KernelInterpolant)
+	data := pinnedFile(t, "KernelInterpolant.v2.bin", func() []byte { return must(fitted.MarshalBinary()) })
+	if err := loaded.UnmarshalBinary(data); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range []*minnorm.KernelInterpolant{fitted, loaded} {
+		wantMatrix(t, "the cubic", must(f.Predict(ctx, vector(2005, 2030))), vector(0.125, 27), 1e-8)
+	}
+	if !bytes.Equal(must(loaded.MarshalBinary()), data) {
+		t.Error("it is now saved differently")
+	}
+	for i := range data {
+		wantError(t, new(minnorm.KernelInterpolant).UnmarshalBinary(resealed(data[:i])), minnorm.ErrEncoding)
+	}
+}
+
 func TestLawsDrawAsTheyDid(t *testing.T) {
 	for name, law := range map[string]minnorm.Law{
 		"GaussianLaw":    minnorm.GaussianLaw{},

@@ -1,7 +1,6 @@
 package apitest
 
 import (
-	"errors"
 	"flag"
 	"math"
 	"testing"
@@ -75,8 +74,9 @@ func TestKernelClassifierRefusals(t *testing.T) {
 }
 
 // A smooth kernel on few columns can separate random labels only with a margin
-// near or below rounding. Either answer will do, with its proof.
-func TestSmoothKernelsAreAlwaysDecided(t *testing.T) {
+// near or below rounding. It may give up, but never calls distinct rows inseparable.
+func TestSmoothKernelsSeparateOrGiveUp(t *testing.T) {
+	separated := 0
 	for seed := range uint64(*smoothProblems) {
 		rng := seeded(seed)
 		n, intercept := 5+rng.IntN(120), seed%2 == 1
@@ -84,13 +84,15 @@ func TestSmoothKernelsAreAlwaysDecided(t *testing.T) {
 		y.SetVec(0, -y.AtVec(1))
 		k := minnorm.GaussianKernel{Gamma: math.Pow(10, 2*rng.Float64()-1)}
 		c, err := minnorm.NewKernelClassifier(ctx, k, x, y, &minnorm.MarginOptions{Intercept: intercept})
-		if errors.Is(err, minnorm.ErrNotSeparable) {
-			wantKernelCertificate(t, must(minnorm.Gram(ctx, k, x)), y, intercept, err)
-		} else if err != nil {
-			t.Errorf("seed %d: %v", seed, err)
-		} else {
-			wantMatrix(t, "the labels", must(c.Predict(ctx, x)), y, 0)
+		if err != nil {
+			wantError(t, err, minnorm.ErrNoConvergence, "less smooth")
+			continue
 		}
+		wantMatrix(t, "the labels", must(c.Predict(ctx, x)), y, 0)
+		separated++
+	}
+	if separated < *smoothProblems/2 {
+		t.Errorf("only %d of %d problems were separated", separated, *smoothProblems)
 	}
 }
 

@@ -44,26 +44,13 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	if err != nil {
 		return nil, err
 	}
-	f, floor := &Factor{Rank: a.N, l: a, scale: s.scale}, max(pivotFloor(a.N), source.Rounding*0x1p-52)
-	estimate := func() error {
-		inverse, err := inverseNorm(ctx, f.l)
-		f.Condition = s.norm() * inverse
-		return err
+	floor := max(PivotFloor(a.N), source.Rounding*0x1p-52)
+	f, err := s.definite(ctx, floor)
+	if !errors.Is(err, ErrSmallPivot) {
+		return f, err
 	}
 
-	// Many singular matrices factorise with no small pivot, so success is not
-	// enough: the condition must be good too.
-	err = factorisation[float64]{rule: above(floor), prepare: func(i, j int) { scaleTile(s, a, i, j) }}.run(ctx, a)
-	if err == nil {
-		err = estimate()
-		if err == nil && f.Condition*floor < 1 {
-			return f, nil
-		}
-	}
-	if err != nil && !errors.Is(err, ErrSmallPivot) {
-		return nil, err
-	}
-
+	f = &Factor{scale: s.scale}
 	s.sums.Zero()
 	if err := source.FillLower(ctx, "Gram matrix", a); err != nil {
 		return nil, err
@@ -82,12 +69,44 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 			return nil, err
 		}
 	}
-	return f, estimate()
+	return f, f.estimate(ctx, s)
 }
 
-// pivotFloor is the pivot below which rounding could account for a row. At
+// Definite is Filled for a matrix of full rank. Any other gets ErrSmallPivot.
+func Definite(ctx context.Context, a tile.Lower[float64], ridge float64) (*Factor, error) {
+	s, err := newScaling(a, ridge)
+	if err != nil {
+		return nil, err
+	}
+	return s.definite(ctx, PivotFloor(a.N))
+}
+
+// definite factorises without pivots. Many singular matrices have no small pivot,
+// so success is not enough: the condition must be good too.
+func (s *scaling) definite(ctx context.Context, floor float64) (*Factor, error) {
+	plain := factorisation[float64]{rule: above(floor), prepare: func(i, j int) { scaleTile(s, s.a, i, j) }}
+	if err := plain.run(ctx, s.a); err != nil {
+		return nil, err
+	}
+	f := &Factor{Rank: s.a.N, l: s.a, scale: s.scale}
+	if err := f.estimate(ctx, s); err != nil {
+		return nil, err
+	}
+	if !(f.Condition*floor < 1) {
+		return nil, ErrSmallPivot
+	}
+	return f, nil
+}
+
+func (f *Factor) estimate(ctx context.Context, s *scaling) error {
+	inverse, err := inverseNorm(ctx, f.l)
+	f.Condition = s.norm() * inverse
+	return err
+}
+
+// PivotFloor is the pivot below which rounding could account for a row. At
 // small orders n·ε is too little: it misses one singular matrix in a thousand.
-func pivotFloor(n int) float64 { return float64(n+64) * 0x1p-52 }
+func PivotFloor(n int) float64 { return float64(n+64) * 0x1p-52 }
 
 // Solve replaces each row x by A⁺x.
 func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
@@ -107,6 +126,13 @@ func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
 	}
 	f.permute(x, scatter)
 	return nil
+}
+
+// Project replaces each row by its projection on the range of A.
+func (f *Factor) Project(ctx context.Context, x tile.Dense) error {
+	f.permute(x, gather)
+	defer f.permute(x, scatter)
+	return f.span.project(ctx, x)
 }
 
 // InverseDiagonal returns the diagonal of A⁻¹. A must have full rank.

@@ -169,7 +169,7 @@ func (p *pivoting) checkRemainder(ctx context.Context) error {
 			for j := max(first, p.rank); j < min(first+len(row), i+1); j++ {
 				if v := row[j-first]; !(math.Abs(v) <= indefinite) {
 					return fmt.Errorf("%w: at unit diagonal, %d pivots leave %.3g in row %d, column %d "+
-						"of the Gram matrix; use a valid kernel, or a Ridge that outweighs its negative eigenvalues",
+						"of the Gram matrix; use a valid kernel, computed in float64",
 						errs.ErrNotPositiveSemidefinite, p.rank, v, p.order[i], p.order[j])
 				}
 			}

@@ -65,8 +65,8 @@ func newProjector(
 	}
 	err := Plain(ctx, p.normal, 0)
 	if errors.Is(err, ErrSmallPivot) {
-		err = fmt.Errorf("%w: the Gram matrix is singular, and its rows differ too much in size to project on; "+
-			"rescale the rows, or set a Ridge", errs.ErrNoConvergence)
+		err = errs.Imprecise("the Gram matrix is singular, and its rows differ too much in size to project on; " +
+			"standardise the columns of x")
 	}
 	return p, err
 }

@@ -22,3 +22,14 @@ var (
 
 // ErrZeroValue is the answer of a model that no constructor made.
 var ErrZeroValue = fmt.Errorf("%w: the receiver is a zero value; get one from its constructor", ErrArgument)
+
+// Imprecise says that rounding stands between the data and their fit. That is both
+// a failure to converge and, in float64, to interpolate.
+func Imprecise(format string, args ...any) error {
+	return imprecise(fmt.Sprintf(format, args...))
+}
+
+type imprecise string
+
+func (e imprecise) Error() string { return "minnorm: float64 cannot deliver this fit: " + string(e) }
+func (imprecise) Unwrap() []error { return []error{ErrNoConvergence, ErrNotInterpolable} }

@@ -24,6 +24,12 @@ func (k Cosine) filler(ctx context.Context, x, z *Points) tile.Filler {
 	return Inner(k).filler(ctx, x, z)
 }
 
+// Directions returns the rows at unit length. None may be zero.
+func Directions(ctx context.Context, p Points) (tile.Dense, error) {
+	err := p.directions(ctx, 0)
+	return p.coords, err
+}
+
 // normalise sets the coordinates to the unit vectors along (weight·x, bias),
 // and returns the lengths of those vectors. A zero vector stays zero.
 func (p *Points) normalise(ctx context.Context, weight, bias float64) ([]float64, error) {
@@ -69,6 +75,10 @@ func (p *Points) directions(ctx context.Context, bias float64) error {
 	return nil
 }
 
+// nearlyParallel is the gap 1 − |cos θ| below which a cosine's error, divided by
+// sin θ, would be more than about 16ε.
+const nearlyParallel = 2e-3
+
 // angles holds θ, sin θ and the gap 1 − cos θ for one row of a block.
 type angles struct {
 	theta, sine, gap []float64
@@ -84,11 +94,11 @@ func (a *angles) measure(cosines []float64, x, z *Points, i, j int) {
 	near := false
 	for at, c := range cosines {
 		a.gap[at] = 1 - c
-		near = near || math.Abs(c) > 1-simd.Nearness
+		near = near || math.Abs(c) > 1-nearlyParallel
 	}
 	simd.Angles(a.gap, a.theta, a.sine)
 	for at := 0; near && at < len(cosines); at++ {
-		if math.Abs(cosines[at]) > 1-simd.Nearness {
+		if math.Abs(cosines[at]) > 1-nearlyParallel {
 			u, v := x.coords.Row(i), z.coords.Row(j+at)
 			apart, together := squaredNorm(&a.scratch, u, v, -1), squaredNorm(&a.scratch, u, v, 1)
 			a.theta[at], a.sine[at], a.gap[at] = angleOfChords(apart, together)

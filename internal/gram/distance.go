@@ -2,6 +2,7 @@ package gram
 
 import (
 	"context"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,8 +15,11 @@ import (
 // enough digits, three bits, to be worth a copy of the rows.
 const offCentre = 8
 
-// Distance is a kernel that maps squared distances in place.
-type Distance func(squares []float64)
+// Distance is exp(−Gamma·‖x−z‖²), or with Root exp(−Gamma·‖x−z‖).
+type Distance struct {
+	Gamma float64
+	Root  bool
+}
 
 func (Distance) Copies() int { return 1 }
 
@@ -60,14 +64,33 @@ func (p *Points) distantMean(ctx context.Context) ([]float64, error) {
 func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {
 	var scratch tile.Dense
 	return mapProducts(ctx, x, z, func(v []float64, i, j int) {
-		norm, norms := x.sizes[i], z.sizes[j:]
-		if simd.Distances(v, norms, norm) {
+		norm, norms, nearness := x.sizes[i], z.sizes[j:], k.nearness(2*x.sizes[i])
+		if simd.Distances(v, norms, norm, nearness) {
 			for at, square := range v {
-				if simd.Near(square, norm+norms[at]) {
+				if simd.Near(square, norm+norms[at], nearness) {
 					v[at] = squaredNorm(&scratch, x.Rows.Row(i), z.Rows.Row(j+at), -1)
 				}
 			}
 		}
-		k(v)
+		if k.Root {
+			simd.Sqrt(v)
+		}
+		simd.Exp(v, -k.Gamma)
 	})
+}
+
+// nearness returns the share of two squared norms below which a squared distance
+// is recomputed from the rows. Inner products leave it wrong by ε times those norms,
+// and beyond that share the kernel's slope makes at most 16ε of it.
+func (k Distance) nearness(norms float64) float64 {
+	const least, allowed = 1e-4, 16
+	if k.Root {
+		// The slope is steepest for rows at middling distances from the origin.
+		square := k.Gamma * k.Gamma * norms
+		return max(least, min(square/(4*allowed*allowed), 1/(2*math.E*allowed), 50/square))
+	}
+	if exponent := k.Gamma * norms; allowed < exponent && exponent < 1e6 {
+		return max(least, math.Log(exponent/allowed)/exponent)
+	}
+	return least
 }

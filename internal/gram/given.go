@@ -25,21 +25,37 @@ func (k Pairwise) filler(ctx context.Context, x, z *Points) tile.Filler {
 			v[at] = eval(i, j+at)
 		}
 	})
+	step := 1
+	if x.Rows.Rows > checkedWhole {
+		step = checkedOneIn
+	}
+	mirrored := func(i, j int, value float64) error {
+		if mirror := eval(j, i); mirror != value {
+			return checkSymmetry(i, j, value, mirror, eval(i, i), eval(j, j))
+		}
+		return nil
+	}
 	return func(dst tile.Dense, row, col int) error {
-		if err := fill(dst, row, col); err != nil || x != z || row != col {
+		if err := fill(dst, row, col); err != nil || x != z {
 			return err
 		}
-		// Only the lower triangle is evaluated, so sample the upper one.
-		for i := 1; i < dst.Rows && !done(ctx); i++ {
-			above, below := dst.Row(i-1), dst.Row(i)
-			mirror := eval(row+i-1, row+i)
-			if err := checkSymmetry(row+i, row+i-1, below[i-1], mirror, below[i], above[i-1]); err != nil {
-				return err
+		for i := row; i < row+dst.Rows; i++ {
+			values := dst.Row(i - row)[:min(dst.Cols, i-col)]
+			// Counting back from the end, the start moves at another pace than the
+			// diagonal does, so that every row, column and lag has its turn.
+			for at := len(values) - 1 - 3*i%step; at >= 0 && !done(ctx); at -= step {
+				if err := mirrored(i, col+at, values[at]); err != nil {
+					return err
+				}
 			}
 		}
 		return ctx.Err()
 	}
 }
+
+// The lower triangle is what is evaluated. Up to checkedWhole rows, all of it is
+// compared with the upper one; beyond, one pair in checkedOneIn.
+const checkedWhole, checkedOneIn = 500, 47
 
 // Precomputed is the kernel whose rows are already its values against the
 // reference set.

@@ -41,7 +41,9 @@ func TestBlocksMatchPairs(t *testing.T) {
 		blocks Kernel
 		pair   func(x, z []float64) float64
 	}{
-		"distance": {Distance(unchanged), SquaredDistance},
+		"distance": {Distance{Gamma: 0.3}, func(x, z []float64) float64 {
+			return math.Exp(-0.3 * SquaredDistance(x, z))
+		}},
 		"inner":    {Inner(unchanged), func(x, z []float64) float64 { return 3 * MeanProduct(x, z) }},
 		"cosine":   {Cosine(unchanged), CosineBetween},
 		"tangent":  {Tangent{Bias: 2}, Tangent{Bias: 2}.Eval},

@@ -104,11 +104,7 @@ func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, er
 	if b.Kernel.Kind == Precomputed {
 		return b.ForPrediction(), nil
 	}
-	kept := tile.New[float64](len(rows), b.Cols)
-	for to, from := range rows {
-		copy(kept.Row(to), b.points.Rows.Row(from))
-	}
-	return b.on(ctx, name, kept)
+	return b.on(ctx, name, b.Rows().Gather(rows))
 }
 
 // Symmetric returns every entry of a symmetric source.

@@ -12,24 +12,41 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
+// A Span is a list of functions of a row: a Basis, or a kernel's Features.
+type Span interface {
+	// columns is the length of a row.
+	columns() int
+	// bytes bounds what values needs for n rows.
+	bytes(n int) float64
+	// values has a row for each of the batch, and a column for each function.
+	values(ctx context.Context, batch *gram.Points) (tile.Source, error)
+}
+
+func (b *Basis) columns() int { return b.Cols }
+
+func (b *Basis) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
+	err := b.blocks.Prepare(ctx, batch, b.points)
+	return gram.Matrix(b.blocks, batch, b.points), err
+}
+
 // A Pass makes a row of results from each new row, a batch at a time.
 type Pass struct {
 	Stage string // for progress reports
 	Cols  int    // of the result
 	Work  int    // the floats that Fill needs for each row
-	// Fill sets a batch's results from its kernel values against the basis.
+	// Fill sets a batch's results from the values of the span's functions.
 	Fill func(ctx context.Context, dst tile.Dense, values tile.Source) error
 }
 
 // Over checks the shape of x, and that there is memory for the result and for a
 // batch, and then makes the pass.
-func (b *Basis) Over(ctx context.Context, x mat.Matrix, pass Pass) (tile.Dense, error) {
-	total, err := input.RequireCols("x", x, b.Cols)
+func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, error) {
+	total, err := input.RequireCols("x", x, s.columns())
 	if err != nil {
 		return tile.Dense{}, err
 	}
-	count := min(total, b.batchRows(pass.Work))
-	bytes := par.MatrixBytes(total, pass.Cols) + b.bytes(count) + par.MatrixBytes(count, pass.Work)
+	count := min(total, batchRows(s.bytes(1)+par.MatrixBytes(1, pass.Work)))
+	bytes := par.MatrixBytes(total, pass.Cols) + s.bytes(count) + par.MatrixBytes(count, pass.Work)
 	if err := par.Claim(ctx, fmt.Sprintf("a result for %d rows", total), bytes); err != nil {
 		return tile.Dense{}, err
 	}
@@ -39,11 +56,10 @@ func (b *Basis) Over(ctx context.Context, x mat.Matrix, pass Pass) (tile.Dense, 
 		if err != nil {
 			return tile.Dense{}, err
 		}
-		batch := &gram.Points{Rows: rows, Name: "x", First: first}
-		if err := b.blocks.Prepare(ctx, batch, b.points); err != nil {
+		values, err := s.values(ctx, &gram.Points{Rows: rows, Name: "x", First: first})
+		if err != nil {
 			return tile.Dense{}, err
 		}
-		values := gram.Matrix(b.blocks, batch, b.points)
 		if err := pass.Fill(par.Quiet(ctx), result.RowRange(first, count), values); err != nil {
 			return tile.Dense{}, err
 		}
@@ -52,11 +68,11 @@ func (b *Basis) Over(ctx context.Context, x mat.Matrix, pass Pass) (tile.Dense, 
 	return result, nil
 }
 
-// batchRows returns how many new rows to take at once, if each needs work
-// floats. It ignores the memory limit, on which no result may depend.
-func (b *Basis) batchRows(work int) int {
+// batchRows returns how many new rows to take at once. It ignores the memory
+// limit, on which no result may depend.
+func batchRows(bytesEach float64) int {
 	const batchBytes, least, most = 16 << 20, 48, 20 * 192
-	fit := int(batchBytes / (b.bytes(1) + par.MatrixBytes(1, work)))
+	fit := int(batchBytes / bytesEach)
 	if fit >= 192 {
 		return min(fit/192*192, most)
 	}
@@ -66,19 +82,19 @@ func (b *Basis) batchRows(work int) int {
 // Cross returns the kernel's values between each row of x and each of the basis.
 func (b *Basis) Cross(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error { return values.Fill(ctx, "", dst) }
-	return b.Over(ctx, x, Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fill})
+	return Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fill}.Over(ctx, b, x)
 }
 
-// Combine evaluates, at each row of x, the combinations of the basis whose
+// Combine evaluates, at each row of x, the combinations of a span whose
 // coefficients are the rows of coef.
-func (b *Basis) Combine(ctx context.Context, coef tile.Dense, x mat.Matrix) (tile.Dense, error) {
+func Combine(ctx context.Context, s Span, coef tile.Dense, x mat.Matrix) (tile.Dense, error) {
 	var sums tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
 		err := values.Apply(ctx, "", sums.Reshape(coef.Rows, values.Rows).Zero(), coef)
 		dst.CopyTransposed(sums)
 		return err
 	}
-	result, err := b.Over(ctx, x, Pass{Stage: "predict", Cols: coef.Rows, Work: coef.Rows, Fill: fill})
+	result, err := Pass{Stage: "predict", Cols: coef.Rows, Work: coef.Rows, Fill: fill}.Over(ctx, s, x)
 	if err != nil {
 		return tile.Dense{}, err
 	}

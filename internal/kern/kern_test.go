@@ -47,11 +47,11 @@ func TestCombineAcrossBatches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	x := mat.NewVecDense(2*b.batchRows(1)+1, nil)
+	x := mat.NewVecDense(2*batchRows(b.bytes(1))+1, nil)
 	for i := range x.Len() {
 		x.SetVec(i, float64(i))
 	}
-	got, err := b.Combine(t.Context(), tile.Vector([]float64{2, 1}), x)
+	got, err := Combine(t.Context(), b, tile.Vector([]float64{2, 1}), x)
 	if err != nil || got.Rows != x.Len() {
 		t.Fatalf("got %d rows and %v", got.Rows, err)
 	}

@@ -29,6 +29,14 @@ type Kind struct {
 	// series, if set, returns the h for which the kernel is h(⟨x,z⟩/d) on rows of
 	// length √d.
 	series func(k Kernel, d float64) (harmonic.Kernel, error)
+	// polynomial, if set, returns the coefficients of a kernel that is a polynomial
+	// in ⟨x,z⟩/d, or in the cosine if it is angular.
+	polynomial func(k Kernel) []float64
+	angular    bool
+	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
+	strict func(k Kernel) bool
+	// rounding, if set, is Kernel.Rounding.
+	rounding func(k Kernel, largest float64) float64
 }
 
 // A Function is a kernel as the caller has it.
@@ -87,6 +95,21 @@ func (k Kernel) Check(d int) error {
 		return fmt.Errorf("%w: %s is empty; give at least one coefficient", errs.ErrArgument, k.Kind.list)
 	}
 	return input.AllFinite(k.Kind.list, k.Parameters)
+}
+
+// IsStrict reports whether the kernel is known to fit any targets on distinct rows.
+func (k Kernel) IsStrict() bool { return k.Kind.strict != nil && k.Kind.strict(k) }
+
+func always(Kernel) bool { return true }
+
+// Rounding returns the typical relative error of the values in a Gram matrix whose
+// largest is given.
+func (k Kernel) Rounding(largest float64) float64 {
+	const epsilon = 0x1p-52
+	if k.Kind.rounding == nil {
+		return epsilon
+	}
+	return epsilon * k.Kind.rounding(k, largest)
 }
 
 // Spectrum decomposes the kernel on a space of d columns.
@@ -157,3 +180,8 @@ func listedSeries(k Kernel, _ float64) (harmonic.Kernel, error) {
 	copy(coef, k.Parameters)
 	return k.withCoefficients(coef)
 }
+
+func listedCoefficients(k Kernel) []float64 { return k.Parameters }
+
+// roundingOfPowers is for a polynomial, whose degree multiplies a product's error.
+func roundingOfPowers(k Kernel, _ float64) float64 { return max(1, float64(len(k.Parameters))/3) }

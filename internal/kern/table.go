@@ -28,9 +28,9 @@ var (
 	Gaussian = row(Kind{
 		Name:       "gaussian",
 		parameters: []string{"GaussianKernel.Gamma"},
+		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
-			gamma := GaussianGamma(k.Parameters[0], d)
-			return gram.Distance(func(v []float64) { simd.Exp(v, -gamma) })
+			return gram.Distance{Gamma: GaussianGamma(k.Parameters[0], d)}
 		},
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Gaussian(2 * cmp.Or(k.Parameters[0]*d, 1)), nil
@@ -40,12 +40,9 @@ var (
 	Laplace = row(Kind{
 		Name:       "laplace",
 		parameters: []string{"LaplaceKernel.Gamma"},
+		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
-			gamma := LaplaceGamma(k.Parameters[0], d)
-			return gram.Distance(func(v []float64) {
-				simd.Sqrt(v)
-				simd.Exp(v, -gamma)
-			})
+			return gram.Distance{Gamma: LaplaceGamma(k.Parameters[0], d), Root: true}
 		},
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Laplace(math.Sqrt2 * cmp.Or(k.Parameters[0]*math.Sqrt(d), 1)), nil
@@ -57,17 +54,20 @@ var (
 		blocks: func(_ Kernel, d int) gram.Kernel {
 			return gram.Inner(func(v []float64) { floats.Scale(1/float64(d), v) })
 		},
-		series: ownSeries,
+		series:     ownSeries,
+		polynomial: func(Kernel) []float64 { return []float64{0, 1} },
 	})
 
 	Exp = row(Kind{
 		Name:       "exp",
 		parameters: []string{"ExpKernel.Scale"},
+		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
 			scale := ExpScale(k.Parameters[0]) * (1 / float64(d))
 			return gram.Inner(func(v []float64) { simd.Exp(v, scale) })
 		},
-		series: ownSeries,
+		series:   ownSeries,
+		rounding: func(_ Kernel, largest float64) float64 { return 1 + math.Log(largest)/4 },
 	})
 
 	Polynomial = row(Kind{
@@ -76,7 +76,9 @@ var (
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Inner(func(v []float64) { simd.Polynomial(v, k.Parameters, 1/float64(d)) })
 		},
-		series: listedSeries,
+		series:     listedSeries,
+		polynomial: listedCoefficients,
+		rounding:   roundingOfPowers,
 	})
 
 	Cosine = row(Kind{
@@ -85,7 +87,10 @@ var (
 		blocks: func(k Kernel, _ int) gram.Kernel {
 			return gram.Cosine(func(v []float64) { simd.Polynomial(v, k.Parameters, 1) })
 		},
-		series: listedSeries,
+		series:     listedSeries,
+		polynomial: listedCoefficients,
+		angular:    true,
+		rounding:   roundingOfPowers,
 	})
 
 	Tangent = row(Kind{
@@ -96,6 +101,7 @@ var (
 
 	BiasedTangent = row(Kind{
 		Name:   "ntk-bias",
+		strict: always,
 		blocks: func(_ Kernel, d int) gram.Kernel { return gram.Tangent{Bias: math.Sqrt(float64(d))} },
 		series: fixedSeries(harmonic.BiasedTangent),
 	})
@@ -116,6 +122,7 @@ var (
 			return nil
 		},
 		blocks: func(k Kernel, _ int) gram.Kernel { return k.deep().blocks() },
+		strict: func(k Kernel) bool { return k.deep().BiasVariance > 0 },
 		series: func(k Kernel, _ float64) (harmonic.Kernel, error) {
 			const deepest = 100 // each layer takes half a millisecond
 			net := k.deep().resolved()

@@ -22,19 +22,16 @@ type activeSet struct {
 
 // solveL2 solves a program in a Euclidean norm, or a kernel's.
 func (p *program) solveL2() error {
-	active := p.z.Rows
-	if !p.Equality {
-		m, err := p.newInterior(p.z.Rows, p.z.Cols)
-		if err != nil {
-			return err
-		}
-		result, err := m.run(1e-10, flat)
-		m.handOver(result)
-		if err != nil || p.infeasible {
-			return err
-		}
-		active = p.bringPromising(&p.rows)
+	m, err := p.newInterior(p.z.Rows, p.z.Cols)
+	if err != nil {
+		return err
 	}
+	result, err := m.run(1e-10, flat)
+	m.handOver(result)
+	if err != nil || p.infeasible {
+		return err
+	}
+	active := p.bringPromising(&p.rows)
 	start, err := p.newSpan(min(active, 2*p.z.Cols))
 	if err != nil {
 		return err
@@ -58,8 +55,9 @@ func (p *program) solveL2() error {
 // run admits violated rows until there are none. The intercept pays for its
 // distance from an anchor, which then moves up to it, until it pays nothing.
 func (s *activeSet) run() error {
+	const pivotsPerRow = 16 // a method that makes progress needs a few
 	last := math.Inf(1)
-	for limit := 100 + 50*s.z.Rows; !s.infeasible && s.pivots < limit && s.ctx.Err() == nil; {
+	for limit := pivotsPerRow * s.z.Rows; !s.infeasible && s.pivots < limit && s.ctx.Err() == nil; {
 		s.reach(s.point, column(s.rows.lines[:s.size()], low))
 		if s.dropNegative() {
 			continue
@@ -90,7 +88,7 @@ func (s *activeSet) imbalance() (sum float64) {
 
 func (s *activeSet) dropNegative() (dropped bool) {
 	noise := eps * floats.Norm(s.alpha, math.Inf(1))
-	for i := s.size() - 1; i >= 0 && !s.Equality; i-- {
+	for i := s.size() - 1; i >= 0; i-- {
 		if s.alpha[i] < -noise {
 			simd.Axpy(s.theta, s.alone(i).theta, -s.alpha[i])
 			s.drop(i)
@@ -116,10 +114,7 @@ func (s *activeSet) mostViolated() (row int, shortfall float64) {
 	for i := s.size(); i < len(values); i++ {
 		target := s.rows.lines[i].low
 		violation := (target - values[i]) / target
-		if s.Equality {
-			violation = math.Abs(target - values[i])
-		}
-		if violation > max(worst, exactness) && math.Abs(target-values[i]) > 4*eps*absDot(s.theta, s.z.Row(i)) {
+		if violation > max(worst, exactness) && target-values[i] > 4*eps*simd.AbsDot(s.theta, s.z.Row(i)) {
 			row, shortfall, worst = i, target-values[i], violation
 		}
 	}
@@ -146,7 +141,7 @@ func (s *activeSet) admit(row int, shortfall float64) error {
 		length, blocker := shortfall/gain, -1
 		least := flat * floats.Norm(d.alpha, 1)
 		for i, change := range d.alpha[:k] {
-			if !s.Equality && (change < -least || gain > 0 && change < 0) && max(s.alpha[i], 0) < -change*length {
+			if (change < -least || gain > 0 && change < 0) && max(s.alpha[i], 0) < -change*length {
 				length, blocker = max(s.alpha[i], 0)/-change, i
 			}
 		}

@@ -2,16 +2,20 @@ package program
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -34,15 +38,134 @@ func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution,
 		return KernelSolution{}, err
 	}
 	// The dual proves nothing for a matrix that is not semidefinite.
-	if _, err := chol.New(par.Quiet(ctx), tile.NewLower[float64](ctx, n), tile.Held(p.X, true), 0, p.Held); err != nil {
+	factor, err := chol.New(par.Quiet(ctx), tile.NewLower[float64](ctx, n), tile.Held(p.X, true), 0, p.Held)
+	if err != nil && !errors.Is(err, errs.ErrNoConvergence) {
 		return KernelSolution{}, err
 	}
-	s, err := Solve(ctx, p)
+	k := kernelProblem{Problem: p, basis: b, diagonal: make([]float64, n)}
+	k.clearRank = factor != nil && factor.Rank < n && factor.Condition*chol.PivotFloor(n) <= 1e-4
+	for i := range n {
+		k.diagonal[i] = p.X.Row(i)[i]
+	}
+	s, err := k.solve(ctx)
 	if err != nil || s.Infeasible {
 		return KernelSolution{Solution: s}, err
 	}
 	support, err := b.Subset(ctx, "the support vectors", linear.Support(s.Weights))
 	return KernelSolution{Solution: s, Basis: support}, err
+}
+
+// A kernelProblem knows where its Gram matrix came from. The matrix alone cannot
+// tell a margin below a millionth from none, so a certificate needs more.
+type kernelProblem struct {
+	Problem
+	basis     *kern.Basis
+	diagonal  []float64
+	clearRank bool // the matrix is singular, and its pivots end far above rounding
+}
+
+func (k kernelProblem) solve(ctx context.Context) (s Solution, err error) {
+	if eta := k.plainCertificate(); eta != nil {
+		return Solution{Infeasible: true, Dual: eta}, nil
+	}
+	k.rounding = k.basis.Kernel.Rounding(slices.Max(k.diagonal))
+	features := k.basis.Features()
+	for attempt, anchor := range k.anchors() {
+		k.anchor = anchor
+		s, err = Solve(ctx, k.Problem)
+		if s.Infeasible && (features != nil || !k.trustsGram(ctx)) {
+			s, err = Solution{}, errUndecided
+		}
+		if !errors.Is(err, errs.ErrNoConvergence) {
+			return s, err
+		}
+		if features != nil && attempt == 0 {
+			if eta, err := k.certificateOfFeatures(ctx, features); eta != nil || err != nil {
+				return Solution{Infeasible: true, Dual: eta}, err
+			}
+		}
+	}
+	if k.basis.Kernel.IsStrict() {
+		err = fmt.Errorf("%w: this kernel separates any distinct rows, but here by too small a margin for float64; "+
+			"standardise the columns of x, or use a less smooth kernel", errs.ErrNoConvergence)
+	}
+	return Solution{}, err
+}
+
+// plainCertificate finds two rows that contradict each other, or one that is zero.
+func (k kernelProblem) plainCertificate() []float64 {
+	for i, square := range k.diagonal {
+		if square == 0 && !k.Intercept && simd.Largest(k.basis.Rows().Row(i)) == 0 {
+			eta := make([]float64, len(k.diagonal))
+			eta[i] = 1
+			return eta
+		}
+	}
+	return contradiction(k.basis.Rows(), k.Y)
+}
+
+// anchors lists the sizes to try for the intercept's column. It should outweigh the
+// shortest row on the margin, and not drown it; which row that is, is not yet known.
+func (k kernelProblem) anchors() []float64 {
+	const even = 1e3
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(k.diagonal)), func(v float64) bool { return v == 0 })
+	if len(sorted) == 0 {
+		return []float64{1}
+	}
+	shortest, longest := sorted[0], sorted[len(sorted)-1]
+	if !k.Intercept || longest <= even*shortest {
+		return []float64{longest}
+	}
+	return []float64{min(sorted[len(sorted)/2], even*shortest), sorted[len(sorted)/2], longest}
+}
+
+// trustsGram reports whether rows that cancel in the Gram matrix really do: its rank
+// is clear, and no column of x is too faint to show in it.
+func (k kernelProblem) trustsGram(ctx context.Context) bool {
+	const faint = 1e-4
+	if !k.clearRank || k.basis.Kernel.IsStrict() {
+		return false
+	}
+	if k.basis.Kernel.Kind == kern.Precomputed {
+		return true
+	}
+	least, most := columnRanges(ctx, k.basis.Rows())
+	largest := max(simd.Largest(least), simd.Largest(most))
+	for j := range most {
+		if spread := most[j] - least[j]; 0 < spread && spread < faint*largest {
+			return false
+		}
+	}
+	return true
+}
+
+// certificateOfFeatures decides by a linear program, and is nil unless that proves
+// them inseparable. The sizes of the features do not matter there, so they are made alike.
+func (k kernelProblem) certificateOfFeatures(ctx context.Context, features *kern.Features) ([]float64, error) {
+	n := k.basis.Size()
+	p := Problem{Y: k.Y, Norm: L2, Intercept: k.Intercept, Tol: worstGap}
+	p.Held = k.Held + features.Bytes(n) + Bytes(ctx, n, features.Count())
+	if err := k.grow(ctx, p.Held-k.Held); err != nil {
+		return nil, err
+	}
+	monomials, err := features.Problem(ctx, k.basis)
+	if err != nil {
+		return nil, err
+	}
+	p.X, p.origin = monomials.X, &monomials.Origin
+	least, most := columnRanges(ctx, p.X)
+	scales := make([]float64, p.X.Cols)
+	for j, weight := range monomials.Weights {
+		if weight > 0 {
+			scales[j] = reciprocal(max(-least[j], most[j]))
+		}
+	}
+	tile.ScaleCols(p.X, scales)
+	s, err := Solve(ctx, p)
+	if errors.Is(err, errs.ErrNoConvergence) || err == nil && !s.Infeasible {
+		return nil, nil
+	}
+	return s.Dual, err
 }
 
 // newGram returns the storage for a Gram matrix. It has a spare column for the
@@ -55,7 +178,7 @@ func (s KernelSolution) Decision(ctx context.Context, x mat.Matrix) (*mat.VecDen
 	if s.Basis.Size() < len(coef) {
 		coef = slices.DeleteFunc(slices.Clone(coef), func(a float64) bool { return a == 0 })
 	}
-	values, err := s.Basis.Combine(ctx, tile.Vector(coef), x)
+	values, err := kern.Combine(ctx, s.Basis, tile.Vector(coef), x)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"fmt"
 
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -33,10 +33,15 @@ type Problem struct {
 	X         tile.Dense
 	Y         []float64
 	Norm      Norm
-	Equality  bool    // Xθ = y, in place of the margin constraints
+	Equality  bool    // Xθ = y, in place of the margin constraints; only with L1
 	Intercept bool    // only without Equality
 	Tol       float64 // on the gap and the residual
 	Held      float64 // bytes that the caller has claimed, Bytes included
+
+	targets  []float64     // that the margins must reach; nil: all 1
+	anchor   float64       // with a kernel, the k(x,x) that the intercept's column is sized by
+	rounding float64       // the relative error of a kernel's values
+	origin   *qr.Monomials // of X, if it is a kernel's features
 }
 
 // A Solution is an optimum with its evidence, or the proof that there is none.
@@ -61,10 +66,20 @@ func Bytes(ctx context.Context, n, p int) float64 {
 }
 
 // Solve returns a checked answer, or an error.
-func Solve(ctx context.Context, problem Problem) (Solution, error) {
-	if problem.Equality && simd.Largest(problem.Y) == 0 {
-		return Solution{Weights: make([]float64, problem.X.Cols), Dual: make([]float64, problem.X.Rows)}, nil
+func Solve(ctx context.Context, problem Problem) (s Solution, err error) {
+	if problem.Equality {
+		s, err = problem.interpolate(ctx)
+	} else {
+		s, err = problem.separate(ctx)
 	}
+	if ctx.Err() != nil { // and so the evidence is arbitrary
+		return Solution{}, ctx.Err()
+	}
+	return s, err
+}
+
+// run returns what the methods find, unchecked.
+func run(ctx context.Context, problem Problem) (Solution, error) {
 	p := newProgram(ctx, problem)
 	if err := ctx.Err(); err != nil { // and so p is unfinished
 		return Solution{}, err
@@ -76,17 +91,15 @@ func Solve(ctx context.Context, problem Problem) (Solution, error) {
 	if err := solve(); err != nil {
 		return Solution{}, err
 	}
-	s, err := problem.certify(ctx, p.unscale())
-	if ctx.Err() != nil { // and so the evidence is arbitrary
-		return Solution{}, ctx.Err()
-	}
-	return s, err
+	return p.unscale(), nil
 }
 
-// claim asks for memory beyond Bytes.
-func (p *program) claim(bytes float64) error {
-	return par.Grow(p.ctx, fmt.Sprintf("a program with %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
+// grow asks for memory beyond Bytes.
+func (p Problem) grow(ctx context.Context, bytes float64) error {
+	return par.Grow(ctx, fmt.Sprintf("a program with %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
 }
+
+func (p *program) claim(bytes float64) error { return p.grow(p.ctx, bytes) }
 
 // step counts a step of either method, and is where cancellation is noticed.
 func (p *program) step(stage string, count *int) error {

@@ -103,17 +103,7 @@ func reciprocal(size float64) float64 {
 // measureColumns returns the largest magnitude in each column. With an
 // intercept, a column far from zero is first moved until it touches zero.
 func (p *program) measureColumns() []float64 {
-	least, most := slices.Clone(p.X.Row(0)), slices.Clone(p.X.Row(0))
-	for i := 1; i < p.X.Rows && p.ctx.Err() == nil; i++ {
-		for j, v := range p.X.Row(i) {
-			if v < least[j] {
-				least[j] = v
-			}
-			if v > most[j] {
-				most[j] = v
-			}
-		}
-	}
+	least, most := columnRanges(p.ctx, p.X)
 	p.centre = make([]float64, p.X.Cols)
 	for j := range most {
 		if p.Intercept && p.Norm != Kernel {
@@ -124,8 +114,23 @@ func (p *program) measureColumns() []float64 {
 	return most
 }
 
+func columnRanges(ctx context.Context, x tile.Dense) (least, most []float64) {
+	least, most = slices.Clone(x.Row(0)), slices.Clone(x.Row(0))
+	for i := 1; i < x.Rows && ctx.Err() == nil; i++ {
+		for j, v := range x.Row(i) {
+			if v < least[j] {
+				least[j] = v
+			}
+			if v > most[j] {
+				most[j] = v
+			}
+		}
+	}
+	return least, most
+}
+
 // fillRows fills Z, with each row as large as its columns' sizes allow. It
-// returns the greatest squared length of a row, in the program's norm.
+// returns the squared length, in the program's norm, that the intercept must outweigh.
 func (p *program) fillRows(levelling, scales []float64) (longest float64) {
 	for i := 0; i < p.z.Rows && p.ctx.Err() == nil; i++ {
 		row, scale := p.z.Row(i)[:p.X.Cols], 1.0
@@ -135,11 +140,14 @@ func (p *program) fillRows(levelling, scales []float64) (longest float64) {
 		simd.Multiply(row, row, scales)
 		if p.Norm == Kernel {
 			size = math.Sqrt(row[i])
-			longest, p.cols.lines[i].size = max(longest, row[i]), size
+			longest, p.cols.lines[i].size = p.anchor*scales[i], size
+			if p.Intercept {
+				size = math.Hypot(size, interceptColumn(longest))
+			}
 		} else {
 			longest = max(longest, simd.Dot(row, row))
 		}
-		if p.Norm == L1 || !p.Intercept { // whose Euclidean column outweighs any row
+		if p.Norm != L2 || !p.Intercept { // whose Euclidean column outweighs any row
 			scale = reciprocal(size)
 		}
 		if !p.Equality {
@@ -162,13 +170,15 @@ func levelledSize(row, levelling []float64) (size float64) {
 	return size
 }
 
+func interceptColumn(longest float64) float64 { return interceptSize / reciprocal(math.Sqrt(longest)) }
+
 func (p *program) addIntercept(longest float64) {
-	size, last := interceptSize/reciprocal(math.Sqrt(longest)), p.X.Cols
-	if p.Norm == L1 {
-		size = 0.5
-	}
 	scales := column(p.rows.lines, func(l *line) float64 { return l.scale })
-	scale := size / floats.Norm(scales, math.Inf(1))
+	scale, largest, last := interceptColumn(longest), simd.Largest(scales), p.X.Cols
+	if p.Norm == L1 {
+		scale = 0.5 / largest
+	}
+	size := scale * largest
 	p.cols.lines[last] = line{index: last, scale: scale, size: size}
 	for i, row := range scales {
 		p.z.Row(i)[last] = scale * row
@@ -181,6 +191,9 @@ func (p *program) setBounds() {
 	for i := range p.rows.lines {
 		row := &p.rows.lines[i]
 		row.low = row.scale * p.Y[i]
+		if p.targets != nil {
+			row.low *= p.targets[i]
+		}
 		target = max(target, math.Abs(row.low))
 	}
 	p.unit = reciprocal(target)

@@ -37,7 +37,7 @@ func (p *program) gram(n int) tile.Source {
 	}
 	shared := 0.0
 	if p.Intercept {
-		shared = math.Pow(p.cols.lines[p.X.Cols].size, 2)
+		shared = math.Pow(p.cols.lines[p.X.Cols].scale, 2)
 	}
 	fill := func(dst tile.Dense, row, col int) error {
 		for i := range dst.Rows {

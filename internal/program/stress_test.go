@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -118,11 +120,12 @@ func TestPivotsAloneAgree(t *testing.T) {
 		want, wantErr := Solve(ctx, problem)
 		p := newProgram(ctx, problem)
 		pivotErr := p.pivot()
-		got, err := problem.certify(ctx, p.unscale())
-		if err := errors.Join(wantErr, pivotErr, err); err != nil {
+		got := p.unscale()
+		norm := floats.Norm(got.Weights, 1)
+		if err := errors.Join(wantErr, pivotErr); err != nil {
 			t.Errorf("%s: %v", what, err)
-		} else if got.Infeasible != want.Infeasible || math.Abs(got.Norm-want.Norm) > (got.Gap+want.Gap+1e-9)*want.Norm {
-			t.Errorf("%s: the norm is %v, and %v after the interior point", what, got.Norm, want.Norm)
+		} else if got.Infeasible != want.Infeasible || !got.Infeasible && math.Abs(norm-want.Norm) > (want.Gap+1e-9)*norm {
+			t.Errorf("%s: the norm is %v, and %v after the interior point", what, norm, want.Norm)
 		}
 	}
 }

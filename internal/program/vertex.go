@@ -94,7 +94,7 @@ func (p *program) magnitudes(f *family, values []float64) []float64 {
 	sums := make([]float64, len(f.other.lines))
 	if f == &p.cols {
 		for i := range sums {
-			sums[i] = absDot(values, p.z.Row(i))
+			sums[i] = simd.AbsDot(values, p.z.Row(i))
 		}
 		return sums
 	}
@@ -102,13 +102,6 @@ func (p *program) magnitudes(f *family, values []float64) []float64 {
 		addAbs(sums, p.z.Row(i), v)
 	}
 	return sums
-}
-
-func absDot(x, y []float64) (sum float64) {
-	for i, v := range x {
-		sum += math.Abs(v * y[i])
-	}
-	return sum
 }
 
 func addAbs(sums, x []float64, factor float64) {

@@ -12,7 +12,6 @@ package qr
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -34,6 +33,7 @@ type Problem struct {
 	Damping float64
 	// Rounded says that X was computed, and so is off by rounding itself.
 	Rounded bool
+	Origin  Monomials
 }
 
 // A Factor solves a problem. It is immutable.
@@ -43,14 +43,15 @@ type Factor struct {
 	rowScale []float64           // by which the rows were multiplied; nil: by nothing
 	scale    []float64           // S, the root of Damping² plus each pivot's square
 	b        tile.Dense          // (S⁻¹R)ᵀ, with its rows in the order of X's columns
+	hidden   bool                // rounding has hidden a direction that the rows do have
 	normal   tile.Lower[float64] // the factor of S⁻¹(R·Rᵀ + Damping²·I)S⁻¹
 }
 
 // Bytes bounds what New needs for n rows and p columns, beside X.
 func Bytes(ctx context.Context, n, p int) float64 {
 	const perColumn = 3*panelWidth + 16
-	rank := min(n, p)
-	return par.MatrixBytes(n+rank+perColumn, p) + tile.LowerBytes(ctx, rank) + par.MatrixBytes(n, 2)
+	rank, guard := min(n, p), 3*par.MatrixBytes(n, p+1)
+	return par.MatrixBytes(n+rank+perColumn, p) + tile.LowerBytes(ctx, rank) + par.MatrixBytes(n, 4) + guard
 }
 
 // New factorises the problem.
@@ -62,7 +63,12 @@ func New(ctx context.Context, problem Problem) (*Factor, error) {
 	if err := f.triangulate(ctx); err != nil {
 		return nil, err
 	}
-	return f, f.factorNormal(ctx)
+	if err := f.factorNormal(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	f.hidden, err = f.hidesRank(par.Quiet(ctx))
+	return f, err
 }
 
 // triangulate first tries rows of one size, where they might all be interpolated:
@@ -132,7 +138,7 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 	}
 	err = chol.Plain(par.Quiet(ctx), f.normal, 0)
 	if errors.Is(err, chol.ErrSmallPivot) {
-		return fmt.Errorf("%w: float64 cannot tell the columns apart; standardise them", errs.ErrNoConvergence)
+		return errs.Imprecise("rounding cannot tell the columns of x apart; standardise them")
 	}
 	return err
 }
@@ -141,16 +147,6 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 // combination of the others, whatever their units.
 func (f *Factor) Rank() int { return f.rank }
 
-// Lost bounds the lengths of the remainders that were taken for rounding.
-func (f *Factor) Lost() (lost float64) {
-	if f.rank < f.X.Rows {
-		for _, c := range f.columns[f.rank:] {
-			lost = max(lost, f.floor*c.noise*c.size)
-		}
-	}
-	return lost
-}
-
 // sensitivity is the factor by which a change of the columns, relative to each,
 // turns the space that they span. Damping hides the directions that turn most.
 func (f *Factor) sensitivity() (worst float64) {
@@ -158,14 +154,4 @@ func (f *Factor) sensitivity() (worst float64) {
 		worst = max(worst, f.columns[k].noise*(f.columns[k].size/s))
 	}
 	return worst
-}
-
-// Rank returns the rank of the matrix whose columns are the rows of work, which it
-// overwrites. Entries are trusted to the given relative error, or to rounding. Rows
-// of the matrix count alike, however short.
-func Rank(ctx context.Context, work tile.Dense, doubt float64) (int, error) {
-	ones := slices.Repeat([]float64{1}, work.Rows)
-	levelRows(work, ones)
-	p, err := pivot(ctx, work, ones, max(doubt, roundingFloor(work.Cols)))
-	return p.rank, err
 }

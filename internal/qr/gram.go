@@ -39,6 +39,9 @@ func (f *Factor) fromCoordinates(ctx context.Context, x tile.Dense) error {
 // Gains sets dst to ‖G⁺A·a‖², for each new row a of A. It is given those of X, and
 // overwrites them.
 func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense) error {
+	if f.hidden {
+		return errHidden
+	}
 	tile.ScaleCols(rows, f.Weights)
 	along := tile.New[float64](rows.Rows, f.rank)
 	if err := tile.Mul(ctx, along, 1, rows, f.b); err != nil {

@@ -75,7 +75,7 @@ func TestAgreesWithTheSingularValues(t *testing.T) {
 			}
 
 			var dual, theta, smoothed mat.VecDense
-			inverse, s := gramInverse(&a, rank, damping*damping), must(f.Fit(t.Context(), y))
+			inverse, s := gramInverse(&a, rank, damping*damping), must(f.Fit(t.Context(), y, 0))
 			dual.MulVec(inverse, mat.NewVecDense(n, y))
 			theta.MulVec(a.T(), &dual)
 			checkClose(t, "the dual", must(f.Dual(t.Context(), s)), dual.RawVector().Data, 1e-8)
@@ -112,7 +112,7 @@ func TestRankOfARawTable(t *testing.T) {
 		}
 		// The least norm spreads 3·duration as (−1, 2, 3, −1)·3/5 over its four columns.
 		y := table(1, n, func(_, i int) float64 { return 3*x.Row(i)[6] + 1e12*x.Row(i)[8] }).Data
-		s := must(f.Fit(t.Context(), y))
+		s := must(f.Fit(t.Context(), y, 0))
 		checkClose(t, "the times' weights", s.Coef[4:8], []float64{-0.6, 1.2, 1.8, -0.6}, 1e-6)
 		checkClose(t, "the small column's weight", s.Coef[8:], []float64{1e12}, 1e-6)
 	}
@@ -126,7 +126,7 @@ func TestALargeResidualCostsNoDigits(t *testing.T) {
 	for i := range y {
 		y[i] = 1e6*y[i] + floats.Sum(x.Row(i))
 	}
-	s := must(must(New(t.Context(), Problem{X: x})).Fit(t.Context(), y))
+	s := must(must(New(t.Context(), Problem{X: x})).Fit(t.Context(), y, 0))
 	checkClose(t, "θ", s.Coef, []float64{1, 1, 1, 1, 1, 1}, 1e-3)
 }
 
@@ -137,7 +137,7 @@ func BenchmarkFit(b *testing.B) {
 		y := table(1, size[0], func(int, int) float64 { return rng.NormFloat64() }).Data
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(must(New(b.Context(), Problem{X: x})).Fit(b.Context(), y))
+				must(must(New(b.Context(), Problem{X: x})).Fit(b.Context(), y, 0))
 			}
 		})
 	}

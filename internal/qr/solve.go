@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
@@ -27,8 +28,32 @@ type Solution struct {
 	z []float64 // θ = Rᵀ·S⁻¹·z
 }
 
-// Fit solves for y, and refines the solution on X itself until that stops paying.
-func (f *Factor) Fit(ctx context.Context, y []float64) (Solution, error) {
+// NoWorseThanZero is the relative residual of predicting zero, with room for rounding.
+const NoWorseThanZero = 1 + 1e-9
+
+// Fit returns a solution whose fitted values are right to a thousandth of y, or to tol.
+func (f *Factor) Fit(ctx context.Context, y []float64, tol float64) (Solution, error) {
+	const usable = 1e-3
+	s, err := f.refined(ctx, y)
+	if err != nil {
+		return Solution{}, err
+	}
+	if err := input.FiniteResult("the fit", tile.Vector(s.Coef)); err != nil {
+		return Solution{}, err
+	}
+	size, rest := floats.Norm(y, 2), floats.Norm(s.Rest, 2)
+	switch {
+	case f.hidden && rest > tol*size:
+		return Solution{}, errHidden
+	case !(s.Error <= max(usable, tol)*size && rest <= NoWorseThanZero*size):
+		return Solution{}, errs.Imprecise("its terms cancel, and rounding moves their sums by %.2g of y; "+
+			"standardise the columns of x", s.Error/size)
+	}
+	return s, nil
+}
+
+// refined solves for y, and improves the solution on X itself until that stops paying.
+func (f *Factor) refined(ctx context.Context, y []float64) (Solution, error) {
 	const passes = 10
 	s := Solution{Coef: make([]float64, f.X.Cols), Rest: slices.Clone(y), z: make([]float64, f.rank)}
 	var rounding float64
@@ -81,6 +106,22 @@ func Residual(ctx context.Context, rest []float64, x tile.Dense, coef, y []float
 	return epsilon / 2 * floats.Norm(scales, 2), err
 }
 
+// Combination returns Xᵀ·weights, rounded only at the end. Under a cancelled context
+// it is arbitrary.
+func Combination(ctx context.Context, x tile.Dense, weights []float64) []float64 {
+	sums, lost := make([]float64, x.Cols), make([]float64, x.Cols)
+	_ = input.EachRow(ctx, x, func(i int) error {
+		if weight := weights[i]; weight != 0 {
+			for j, v := range x.Row(i) {
+				sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -weight)
+			}
+		}
+		return nil
+	})
+	floats.Add(sums, lost)
+	return sums
+}
+
 // misfit returns Qᵀ·Rest − Damping²·S⁻¹z, which is zero at the solution.
 func (f *Factor) misfit(ctx context.Context, s Solution, refining bool) ([]float64, error) {
 	if refining && f.rank < f.X.Rows {
@@ -98,20 +139,14 @@ func (f *Factor) misfit(ctx context.Context, s Solution, refining bool) ([]float
 // their condition number times ε, and would take that share of a large residual
 // for something that can be fitted.
 func (f *Factor) exactMisfit(ctx context.Context, s Solution) ([]float64, error) {
-	sums, lost := make([]float64, f.X.Cols), make([]float64, f.X.Cols)
-	err := input.EachRow(ctx, f.X, func(i int) error {
-		for j, v := range f.X.Row(i) {
-			sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -s.Rest[i])
-		}
-		return nil
-	})
+	sums := Combination(ctx, f.X, s.Rest)
 	gradient := make([]float64, f.rank)
 	for k, c := range f.columns[:f.rank] {
 		j := c.index
-		gradient[k] = (sums[j]+lost[j])/c.unit - (f.Damping/c.size)*(f.Damping*s.Coef[j]/f.Weights[j])
+		gradient[k] = sums[j]/c.unit - (f.Damping/c.size)*(f.Damping*s.Coef[j]/f.Weights[j])
 	}
 	tile.NewOps[float64]().SolveT(tile.Vector(gradient), f.triangle())
-	return gradient, err
+	return gradient, ctx.Err()
 }
 
 // correction turns a misfit into the change of z that removes it, and returns a

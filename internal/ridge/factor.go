@@ -12,18 +12,40 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
+
+// A Factor is a factorised system. It is immutable.
+type Factor struct {
+	system    System
+	inverse   inverse
+	rank      int
+	condition float64
+}
+
+// An inverse is one factorisation of A = K + Ridge·I.
+type inverse interface {
+	solve(ctx context.Context, t targets) (solution, error)
+	// noiseGain returns a pass that gives ‖A⁺k(X,x)‖², and the functions that it reads.
+	noiseGain() (kern.Span, kern.Pass)
+	// leaveOneOut returns A⁻¹y for each target, and the diagonal of A⁻¹.
+	leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error)
+}
+
+func (f *Factor) solve(ctx context.Context, t targets) (solution, error) {
+	best, err := f.inverse.solve(ctx, t)
+	best.rank, best.condition = f.rank, f.condition
+	return best, err
+}
 
 // Size returns the number of rows.
 func (f *Factor) Size() int { return f.system.basis.Size() }
 
 // Rank returns the numerical rank of K + Ridge·I.
-func (f *Factor) Rank() int { return f.cholesky.Rank }
+func (f *Factor) Rank() int { return f.rank }
 
 // Condition estimates its condition number at unit diagonal.
-func (f *Factor) Condition() float64 { return f.cholesky.Condition }
+func (f *Factor) Condition() float64 { return f.condition }
 
 // Fit solves for y.
 func (f *Factor) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
@@ -57,21 +79,9 @@ func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (ta
 
 // NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x.
 func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	var weights tile.Dense
-	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
-		if err := values.Fill(ctx, "", weights.Reshape(values.Rows, values.Cols)); err != nil {
-			return err
-		}
-		if err := f.cholesky.Solve(ctx, weights); err != nil {
-			return err
-		}
-		for i := range weights.Rows {
-			dst.Row(i)[0] = simd.Dot(weights.Row(i), weights.Row(i))
-		}
-		return nil
-	}
-	work := 3 * f.Size() // the weights, and what projecting them takes
-	gains, err := f.system.basis.Over(ctx, x, kern.Pass{Stage: "noise gain", Cols: 1, Work: work, Fill: fill})
+	span, pass := f.inverse.noiseGain()
+	pass.Stage, pass.Cols = "noise gain", 1
+	gains, err := pass.Over(ctx, span, x)
 	if err != nil {
 		return nil, err
 	}
@@ -101,17 +111,15 @@ func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, err
 // leaveOneOutMisses returns each prediction less its target, laid out and
 // scaled as the targets are.
 func (f *Factor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Dense, error) {
-	factors, err := f.cholesky.InverseDiagonal(ctx)
+	misses, factors, err := f.inverse.leaveOneOut(ctx, t)
 	if err != nil {
 		return tile.Dense{}, err
 	}
 	for i, v := range factors {
 		factors[i] = -1 / v
 	}
-	misses := t.scaled.Clone()
-	err = f.cholesky.Solve(ctx, misses)
 	tile.ScaleCols(misses, factors)
-	return misses, err
+	return misses, nil
 }
 
 // Risk fits y, and returns its mean squared distance from want on the rows of

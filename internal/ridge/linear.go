@@ -1,7 +1,9 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,9 +13,9 @@ import (
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
-	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/program"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -25,64 +27,123 @@ type LinearFit struct {
 	Rank     int
 }
 
-// FitLinear fits the problem's Y to its X.
+// FitLinear fits the problem's Y to its X: by the normal equations where their
+// own evidence shows that they suffice, and otherwise by QR.
 func FitLinear(ctx context.Context, p program.Problem, o Options) (LinearFit, error) {
-	f, err := leastNorm(ctx, p, o.Ridge*float64(p.X.Cols))
-	if err != nil || o.Ridge > 0 {
-		return f, err
+	y := slices.Clone(p.Y)
+	unit, damping := simd.Normalise(y), math.Sqrt(o.Ridge)*math.Sqrt(float64(p.X.Cols))
+	theta, s, err := byNormalEquations(ctx, p, y, damping)
+	const rounding = 1e-8 // a smaller residual may be the normal equations' own
+	if errors.Is(err, errGaveWay) || err == nil && o.Ridge == 0 && o.Tol < s.residual && s.residual < rounding {
+		theta, s, err = byQR(ctx, p, y, damping, o.Tol)
 	}
-	// Inner products lose rows that differ only in their smallest columns.
-	if f.Residual > p.Tol && p.X.Rows <= p.X.Cols {
-		p.Equality = true
-		if s, err := program.Solve(ctx, p); err == nil && !s.Infeasible {
-			f = LinearFit{Weights: s.Weights, Residual: s.Residual, Rank: max(f.Rank, len(linear.Support(s.Dual)))}
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return LinearFit{}, err
-	}
-	return f, o.accept(f.Residual, f.Rank, p.X.Rows)
-}
-
-// leastNorm solves the normal equations, and refines θ on X itself until that
-// stops paying, which wins back the digits that forming them lost.
-func leastNorm(ctx context.Context, p program.Problem, ridge float64) (LinearFit, error) {
-	n, d := p.X.Rows, p.X.Cols
-	wide := n <= d
-	// z has the shorter side as its rows, in units that keep their squares finite.
-	z := p.X.Clone
-	if !wide {
-		z = p.X.Transposed
-	}
-	x, y := z(), slices.Clone(p.Y)
-	xUnit, yUnit := simd.Normalise(x.Data), simd.Normalise(y)
-	ridge = ridge / xUnit / xUnit
-	if math.IsInf(ridge, 0) {
-		return LinearFit{}, fmt.Errorf("%w: Ridge overflows beside the squares of x; rescale them", errs.ErrNotFinite)
-	}
-	held := p.Held + chol.Bytes(ctx, x.Rows) - tile.LowerBytes(ctx, x.Rows)
-	if err := par.Grow(ctx, fmt.Sprintf("a fit to %d rows and %d columns", n, d), held); err != nil {
-		return LinearFit{}, err
-	}
-	factor, err := chol.New(ctx, tile.NewLower[float64](ctx, x.Rows), tile.Outer(x), ridge, held)
 	if err != nil {
 		return LinearFit{}, err
 	}
+	floats.Scale(unit, theta)
+	if err := input.FiniteResult("the fit", tile.Vector(theta)); err != nil {
+		return LinearFit{}, err
+	}
+	if o.Ridge > 0 {
+		return LinearFit{Weights: theta, Residual: s.trueResidual(), Rank: min(p.X.Rows, p.X.Cols)}, nil
+	}
+	return LinearFit{Weights: theta, Residual: s.trueResidual(), Rank: s.rank}, o.accept(s, p.X.Rows)
+}
 
-	theta, solved := make([]float64, d), make([]float64, x.Rows) // θ = Xᵀ·solved if wide, else solved
-	rest, step, change := slices.Clone(y), make([]float64, x.Rows), make([]float64, d)
-	for pass, last := 0, math.Inf(1); pass < 10; pass++ {
+func describeFit(x tile.Dense) string {
+	return fmt.Sprintf("a fit to %d rows and %d columns", x.Rows, x.Cols)
+}
+
+func byQR(ctx context.Context, p program.Problem, y []float64, damping, tol float64) ([]float64, solution, error) {
+	if err := par.Grow(ctx, describeFit(p.X), p.Held+qr.Bytes(ctx, p.X.Rows, p.X.Cols)); err != nil {
+		return nil, solution{}, err
+	}
+	factor, err := qr.New(ctx, qr.Problem{X: p.X, Damping: damping, Origin: qr.Columns(p.X)})
+	if err != nil {
+		return nil, solution{}, err
+	}
+	fit, err := factor.Fit(ctx, y, tol)
+	s := solution{residual: share(floats.Norm(fit.Rest, 2), y), rounding: share(fit.Error, y), rank: factor.Rank()}
+	return fit.Coef, s, err
+}
+
+// byNormalEquations gives way unless they have full rank, and lose few enough
+// digits for refinement to win them back.
+func byNormalEquations(
+	ctx context.Context, p program.Problem, y []float64, damping float64,
+) ([]float64, solution, error) {
+	const worstCondition = 1e10
+	e := normalEquations{wide: p.X.Rows <= p.X.Cols}
+	var err error
+	if e.wide {
+		e.z, err = input.Clone(ctx, p.X)
+	} else {
+		e.z = tile.New[float64](p.X.Cols, p.X.Rows)
+		err = input.Transpose(ctx, e.z, p.X)
+	}
+	if err != nil {
+		return nil, solution{}, err
+	}
+	unit := simd.Normalise(e.z.Data)
+	e.ridge = (damping / unit) * (damping / unit)
+	if math.IsInf(e.ridge, 0) {
+		return nil, solution{}, fmt.Errorf("%w: Ridge overflows beside the squares of x; rescale them",
+			errs.ErrNotFinite)
+	}
+	held := p.Held + chol.Bytes(ctx, e.z.Rows) - tile.LowerBytes(ctx, e.z.Rows)
+	if err := par.Grow(ctx, describeFit(p.X), held); err != nil {
+		return nil, solution{}, err
+	}
+	products := tile.NewLower[float64](ctx, e.z.Rows)
+	if err := tile.Outer(e.z).FillLower(ctx, "Gram matrix", products); err != nil {
+		return nil, solution{}, err
+	}
+	e.factor, err = chol.Definite(ctx, products, e.ridge)
+	if errors.Is(err, chol.ErrSmallPivot) || err == nil && e.factor.Condition > worstCondition {
+		err = errGaveWay
+	}
+	if err != nil {
+		return nil, solution{}, err
+	}
+	theta, err := e.refine(ctx, y, p.X.Cols)
+	if err != nil {
+		return nil, solution{}, err
+	}
+	floats.Scale(1/unit, theta)
+	fitted := tile.MulVec(ctx, make([]float64, len(y)), p.X, theta)
+	s := solution{residual: share(floats.Distance(fitted, y, 2), y), rank: e.z.Rows}
+	if !(s.residual <= qr.NoWorseThanZero) {
+		return nil, solution{}, cmp.Or(ctx.Err(), errGaveWay)
+	}
+	return theta, s, ctx.Err()
+}
+
+type normalEquations struct {
+	wide   bool
+	z      tile.Dense // has the shorter side of X as its rows, in units that keep their squares finite
+	ridge  float64
+	factor *chol.Factor
+}
+
+// refine improves θ on X itself until that stops paying, and gives way if θ has
+// not settled by then.
+func (e normalEquations) refine(ctx context.Context, y []float64, d int) ([]float64, error) {
+	const settled = 1e-9
+	theta, solved := make([]float64, d), make([]float64, e.z.Rows) // θ = Xᵀ·solved if wide, else solved
+	rest, step, change := slices.Clone(y), make([]float64, e.z.Rows), make([]float64, d)
+	last := math.Inf(1)
+	for pass := range 10 {
 		copy(step, rest)
-		if !wide {
-			tile.MulVec(ctx, step, x, rest)
+		if !e.wide {
+			tile.MulVec(ctx, step, e.z, rest)
 		}
-		simd.Axpy(step, solved, -ridge)
-		if err := factor.Solve(ctx, tile.Vector(step)); err != nil {
-			return LinearFit{}, err
+		simd.Axpy(step, solved, -e.ridge)
+		if err := e.factor.Solve(ctx, tile.Vector(step)); err != nil {
+			return nil, err
 		}
 		copy(change, step)
-		if wide {
-			tile.MulVecT(ctx, change, x, step)
+		if e.wide {
+			tile.MulVecT(ctx, change, e.z, step)
 		}
 		size := floats.Norm(change, 2)
 		if pass > 0 && !(size < last/2) {
@@ -91,20 +152,14 @@ func leastNorm(ctx context.Context, p program.Problem, ridge float64) (LinearFit
 		last = size
 		floats.Add(solved, step)
 		floats.Add(theta, change)
-		if wide {
-			floats.SubTo(rest, y, tile.MulVec(ctx, rest, x, theta))
+		if e.wide {
+			floats.SubTo(rest, y, tile.MulVec(ctx, rest, e.z, theta))
 		} else {
-			floats.SubTo(rest, y, tile.MulVecT(ctx, rest, x, theta))
+			floats.SubTo(rest, y, tile.MulVecT(ctx, rest, e.z, theta))
 		}
 	}
-	floats.Scale(yUnit/xUnit, theta)
-	fitted := tile.MulVec(ctx, rest, p.X, theta)
-	if err := ctx.Err(); err != nil {
-		return LinearFit{}, err
+	if !(last <= settled*floats.Norm(theta, 2)) {
+		return nil, cmp.Or(ctx.Err(), errGaveWay)
 	}
-	if err := input.FiniteResult("the fit", tile.Vector(theta)); err != nil {
-		return LinearFit{}, err
-	}
-	f := LinearFit{Weights: theta, Residual: relativeDistance(fitted, p.Y), Rank: factor.Rank}
-	return f, input.FiniteResult("the residual", tile.Vector(fitted))
+	return theta, nil
 }

@@ -47,5 +47,5 @@ func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
 		return solution{}, errGaveWay
 	}
 	best.rank, best.condition = p.basis.Size(), refined.Condition
-	return best, nil
+	return best, p.addRounding(ctx, p.targets, &best, p.filled.Diagonal())
 }

@@ -2,9 +2,12 @@ package ridge
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -22,7 +25,8 @@ func PathNeeds(targets, ridges int) Needs {
 	return Needs{Targets: targets, Fits: ridges, Gram: true, LeaveOneOut: true}
 }
 
-// Path fits y at each of the ridges, from one computation of the Gram matrix.
+// Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge
+// that has no fit leaves its step zero, and joins the error.
 func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
 	t, err := readTargets(ctx, y)
 	if err != nil {
@@ -33,15 +37,24 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	}
 	work := tile.NewLower[float64](ctx, s.basis.Size())
 	path := make([]Step, len(ridges))
+	var failures []error
 	for i, ridge := range ridges {
 		s.options.Ridge = ridge
-		path[i], err = s.step(par.Quiet(ctx), work, t)
-		if err != nil {
+		step, err := s.step(par.Quiet(ctx), work, t)
+		switch {
+		case err == nil:
+			path[i] = step
+		case ctx.Err() != nil || errors.Is(err, errs.ErrTooLarge):
 			return nil, err
+		default:
+			failures = append(failures, fmt.Errorf("%w (at ridges[%d])", err, i))
 		}
 		par.Report(ctx, "ridge path", i+1, len(ridges))
 	}
-	return path, nil
+	if len(failures) == len(ridges) {
+		path = nil
+	}
+	return path, errors.Join(failures...)
 }
 
 func (s System) step(ctx context.Context, work tile.Lower[float64], t targets) (Step, error) {

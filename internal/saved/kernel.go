@@ -15,6 +15,12 @@ import (
 
 var KernelInterpolant = Model[ridge.Fit]{
 	format: kernelInterpolant,
+	version: func(f ridge.Fit) int {
+		if f.Features != nil {
+			return 2
+		}
+		return 1
+	},
 	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
 	write: func(w *wire.Writer, f ridge.Fit) error {
 		if err := writeBasis(w, f.Basis); err != nil {
@@ -26,6 +32,9 @@ var KernelInterpolant = Model[ridge.Fit]{
 		w.Float(f.Ridge)
 		w.Float(f.Residual)
 		w.Float(f.Condition)
+		if f.Features != nil {
+			w.Floats(f.Weights.Data)
+		}
 		return nil
 	},
 	read: func(r *wire.Reader) (f ridge.Fit) {
@@ -39,9 +48,25 @@ var KernelInterpolant = Model[ridge.Fit]{
 		if len(f.Norms) == 0 || f.Rank > rows.Rows {
 			r.Fail("the fit's evidence is out of range")
 		}
+		var weights []float64
+		if r.Version >= 2 {
+			weights = r.Floats()
+		}
 		f.Basis = restoreBasis(r, k, rows)
+		if f.Basis != nil && r.Version >= 2 {
+			f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
+		}
 		return f
 	},
+}
+
+func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (*kern.Features, tile.Dense) {
+	features := b.Features()
+	if features == nil || len(weights) != targets*features.Count() {
+		r.Fail("the weights do not match the kernel's features")
+		return nil, tile.Dense{}
+	}
+	return features, tile.Dense{Rows: targets, Cols: features.Count(), Data: weights, Stride: features.Count()}
 }
 
 var KernelClassifier = Model[program.KernelSolution]{

@@ -77,7 +77,7 @@ func multiply64(dst []float64, x []float64, y []float64)
 func polynomial64(v []float64, coef []float64, scale float64)
 
 //go:noescape
-func distances64(v []float64, norms []float64, norm float64) bool
+func distances64(v []float64, norms []float64, norm float64, nearness float64) bool
 
 //go:noescape
 func angles64(gap []float64, angle []float64, sine []float64)

@@ -5072,26 +5072,27 @@ swept:
 	VZEROUPPER
 	RET
 
-// func distances64(v []float64, norms []float64, norm float64) bool
+// func distances64(v []float64, norms []float64, norm float64, nearness float64) bool
 // Requires: AVX, FMA3
-TEXT ·distances64(SB), NOSPLIT, $0-57
+TEXT ·distances64(SB), NOSPLIT, $0-65
 	MOVQ         v_base+0(FP), AX
 	MOVQ         norms_base+24(FP), CX
 	VBROADCASTSD norm+48(FP), Y0
 	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD nearness+56(FP), Y2
 	MOVQ         v_len+8(FP), DX
 	CMPQ         DX, $0x00000004
 	JL           vectorsDone
 
 vectors:
-	VMOVUPS      (CX), Y2
-	VADDPD       Y2, Y0, Y2
-	VMULPD       c3f1a36e2eb1c432d<>+0(SB), Y2, Y3
-	VMOVUPS      (AX), Y4
-	VFNMADD231PD c4000000000000000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, (AX)
-	VCMPPD       $0x1a, Y3, Y2, Y2
-	VORPD        Y2, Y1, Y1
+	VMOVUPS      (CX), Y3
+	VADDPD       Y3, Y0, Y3
+	VMULPD       Y2, Y3, Y4
+	VMOVUPS      (AX), Y5
+	VFNMADD231PD c4000000000000000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, (AX)
+	VCMPPD       $0x1a, Y4, Y3, Y3
+	VORPD        Y3, Y1, Y1
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000004, DX
@@ -5103,29 +5104,23 @@ vectorsDone:
 	JZ           swept
 	LEAQ         masks<>+0(SB), BX
 	NEGQ         DX
-	VMOVUPS      32(BX)(DX*8), Y2
-	VMASKMOVPD   (CX), Y2, Y3
-	VADDPD       Y3, Y0, Y0
-	VMULPD       c3f1a36e2eb1c432d<>+0(SB), Y0, Y3
-	VMASKMOVPD   (AX), Y2, Y4
+	VMOVUPS      32(BX)(DX*8), Y3
+	VMASKMOVPD   (CX), Y3, Y4
+	VADDPD       Y4, Y0, Y0
+	VMULPD       Y2, Y0, Y2
+	VMASKMOVPD   (AX), Y3, Y4
 	VFNMADD231PD c4000000000000000<>+0(SB), Y4, Y0
-	VMASKMOVPD   Y0, Y2, (AX)
-	VCMPPD       $0x1a, Y3, Y0, Y0
-	VANDPD       Y2, Y0, Y0
+	VMASKMOVPD   Y0, Y3, (AX)
+	VCMPPD       $0x1a, Y2, Y0, Y0
+	VANDPD       Y3, Y0, Y0
 	VORPD        Y0, Y1, Y1
 
 swept:
 	VPTEST Y1, Y1
 	SETNE  AL
-	MOVB   AL, ret+56(FP)
+	MOVB   AL, ret+64(FP)
 	VZEROUPPER
 	RET
-
-DATA c3f1a36e2eb1c432d<>+0(SB)/8, $0x3f1a36e2eb1c432d
-DATA c3f1a36e2eb1c432d<>+8(SB)/8, $0x3f1a36e2eb1c432d
-DATA c3f1a36e2eb1c432d<>+16(SB)/8, $0x3f1a36e2eb1c432d
-DATA c3f1a36e2eb1c432d<>+24(SB)/8, $0x3f1a36e2eb1c432d
-GLOBL c3f1a36e2eb1c432d<>(SB), RODATA|NOPTR, $32
 
 DATA c4000000000000000<>+0(SB)/8, $0x4000000000000000
 DATA c4000000000000000<>+8(SB)/8, $0x4000000000000000

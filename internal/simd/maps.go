@@ -2,10 +2,6 @@ package simd
 
 import "math"
 
-// Nearness is the relative size below which a difference of inner products has
-// lost too many digits to cancellation, and is recomputed from the rows.
-const Nearness = 1e-4
-
 // maps is one implementation of the elementwise maps. An entry's result does
 // not depend on its place in the slice.
 type maps struct {
@@ -13,7 +9,7 @@ type maps struct {
 	sqrt       func(v []float64)
 	multiply   func(dst, x, y []float64)
 	polynomial func(v, coef []float64, scale float64)
-	distances  func(v, norms []float64, norm float64) bool
+	distances  func(v, norms []float64, norm, nearness float64) bool
 	angles     func(gap, angle, sine []float64)
 }
 
@@ -34,13 +30,13 @@ func Polynomial(v, coef []float64, scale float64) {
 
 // Distances turns inner products into squared distances, given both squared
 // norms: v[i] = norm + norms[i] − 2·v[i]. It reports whether any is [Near].
-func Distances(v, norms []float64, norm float64) bool {
-	return best.distances(v, norms[:len(v)], norm)
+func Distances(v, norms []float64, norm, nearness float64) bool {
+	return best.distances(v, norms[:len(v)], norm, nearness)
 }
 
 // Near reports whether a squared distance is too small, beside the sum of the
 // squared norms that it came from, to be trusted. So is one that overflowed.
-func Near(distance, norms float64) bool { return !(distance > Nearness*norms) }
+func Near(distance, norms, nearness float64) bool { return !(distance > nearness*norms) }
 
 // Angles sets θ and sin θ from each gap = 1 − cos θ, which lies in [0, 2].
 func Angles(gap, angle, sine []float64) { best.angles(gap, angle[:len(gap)], sine[:len(gap)]) }
@@ -108,10 +104,10 @@ func polynomial(v, coef []float64, scale float64) {
 	}
 }
 
-func distances(v, norms []float64, norm float64) (near bool) {
+func distances(v, norms []float64, norm, nearness float64) (near bool) {
 	for i, x := range v {
 		v[i] = norm + norms[i] - 2*x
-		near = near || Near(v[i], norm+norms[i])
+		near = near || Near(v[i], norm+norms[i], nearness)
 	}
 	return near
 }

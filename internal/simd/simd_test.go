@@ -106,20 +106,21 @@ func testMaps(t *testing.T, native maps) {
 		check("multiply", []int{n, n, n}, func(m maps, b [][]float64) { m.multiply(b[0], b[1], b[2]) })
 		check("polynomial", []int{n, n%7 + 1}, func(m maps, b [][]float64) { m.polynomial(b[0], b[1], 0.4) })
 		check("angles", []int{n, n, n}, func(m maps, b [][]float64) { m.angles(b[0], b[1], b[2]) })
-		check("distances", []int{n, n}, func(m maps, b [][]float64) { m.distances(b[0], b[1], 9) })
+		check("distances", []int{n, n}, func(m maps, b [][]float64) { m.distances(b[0], b[1], 9, 1e-4) })
 	}
 }
 
 func TestDistancesFlagsNearRowsInEveryLane(t *testing.T) {
+	const near = 0.01
 	for n := 1; n < 10; n++ {
-		if Distances(make([]float64, n), slices.Repeat([]float64{1}, n), 0) {
+		if Distances(make([]float64, n), slices.Repeat([]float64{1}, n), 0, near) {
 			t.Errorf("length %d: flagged a lane past the end", n)
 		}
 		for at := range n {
-			for product, want := range map[float64]bool{1 - 0.99*Nearness: true, 1 - 1.01*Nearness: false, math.Inf(1): true} {
+			for product, want := range map[float64]bool{1 - 0.99*near: true, 1 - 1.01*near: false, math.Inf(1): true} {
 				v := make([]float64, n)
 				v[at] = product
-				if got := Distances(v, slices.Repeat([]float64{1}, n), 1); got != want {
+				if got := Distances(v, slices.Repeat([]float64{1}, n), 1, near); got != want {
 					t.Errorf("length %d, product %v at %d: near = %v", n, product, at, got)
 				}
 			}

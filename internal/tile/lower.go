@@ -67,6 +67,15 @@ func (l Lower[T]) At(i, j int) *T {
 	return &l.columns[j/l.Edge].Row(i - first)[j-first]
 }
 
+// Diagonal returns a copy of the diagonal.
+func (l Lower[T]) Diagonal() []T {
+	diagonal := make([]T, l.N)
+	for i := range diagonal {
+		diagonal[i] = *l.At(i, i)
+	}
+	return diagonal
+}
+
 // Leading views the first n rows and columns.
 func (l Lower[T]) Leading(n int) Lower[T] {
 	view := Lower[T]{N: n, Edge: l.Edge}

@@ -93,6 +93,15 @@ func (m Matrix[T]) Clone() Matrix[T] {
 	return New[T](m.Rows, m.Cols).Copy(m)
 }
 
+// Gather returns a copy of some rows.
+func (m Matrix[T]) Gather(rows []int) Matrix[T] {
+	kept := New[T](len(rows), m.Cols)
+	for to, from := range rows {
+		copy(kept.Row(to), m.Row(from))
+	}
+	return kept
+}
+
 // CopyTransposed sets m to the transpose of src, and returns m.
 func (m Matrix[T]) CopyTransposed(src Matrix[T]) Matrix[T] {
 	const band = 32 // rows of src whose cache lines are in use at once

@@ -98,11 +98,12 @@ func polynomial() {
 
 func distances() {
 	const notGreater = 0x1a // a comparison that NaN meets
-	double.begin("distances", "func(v, norms []T, norm T) bool")
+	double.begin("distances", "func(v, norms []T, norm, nearness T) bool")
 	p, norms, norm, near := base("v"), base("norms"), double.splat("norm"), zero()
+	nearness := double.splat("nearness")
 	double.sweep(length("v"), []reg.Register{p, norms}, func(v access) {
 		sum := apply(VADDPD, v.load(Mem{Base: norms}), norm)
-		limit := apply(VMULPD, constant(formula.Nearness), sum)
+		limit := apply(VMULPD, nearness, sum)
 		VFNMADD231PD(constant(2), v.load(Mem{Base: p}), sum)
 		v.store(sum, Mem{Base: p})
 		found := apply(VCMPPD, Imm(notGreater), limit, sum)

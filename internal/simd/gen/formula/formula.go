@@ -16,9 +16,6 @@ const (
 	Lowest, Highest = -746, 710
 )
 
-// Nearness is simd.Nearness.
-const Nearness = 1e-4
-
 // Exp returns the series of (exp r − 1)/r, with which exp r errs by 4e-18.
 func Exp() []float64 {
 	taylor := []float64{1}

@@ -115,9 +115,9 @@ func polynomial() {
 }
 
 func distances() {
-	m := beginMap("distances", "bool", "v []T", "norms []T", "norm T")
+	m := beginMap("distances", "bool", "v []T", "norms []T", "norm T", "nearness T")
 	p, norms, norm := m.base("v"), m.base("norms"), m.splat("norm")
-	nearness, two := m.constant(formula.Nearness), m.constant(2)
+	nearness, two := m.splat("nearness"), m.constant(2)
 	allFar := m.apply("FCMGT", two, nearness)
 	m.sweep(m.length("v"), []register{p, norms}, func(v access) {
 		sum := m.apply("FADD", v.load(norms), norm)

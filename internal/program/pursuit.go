@@ -1,0 +1,98 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/simd"
+)
+
+// interpolate solves for y itself, or else for its nearest combination of the columns.
+func (p Problem) interpolate(ctx context.Context) (Solution, error) {
+	if simd.Largest(p.Y) == 0 {
+		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows)}, nil
+	}
+	s, err := run(ctx, p)
+	if err != nil {
+		return Solution{}, err
+	}
+	if !s.Infeasible {
+		if err := p.certifyInterpolant(ctx, &s); !errors.Is(err, errs.ErrNotInterpolable) {
+			return s, err
+		}
+	}
+	return p.interpolateNearest(ctx)
+}
+
+// interpolateNearest lets least squares decide whether anything is within Tol of y.
+func (p Problem) interpolateNearest(ctx context.Context) (Solution, error) {
+	qrBytes := qr.Bytes(ctx, p.X.Rows, p.X.Cols)
+	if err := p.grow(ctx, qrBytes); err != nil {
+		return Solution{}, err
+	}
+	factor, err := qr.New(ctx, qr.Problem{X: p.X, Origin: qr.Columns(p.X)})
+	if err != nil {
+		return Solution{}, err
+	}
+	project := func(v []float64) ([]float64, error) {
+		fit, err := factor.Fit(ctx, v, p.Tol)
+		if err != nil {
+			return nil, err
+		}
+		return floats.SubTo(fit.Rest, v, fit.Rest), nil
+	}
+	nearest := p
+	nearest.Tol, nearest.Held = min(p.Tol, 1e-9), p.Held+qrBytes
+	nearest.Y, err = project(p.Y)
+	if err != nil {
+		return Solution{}, err
+	}
+	if factor.Rank() < p.X.Rows && floats.Distance(nearest.Y, p.Y, 2) > p.Tol*floats.Norm(p.Y, 2) {
+		return Solution{Infeasible: true}, nil
+	}
+	if simd.Largest(nearest.Y) == 0 {
+		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows), Residual: 1}, nil
+	}
+	s, err := run(ctx, nearest)
+	if err != nil {
+		return Solution{}, err
+	}
+	if s.Infeasible {
+		return Solution{}, errs.Imprecise("the rows of x are too nearly dependent; standardise its columns")
+	}
+	// Within the span of the columns, the dual proves the same of y as of its projection.
+	if factor.Rank() < p.X.Rows {
+		s.Dual, err = project(s.Dual)
+		if err != nil {
+			return Solution{}, err
+		}
+	}
+	err = p.certifyInterpolant(ctx, &s)
+	return s, err
+}
+
+func (p Problem) certifyInterpolant(ctx context.Context, s *Solution) error {
+	if err := checkFinite(*s); err != nil {
+		return err
+	}
+	rest := make([]float64, p.X.Rows)
+	if _, err := qr.Residual(ctx, rest, p.X, s.Weights, p.Y); err != nil {
+		return err
+	}
+	s.Norm, s.Residual = p.norm(ctx, s.Weights), floats.Norm(rest, 2)/floats.Norm(p.Y, 2)
+	if !(s.Residual <= p.Tol) {
+		return errs.Imprecise("rounding leaves a residual of %.3g, above Tol = %g; "+
+			"standardise the columns of x, or raise Tol", s.Residual, p.Tol)
+	}
+	floats.Scale(reciprocal(floats.Norm(s.Dual, math.Inf(1))), s.Dual)
+	bound, _ := p.dualNorm(ctx, s.Dual)
+	floats.Scale(1/bound, s.Dual)
+	bound, noise := p.dualNorm(ctx, s.Dual) // again, since the scaling rounds
+	s.Gap = math.Abs(1 + simd.Remainder(0, p.Y, s.Dual)/bound/s.Norm)
+	return p.acceptGap(s.Gap, noise)
+}

@@ -1,0 +1,117 @@
+package ridge
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// onFeatures factorises a polynomial kernel's features in place of its Gram matrix,
+// whose condition number is the square of theirs.
+type onFeatures struct {
+	system   System
+	features *kern.Features
+	stable   *qr.Factor
+}
+
+// featuresIfNeeded returns the kernel's features, if it has any and the Gram matrix's
+// factor, which may be nil, does not show that it suffices.
+func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) *kern.Features {
+	if cholesky == nil {
+		return s.basis.Features()
+	}
+	// Rows of different lengths cost digits that a unit diagonal does not show.
+	spread := (slices.Max(diagonal) + s.options.Ridge) / (slices.Min(diagonal) + s.options.Ridge)
+	accurate := 50*epsilon*cholesky.Condition*spread <= min(s.options.Tol, 1e-6)
+	if accurate && cholesky.Rank == s.basis.Size() {
+		return nil
+	}
+	features := s.basis.Features()
+	if features == nil || accurate && s.options.Ridge == 0 && cholesky.Rank == qr.Used(features.Weights()) {
+		return nil
+	}
+	return features
+}
+
+// factoriseFeatures keeps the Gram matrix's condition, since that is what is reported.
+func (s System) factoriseFeatures(ctx context.Context, features *kern.Features, seen *chol.Factor) (*Factor, error) {
+	n, p := s.basis.Size(), features.Count()
+	bytes := s.held + features.Bytes(n) + qr.Bytes(ctx, n, p)
+	if err := par.Grow(ctx, fmt.Sprintf("an ill-conditioned fit to %d rows and %d features", n, p), bytes); err != nil {
+		return nil, err
+	}
+	problem, err := features.Problem(ctx, s.basis)
+	if err != nil {
+		return nil, err
+	}
+	problem.Damping = math.Sqrt(s.options.Ridge)
+	factor, err := qr.New(ctx, problem)
+	if err != nil {
+		return nil, err
+	}
+	f := &Factor{system: s, inverse: onFeatures{system: s, features: features, stable: factor}, rank: n}
+	if s.options.Ridge == 0 {
+		f.rank = factor.Rank()
+	}
+	f.condition = 1 / chol.PivotFloor(n)
+	if seen != nil && seen.Rank >= f.rank {
+		f.condition = seen.Condition
+	}
+	return f, nil
+}
+
+func (f onFeatures) solve(ctx context.Context, t targets) (solution, error) {
+	s := solution{
+		coef:     tile.New[float64](t.count(), t.scaled.Cols),
+		features: f.features,
+		weights:  tile.New[float64](t.count(), f.features.Count()),
+	}
+	for i := range t.count() {
+		y := t.scaled.Row(i)
+		fit, err := f.stable.Fit(ctx, y, f.system.options.Tol)
+		if err != nil {
+			return solution{}, err
+		}
+		coef, err := f.stable.Dual(ctx, fit)
+		if err != nil {
+			return solution{}, err
+		}
+		copy(s.coef.Row(i), coef)
+		copy(s.weights.Row(i), fit.Coef)
+		s.norms = append(s.norms, fit.Norm)
+		simd.Axpy(fit.Rest, coef, -f.system.options.Ridge)
+		s.residual = max(s.residual, share(floats.Norm(fit.Rest, 2), y))
+		s.rounding = max(s.rounding, share(fit.Error, y))
+	}
+	return s, nil
+}
+
+func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {
+	var rows tile.Dense
+	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
+		if err := values.Fill(ctx, "", rows.Reshape(values.Rows, values.Cols)); err != nil {
+			return err
+		}
+		return f.stable.Gains(ctx, dst.Data, rows)
+	}
+	return f.features, kern.Pass{Work: 2 * f.features.Count(), Fill: fill}
+}
+
+func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
+	s, err := f.solve(ctx, t)
+	if err != nil {
+		return tile.Dense{}, nil, err
+	}
+	diagonal, err = f.stable.InverseDiagonal(ctx)
+	return s.coef, diagonal, err
+}
