@@ -128,6 +128,10 @@ func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
 	return nil
 }
 
+// HasClearRank reports whether the pivots end far above rounding, and so A is not
+// merely a matrix of higher rank that rounding has cut short.
+func (f *Factor) HasClearRank() bool { return f.Condition*PivotFloor(len(f.scale)) <= 1e-4 }
+
 // Project replaces each row by its projection on the range of A.
 func (f *Factor) Project(ctx context.Context, x tile.Dense) error {
 	f.permute(x, gather)

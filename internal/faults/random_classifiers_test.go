@@ -22,7 +22,8 @@ func (p problem) leastMargin(values []*big.Float, intercept float64) float64 {
 
 // judgeCertificate holds a claim that rows are inseparable to an exact program.
 func (p problem) judgeCertificate(err error, rows [][]*big.Float, intercept bool) error {
-	if !errors.Is(err, minnorm.ErrNotSeparable) {
+	var proof *minnorm.NotSeparableError
+	if !errors.As(err, &proof) {
 		return err
 	}
 	for i := range rows {
@@ -33,7 +34,13 @@ func (p problem) judgeCertificate(err error, rows [][]*big.Float, intercept bool
 			rows[i][j] = mul(v, exact(p.labels.AtVec(i)))
 		}
 	}
-	if cancels(rows) {
+	var support [][]*big.Float
+	for i, row := range rows {
+		if proof.Certificate.AtVec(i) > 0 {
+			support = append(support, row)
+		}
+	}
+	if cancels(support) || cancels(rows) {
 		return nil
 	}
 	return err

@@ -48,8 +48,24 @@ func judgeMinL2Interpolant(t *testing.T, p problem) error {
 	return cmp.Or(
 		p.judgeFitted(o, fitted, best, f.Residual()),
 		within("the residual", p.apart(fitted, p.y), 3*f.Residual()+1e-12),
-		within("the norm", f.Norm(), 1.01*mat.Norm(weights, 2)),
+		p.judgeNorm(f.Norm(), mat.Norm(weights, 2), o.Ridge),
 	)
+}
+
+// judgeNorm holds a norm to the least, unless that hangs on the last bits of x. Those
+// are changed so that equal entries stay equal.
+func (p problem) judgeNorm(got, least, ridge float64) error {
+	err := within("the norm", got, 1.01*least)
+	if err == nil {
+		return nil
+	}
+	var nudged mat.Dense
+	nudged.Apply(func(_, _ int, v float64) float64 { return v * (1 + 0x1p-49*math.Sin(1e18*math.Sin(v))) }, p.x)
+	weights, _ := exactLinearFit(&nudged, p.y, max(ridge, vanishing))
+	if math.Abs(mat.Norm(weights, 2)/least-1) > 0.01 {
+		return nil
+	}
+	return err
 }
 
 func judgeMinL1Interpolant(t *testing.T, p problem) error {

@@ -81,9 +81,9 @@ func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {
 
 // nearness returns the share of two squared norms below which a squared distance
 // is recomputed from the rows. Inner products leave it wrong by ε times those norms,
-// and beyond that share the kernel's slope makes at most 16ε of it.
+// and beyond that share the kernel's slope makes at most 8ε of it.
 func (k Distance) nearness(norms float64) float64 {
-	const least, allowed = 1e-4, 16
+	const least, allowed = 1e-4, 8
 	if k.Root {
 		// The slope is steepest for rows at middling distances from the origin.
 		square := k.Gamma * k.Gamma * norms

@@ -184,4 +184,4 @@ func listedSeries(k Kernel, _ float64) (harmonic.Kernel, error) {
 func listedCoefficients(k Kernel) []float64 { return k.Parameters }
 
 // roundingOfPowers is for a polynomial, whose degree multiplies a product's error.
-func roundingOfPowers(k Kernel, _ float64) float64 { return max(1, float64(len(k.Parameters))/3) }
+func roundingOfPowers(k Kernel, _ float64) float64 { return max(1, float64(len(k.Parameters)-1)) }

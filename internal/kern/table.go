@@ -28,6 +28,7 @@ var (
 	Gaussian = row(Kind{
 		Name:       "gaussian",
 		parameters: []string{"GaussianKernel.Gamma"},
+		rounding:   func(Kernel, float64) float64 { return 2 },
 		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Distance{Gamma: GaussianGamma(k.Parameters[0], d)}
@@ -67,7 +68,7 @@ var (
 			return gram.Inner(func(v []float64) { simd.Exp(v, scale) })
 		},
 		series:   ownSeries,
-		rounding: func(_ Kernel, largest float64) float64 { return 1 + math.Log(largest)/4 },
+		rounding: func(_ Kernel, largest float64) float64 { return 1 + math.Log(largest)/2 },
 	})
 
 	Polynomial = row(Kind{

@@ -66,12 +66,26 @@ func (p Problem) dualNorm(ctx context.Context, eta []float64) (norm float64, noi
 	if p.Norm == Kernel {
 		return p.norm(ctx, weights), func() float64 { return 0 } // it is in the noise of the rows
 	}
-	noise = func() float64 {
-		magnitudes := make([]float64, p.X.Cols)
-		for i, weight := range weights {
-			addAbs(magnitudes, p.X.Row(i), weight)
-		}
-		return eps * floats.Norm(magnitudes, order)
-	}
+	noise = func() float64 { return floats.Norm(p.columnNoise(eta), order) }
 	return floats.Norm(qr.Combination(ctx, p.X, weights), order), noise
+}
+
+// columnNoise returns what rounding η does to each entry of Zᵀη.
+func (p Problem) columnNoise(eta []float64) []float64 {
+	noise := make([]float64, p.X.Cols)
+	for i, weight := range eta {
+		addAbs(noise, p.X.Row(i), eps*weight)
+	}
+	return noise
+}
+
+// discounted makes each column cheaper by a few of its roundings, given a dual whose
+// bound is near the given one. The next dual then keeps that far inside the bound,
+// which costs little: a column with large entries has a small weight.
+func (p Problem) discounted(dual []float64, bound float64) Problem {
+	p.costs = p.columnNoise(dual)
+	for j, noise := range p.costs {
+		p.costs[j] = max(1-2*noise/bound, 0.01)
+	}
+	return p
 }

@@ -38,11 +38,7 @@ func (p Problem) proveInseparable(ctx context.Context, eta []float64) ([]float64
 
 // contradiction puts half on each of two equal rows with opposite labels, or is nil.
 func contradiction(x tile.Dense, y []float64) []float64 {
-	order := make([]int, x.Rows)
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int { return slices.Compare(x.Row(i), x.Row(j)) })
+	order := x.SortedRows()
 	for at, j := range order[1:] {
 		if i := order[at]; y[i] != y[j] && slices.Equal(x.Row(i), x.Row(j)) {
 			eta := make([]float64, x.Rows)
@@ -66,7 +62,8 @@ func (p Problem) cancelExactly(ctx context.Context, eta []float64) ([]float64, e
 		}
 		rest, err := p.fitOnes(ctx, eta, support)
 		if errors.Is(err, errs.ErrNoConvergence) || errors.Is(err, errs.ErrNotFinite) {
-			break
+			dropFaintest(eta, support)
+			continue
 		}
 		if err != nil {
 			return nil, err
@@ -85,6 +82,20 @@ func (p Problem) cancelExactly(ctx context.Context, eta []float64) ([]float64, e
 	return nil, nil
 }
 
+// dropFaintest clears the lower half of the weights' range, in digits. The interior
+// point leaves a trace on rows that have no part in a certificate.
+func dropFaintest(eta []float64, support []int) {
+	least, most := 1.0, floats.Max(eta)
+	for _, i := range support {
+		least = min(least, eta[i])
+	}
+	for _, i := range support {
+		if eta[i] <= math.Sqrt(least)*math.Sqrt(most) {
+			eta[i] = 0
+		}
+	}
+}
+
 // fitOnes returns the residuals of that fit, on some rows.
 func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]float64, error) {
 	n, d := len(rows), p.X.Cols
@@ -95,7 +106,10 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 	if p.origin != nil {
 		origin = *p.origin
 	}
-	origin.Rows = origin.Rows.Gather(rows)
+	origin.Rows, origin.Weights = origin.Rows.Gather(rows), slices.Clone(origin.Weights)
+	if p.Intercept {
+		origin.Weights[0] = 1
+	}
 	z := tile.New[float64](n, d+1)
 	for at, i := range rows {
 		row := z.Row(at)

@@ -43,7 +43,7 @@ func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution,
 		return KernelSolution{}, err
 	}
 	k := kernelProblem{Problem: p, basis: b, diagonal: make([]float64, n)}
-	k.clearRank = factor != nil && factor.Rank < n && factor.Condition*chol.PivotFloor(n) <= 1e-4
+	k.clearRank = factor != nil && factor.Rank < n && factor.HasClearRank()
 	for i := range n {
 		k.diagonal[i] = p.X.Row(i)[i]
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -23,8 +22,11 @@ func (p Problem) separate(ctx context.Context) (Solution, error) {
 		return s, err
 	}
 	// A long row's rounding need not cost the whole margin, if that row alone has room.
-	if noise != nil && slices.Max(noise) > p.Tol {
+	if noise != nil {
 		raised := p
+		if p.Norm == L1 {
+			raised = p.discounted(s.Dual, 1/floats.Norm(s.Weights, 1))
+		}
 		raised.targets = noise
 		for i, v := range noise {
 			raised.targets[i] = 1 + 4*v

@@ -39,6 +39,7 @@ type Problem struct {
 	Held      float64 // bytes that the caller has claimed, Bytes included
 
 	targets  []float64     // that the margins must reach; nil: all 1
+	costs    []float64     // of the columns, in the L1 norm; nil: all 1
 	anchor   float64       // with a kernel, the k(x,x) that the intercept's column is sized by
 	rounding float64       // the relative error of a kernel's values
 	origin   *qr.Monomials // of X, if it is a kernel's features

@@ -17,16 +17,36 @@ func (p Problem) interpolate(ctx context.Context) (Solution, error) {
 	if simd.Largest(p.Y) == 0 {
 		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows)}, nil
 	}
-	s, err := run(ctx, p)
+	s, err := p.pursue(ctx, p, nil)
+	if errors.Is(err, errs.ErrNotInterpolable) {
+		return p.interpolateNearest(ctx)
+	}
+	return s, err
+}
+
+// pursue solves a stand-in for p, passes its dual through adapt if that is set, and
+// checks the result on p.
+func (p Problem) pursue(
+	ctx context.Context, standIn Problem, adapt func(dual []float64) ([]float64, error),
+) (Solution, error) {
+	s, err := run(ctx, standIn)
+	if err == nil && s.Infeasible {
+		err = errs.Imprecise("the rows of x are too nearly dependent; standardise its columns")
+	}
+	if err == nil && adapt != nil {
+		s.Dual, err = adapt(s.Dual)
+	}
+	if err == nil {
+		err = p.checkResidual(ctx, &s)
+	}
 	if err != nil {
 		return Solution{}, err
 	}
-	if !s.Infeasible {
-		if err := p.certifyInterpolant(ctx, &s); !errors.Is(err, errs.ErrNotInterpolable) {
-			return s, err
-		}
+	err = p.checkGap(ctx, &s)
+	if err != nil && standIn.costs == nil {
+		return p.pursue(ctx, standIn.discounted(s.Dual, 1), adapt)
 	}
-	return p.interpolateNearest(ctx)
+	return s, err
 }
 
 // interpolateNearest lets least squares decide whether anything is within Tol of y.
@@ -39,11 +59,13 @@ func (p Problem) interpolateNearest(ctx context.Context) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
+	var rounding float64 // of the last projection
 	project := func(v []float64) ([]float64, error) {
 		fit, err := factor.Fit(ctx, v, p.Tol)
 		if err != nil {
 			return nil, err
 		}
+		rounding = fit.Error
 		return floats.SubTo(fit.Rest, v, fit.Rest), nil
 	}
 	nearest := p
@@ -52,31 +74,20 @@ func (p Problem) interpolateNearest(ctx context.Context) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	if factor.Rank() < p.X.Rows && floats.Distance(nearest.Y, p.Y, 2) > p.Tol*floats.Norm(p.Y, 2) {
+	if factor.Rank() < p.X.Rows && floats.Distance(nearest.Y, p.Y, 2) > p.Tol*floats.Norm(p.Y, 2)+4*rounding {
 		return Solution{Infeasible: true}, nil
 	}
 	if simd.Largest(nearest.Y) == 0 {
 		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows), Residual: 1}, nil
 	}
-	s, err := run(ctx, nearest)
-	if err != nil {
-		return Solution{}, err
-	}
-	if s.Infeasible {
-		return Solution{}, errs.Imprecise("the rows of x are too nearly dependent; standardise its columns")
+	if factor.Rank() == p.X.Rows {
+		return p.pursue(ctx, nearest, nil)
 	}
 	// Within the span of the columns, the dual proves the same of y as of its projection.
-	if factor.Rank() < p.X.Rows {
-		s.Dual, err = project(s.Dual)
-		if err != nil {
-			return Solution{}, err
-		}
-	}
-	err = p.certifyInterpolant(ctx, &s)
-	return s, err
+	return p.pursue(ctx, nearest, project)
 }
 
-func (p Problem) certifyInterpolant(ctx context.Context, s *Solution) error {
+func (p Problem) checkResidual(ctx context.Context, s *Solution) error {
 	if err := checkFinite(*s); err != nil {
 		return err
 	}
@@ -89,6 +100,10 @@ func (p Problem) certifyInterpolant(ctx context.Context, s *Solution) error {
 		return errs.Imprecise("rounding leaves a residual of %.3g, above Tol = %g; "+
 			"standardise the columns of x, or raise Tol", s.Residual, p.Tol)
 	}
+	return nil
+}
+
+func (p Problem) checkGap(ctx context.Context, s *Solution) error {
 	floats.Scale(reciprocal(floats.Norm(s.Dual, math.Inf(1))), s.Dual)
 	bound, _ := p.dualNorm(ctx, s.Dual)
 	floats.Scale(1/bound, s.Dual)

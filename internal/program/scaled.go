@@ -217,6 +217,9 @@ func (p *program) setBounds() {
 		if col.size > 0 {
 			col.high = col.scale / cost
 		}
+		if p.costs != nil {
+			col.high *= p.costs[j]
+		}
 		col.low = -col.high
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -121,10 +122,14 @@ func TestPivotsAloneAgree(t *testing.T) {
 		p := newProgram(ctx, problem)
 		pivotErr := p.pivot()
 		got := p.unscale()
-		norm := floats.Norm(got.Weights, 1)
+		norm, rounding := floats.Norm(got.Weights, 1), 1e-9
+		for i := range problem.X.Rows {
+			rounding = max(rounding, 4*eps*simd.AbsDot(got.Weights, problem.X.Row(i)))
+		}
+		differ := !got.Infeasible && math.Abs(norm-want.Norm) > (want.Gap+rounding)*norm
 		if err := errors.Join(wantErr, pivotErr); err != nil {
 			t.Errorf("%s: %v", what, err)
-		} else if got.Infeasible != want.Infeasible || !got.Infeasible && math.Abs(norm-want.Norm) > (want.Gap+1e-9)*norm {
+		} else if got.Infeasible != want.Infeasible || differ {
 			t.Errorf("%s: the norm is %v, and %v after the interior point", what, norm, want.Norm)
 		}
 	}

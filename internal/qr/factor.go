@@ -66,9 +66,7 @@ func New(ctx context.Context, problem Problem) (*Factor, error) {
 	if err := f.factorNormal(ctx); err != nil {
 		return nil, err
 	}
-	var err error
-	f.hidden, err = f.hidesRank(par.Quiet(ctx))
-	return f, err
+	return f, f.checkDropped(par.Quiet(ctx))
 }
 
 // triangulate first tries rows of one size, where they might all be interpolated:

@@ -34,28 +34,37 @@ func Used(weights []float64) int { return floats.Count(func(w float64) bool { re
 var errHidden = errs.Imprecise("a column of x is so far from zero, or so far out in one row, " +
 	"that rounding hides how the rows differ; standardise the columns")
 
-// hidesRank reports whether a remainder that was taken for rounding was more.
-func (f *Factor) hidesRank(ctx context.Context) (bool, error) {
-	const outweighs = 100 // damping this far above a direction leaves 1e-4 of it
-	if f.rank == min(f.X.Rows, Used(f.Weights)) || f.Origin.Degree == 0 {
-		return false, nil
-	}
+// checkDropped looks for remainders that were taken for rounding, and were more.
+func (f *Factor) checkDropped(ctx context.Context) (err error) {
+	const outweighs = 100 // a pivot or a damping this far above a direction leaves 1e-4 of it
 	lost := 0.0
 	for _, c := range f.columns[f.rank:] {
-		lost = max(lost, f.floor*c.noise*c.size)
+		if c.dropped {
+			lost = max(lost, f.floor*c.noise*c.size)
+		}
 	}
-	if f.Damping > outweighs*lost {
-		return false, nil
+	if lost == 0 || f.Origin.Degree == 0 || f.Damping > outweighs*lost {
+		return nil
 	}
-	return f.Origin.hideRank(ctx)
+	if f.rank < f.X.Rows {
+		f.hidden, err = f.Origin.hideRank(ctx, f.rank)
+	}
+	// Where smaller columns have stood in, the rank is right, but the fit is another.
+	stoodIn := f.rank > 0 && slices.Min(f.scale) < outweighs*lost
+	if err == nil && stoodIn && f.rank >= f.Origin.Rows.DistinctRows() {
+		if _, _, offset := standardise(ctx, f.Origin.Rows); math.Pow(offset, float64(f.Origin.Degree))*f.floor > 1 {
+			return errHidden
+		}
+	}
+	return err
 }
 
 // hideRank reports whether standardised rows have monomials of a higher rank than
-// the raw ones show. Moving and scaling columns changes no such rank. This tells a
+// a fit found. Moving and scaling columns changes no such rank. This tells a
 // timestamp's square from a column that repeats another in other units.
-func (m Monomials) hideRank(ctx context.Context) (bool, error) {
+func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 	const (
-		tame      = 1e6  // a smaller stretch takes no rounding far enough to count
+		tame      = 1e3  // a smaller stretch hides nothing that is far from rounding itself
 		mostDoubt = 1e-4 // columns that differ by more are never the same
 	)
 	standard, stretch, offset := standardise(ctx, m.Rows)
@@ -64,14 +73,23 @@ func (m Monomials) hideRank(ctx context.Context) (bool, error) {
 	}
 	var work tile.Dense
 	all := poly.NewBasis(m.Rows.Cols, slices.Repeat([]float64{1}, m.Degree+1))
-	// Monomials that are no feature come last, so that the pivots start as the fit's did.
-	weights := slices.Clone(m.Weights)
-	for j := range weights {
-		weights[j] = max(weights[j], 0x1p-900)
-	}
-	raw, err := rankOf(ctx, all.Eval(&work, m.Rows, poly.Powers(m.Degree)), weights, 0)
-	if err != nil {
-		return false, err
+	// Moving mixes in the monomials that are no column, so their rank counts too. They
+	// are the last to be pivots.
+	const last = 0x1p-900
+	if Used(m.Weights) < len(m.Weights) {
+		weights := slices.Clone(m.Weights)
+		for j := range weights {
+			weights[j] = max(weights[j], last)
+		}
+		p, err := pivot(ctx, all.Eval(&work, m.Rows, poly.Powers(m.Degree)), weights, roundingFloor(m.Rows.Rows))
+		if err != nil {
+			return false, err
+		}
+		for _, c := range p.columns[:p.rank] {
+			if m.Weights[c.index] == 0 {
+				rank++
+			}
+		}
 	}
 
 	// Each row's monomials are brought to one size, so that an outlier hides nothing.
@@ -79,13 +97,21 @@ func (m Monomials) hideRank(ctx context.Context) (bool, error) {
 	for i := range sizes {
 		sizes[i] = math.Pow(max(1, simd.Largest(standard.Row(i))), -float64(m.Degree))
 	}
-	tile.ScaleCols(all.Eval(&work, standard, poly.Powers(m.Degree)), sizes)
-	if simd.FirstNotFinite(work.Data) >= 0 {
-		return true, nil
+	rankAt := func(doubt float64) (int, error) {
+		tile.ScaleCols(all.Eval(&work, standard, poly.Powers(m.Degree)), sizes)
+		if simd.FirstNotFinite(work.Data) >= 0 {
+			return 0, errHidden
+		}
+		p, err := pivot(ctx, work, slices.Repeat([]float64{1}, work.Rows), max(doubt, roundingFloor(work.Cols)))
+		return p.rank, err
 	}
-	doubt := min(100*epsilon*(1+offset), mostDoubt)
-	clearer, err := rankOf(ctx, work, slices.Repeat([]float64{1}, work.Rows), doubt)
-	return clearer > raw, err
+	clearer, err := rankAt(0)
+	// The far-off entries were rounded themselves, when they were stored. That excuses
+	// a relation between columns only if it holds on rows to spare.
+	if err == nil && clearer > rank && m.Rows.DistinctRows() > clearer+1 {
+		clearer, err = rankAt(min(100*epsilon*(1+offset), mostDoubt))
+	}
+	return clearer > rank, err
 }
 
 // standardise moves each column's median to zero, and its median distance from
@@ -117,11 +143,4 @@ func standardise(ctx context.Context, x tile.Dense) (standard tile.Dense, stretc
 func median(v []float64) float64 {
 	slices.Sort(v)
 	return v[(len(v)-1)/2]
-}
-
-// rankOf overwrites work, whose rows are the columns of a matrix. Entries are trusted
-// to the given relative error, or to rounding.
-func rankOf(ctx context.Context, work tile.Dense, weights []float64, doubt float64) (int, error) {
-	p, err := pivot(ctx, work, weights, max(doubt, roundingFloor(work.Cols)))
-	return p.rank, err
 }

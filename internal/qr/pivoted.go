@@ -32,6 +32,7 @@ type column struct {
 	// is a small difference of long ones, as a duration is of two timestamps.
 	noise   float64
 	cleared float64 // noise/rest, when the noise was last exact
+	dropped bool    // its remainder was taken for rounding
 }
 
 // weight returns the true length of the remainder, by which pivots are chosen. That
@@ -181,7 +182,7 @@ func (p *pivoting) dropIfRounding(j int) bool {
 		return false
 	}
 	clear(row[p.rank:])
-	c.rest = 0
+	c.rest, c.dropped = 0, true
 	return true
 }
 

@@ -55,6 +55,7 @@ type solution struct {
 	rounding float64 // by which the true Ka may differ from the computed one
 
 	rank      int
+	cutShort  bool // the true rank may be higher
 	condition float64
 }
 
@@ -104,7 +105,7 @@ func (s System) addRounding(ctx context.Context, t targets, best *solution, diag
 		bound = max(bound, share(floats.Norm(lengths, 2)*floats.Norm(row, 2)*units[i], t.scaled.Row(i)))
 		floats.Mul(row, row)
 	}
-	if bound <= max(4*best.residual, 4*negligible) && bound <= max(s.options.Tol, negligible) {
+	if bound <= max(4*best.residual, 2*negligible) && bound <= max(s.options.Tol, negligible) {
 		return nil
 	}
 	sums := tile.New[float64](terms.Rows, terms.Cols)
@@ -185,7 +186,7 @@ func (o Options) accept(s solution, n int) error {
 			"standardise the columns of x, or set a larger Ridge", rounding, s.rank, n, o.Ridge)
 	case residual <= o.Tol || o.LeastSquares:
 		return nil
-	case s.rank == n || residual <= 4*rounding:
+	case s.rank == n || s.cutShort || residual <= 4*rounding:
 		return errs.Imprecise("rounding leaves a residual of %.3g, above Tol = %g, at rank %d of %d rows and "+
 			"Ridge = %g; standardise the columns of x, or set LeastSquares, a larger Ridge or a larger Tol",
 			residual, o.Tol, s.rank, n, o.Ridge)

@@ -93,6 +93,21 @@ func (m Matrix[T]) Clone() Matrix[T] {
 	return New[T](m.Rows, m.Cols).Copy(m)
 }
 
+// SortedRows returns the rows' numbers in dictionary order, which brings equal ones together.
+func (m Matrix[T]) SortedRows() []int {
+	order := make([]int, m.Rows)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return slices.Compare(m.Row(i), m.Row(j)) })
+	return order
+}
+
+// DistinctRows returns the number of different rows.
+func (m Matrix[T]) DistinctRows() int {
+	return len(slices.CompactFunc(m.SortedRows(), func(i, j int) bool { return slices.Equal(m.Row(i), m.Row(j)) }))
+}
+
 // Gather returns a copy of some rows.
 func (m Matrix[T]) Gather(rows []int) Matrix[T] {
 	kept := New[T](len(rows), m.Cols)
