@@ -26,7 +26,8 @@
 // [MinL2Limit] what their margins and test errors tend to.
 //
 // To test theory against data, draw samples in the trials of [Simulate], and
-// compare with [Estimate.Check].
+// compare with [Estimate.CheckWithin], which confirms, or [Estimate.Check], which
+// only refutes.
 //
 // # Rules for the whole package
 //
@@ -43,6 +44,8 @@
 //
 // An answer carries its evidence: a rank, a residual, a duality gap or a
 // certificate, checked against the caller's own data. No jitter is ever added.
+// Columns may be raw: timestamps beside ratios, repeated rows. Where float64 then
+// cannot deliver, the error is [ErrNoConvergence], and says to standardise them.
 //
 // Long work takes a context, stops within about 100 ms of its cancellation, and
 // leaves no goroutine behind. A panic in a caller's function reaches the

@@ -2,6 +2,7 @@ package minnorm_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -122,6 +123,25 @@ func ExampleEstimate_Check() {
 	// Output:
 	// <nil>
 	// margin: expected 6.5, saw 3.65 ± 0.04 over 20 trials: they are 71.2 standard errors apart, and 3.9 are allowed, with a slack of 0
+}
+
+// Five noisy trials cannot refute a theory, and cannot confirm it either.
+func ExampleEstimate_CheckWithin() {
+	few := minnorm.Estimate{Name: "risk", Mean: 1.1, StdErr: 0.025, Trials: 5}
+	fmt.Println(few.Check(1, 0), errors.Is(few.CheckWithin(1, 0.05), minnorm.ErrInconclusive))
+
+	many := minnorm.Estimate{Name: "risk", Mean: 1.01, StdErr: 0.004, Trials: 200}
+	fmt.Println(many.CheckWithin(1, 0.05))
+	// Output:
+	// <nil> true
+	// <nil>
+}
+
+func ExampleEstimate_Interval() {
+	margin := minnorm.Estimate{Mean: 3.65, StdErr: 0.04, Trials: 20}
+	low, high := margin.Interval(0.95)
+	fmt.Printf("%.3f to %.3f\n", low, high)
+	// Output: 3.566 to 3.734
 }
 
 // Each shard could run on a machine of its own, and travel as JSON.

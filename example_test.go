@@ -195,6 +195,22 @@ func ExampleNewKernelClassifier() {
 }
 
 // The L1 norm picks one column, where the L2 norm spreads over all.
+// Columns may be raw. The normal equations would lose all of this slope.
+func ExampleNewMinL2Interpolant() {
+	const n, start = 1000, 1.7e9
+	x, y := mat.NewDense(n, 2, nil), mat.NewVecDense(n, nil)
+	for second := range n {
+		x.SetRow(second, []float64{1, start + float64(second)})
+		y.SetVec(second, 5+0.01*float64(second))
+	}
+	f, err := minnorm.NewMinL2Interpolant(context.Background(), x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("slope %.8f at rank %d\n", f.Weights().AtVec(1), f.Rank())
+	// Output: slope 0.01000000 at rank 2
+}
+
 func ExampleNewMinL1Interpolant() {
 	ctx := context.Background()
 	x, y := mat.NewDense(2, 3, []float64{1, 0, 1, 0, 1, 1}), mat.NewVecDense(2, []float64{3, 3})

@@ -42,7 +42,11 @@ type KernelInterpolant struct{ fit ridge.Fit }
 // 6n² bytes. If the memory limit allows only 4n², it is slower, and as accurate.
 //
 // K may be singular, as it is with repeated rows. If no function comes within
-// Tol of y, the error is [ErrNotInterpolable].
+// Tol of y, the error is [ErrNotInterpolable]. If rounding is the cause, it is
+// [ErrNoConvergence] too. Even with LeastSquares, no fit is worse than zero.
+//
+// Where the Gram matrix of a linear or polynomial kernel is too ill-conditioned,
+// the fit is found by QR on the kernel's features, and predicts by weights on them.
 func NewKernelInterpolant(
 	ctx context.Context, k Kernel, x, y mat.Matrix, o *InterpolantOptions,
 ) (*KernelInterpolant, error) {
@@ -94,7 +98,8 @@ func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Den
 }
 
 // Coefficients returns a, with a row for each training row and a column for
-// each target.
+// each target. On ill-conditioned data its terms cancel, so Predict may be far
+// more accurate than the sum Σ aᵢ·k(x, xᵢ) in float64.
 func (f *KernelInterpolant) Coefficients() *mat.Dense { return input.Adopt(f.fit.Coef.Transposed()) }
 
 // Norms returns the RKHS norm of each target's fit, √(aᵀKa).
@@ -107,7 +112,11 @@ func (f *KernelInterpolant) Rank() int { return f.fit.Rank }
 func (f *KernelInterpolant) Ridge() float64 { return f.fit.Ridge }
 
 // Residual returns ‖(K + Ridge·I)a − y‖₂/‖y‖₂ for the worst target, with K
-// computed from the data and not from its factorisation.
+// computed from the data and not from its factorisation. It includes the rounding
+// in K's entries.
+//
+// With a ridge it says how well that system is solved, and stays near zero. It is
+// not the training error, as [MinL2Interpolant.Residual] is; that is Ridge·‖a‖₂/‖y‖₂.
 func (f *KernelInterpolant) Residual() float64 { return f.fit.Residual }
 
 // Condition estimates the 1-norm condition number of K + Ridge·I at unit

@@ -20,11 +20,13 @@ import (
 //	minimise ‖θ‖₂ subject to Xθ = y.
 //
 // It predicts as a [KernelInterpolant] with [LinearKernel] does, but has its
-// weights, and is solved on the smaller of XXᵀ and XᵀX.
+// weights. It is solved on the smaller of XXᵀ and XᵀX where that is accurate, and
+// otherwise by a pivoted QR on scaled columns.
 type MinL2Interpolant struct{ fit ridge.LinearFit }
 
 // NewMinL2Interpolant fits y. If no θ comes within Tol, the error is
-// [ErrNotInterpolable], unless the options allow LeastSquares.
+// [ErrNotInterpolable], unless the options allow LeastSquares. If rounding hides
+// how the rows differ, it is [ErrNoConvergence] too.
 //
 // Ridge means what it does with [LinearKernel]: θ minimises
 // ‖Xθ − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate.
@@ -57,16 +59,18 @@ func (f *MinL2Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.f
 // Norm returns ‖θ‖₂.
 func (f *MinL2Interpolant) Norm() float64 { return floats.Norm(f.fit.Weights, 2) }
 
-// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data.
+// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data. With a ridge it is still
+// the training error, unlike [KernelInterpolant.Residual], and Tol does not bound it.
 func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 
-// Rank returns the numerical rank of the matrix that was factorised, with its
-// ridge. Without one, that is the rank of X.
+// Rank returns the numerical rank of X, which does not depend on its columns' units.
+// With a ridge, it is the smaller of X's dimensions.
 func (f *MinL2Interpolant) Rank() int { return f.fit.Rank }
 
 // PursuitOptions says how exact to be. A nil pointer means the defaults.
 type PursuitOptions struct {
 	// Tol is the largest relative duality gap and Residual to accept; 0 means 1e-9.
+	// The gap has the same allowance for rounding as in [MarginOptions].
 	Tol float64
 }
 

@@ -17,7 +17,8 @@ import (
 // MarginOptions says which classifier to find. A nil pointer means the defaults.
 type MarginOptions struct {
 	// Tol is the largest relative duality gap to accept; 0 means 1e-9. On badly
-	// scaled data, a gap within a few roundings of the sums is accepted too.
+	// scaled data, a gap within a few roundings of the sums is accepted too,
+	// up to 1e-4. Anything worse is [ErrNoConvergence].
 	Tol float64
 	// Intercept adds a constant, which is free of the norm.
 	Intercept bool
@@ -30,8 +31,9 @@ type NotSeparableError struct {
 	// |Σᵢ ηᵢyᵢxᵢⱼ| ≤ 1e-9·maxᵢ|xᵢⱼ| in every column j. An intercept counts as a
 	// column of ones.
 	//
-	// For a kernel, Σᵢⱼ ηᵢηⱼyᵢyⱼ·k(xᵢ, xⱼ) ≤ 1e-12·maxᵢ k(xᵢ, xᵢ). A Gram matrix
-	// cannot show a margin much smaller than that leaves room for.
+	// For a kernel, Σᵢⱼ ηᵢηⱼyᵢyⱼ·k(xᵢ, xⱼ) ≤ 1e-12·maxᵢ k(xᵢ, xᵢ).
+	//
+	// Rows that only nearly cancel, as separable timestamps do, get no certificate.
 	Certificate *mat.VecDense
 }
 
@@ -182,6 +184,10 @@ type KernelClassifier struct{ solution program.KernelSolution }
 
 // NewKernelClassifier fits the labels y, which are +1 and −1, in about 16n²
 // bytes. If no f separates them, the error is a [*NotSeparableError].
+//
+// A Gram matrix holds squares, so it cannot show a margin below about a millionth
+// of the rows' length. That is [ErrNoConvergence]: standardise the columns, or in
+// place of [LinearKernel] use [NewMinL2Classifier], which takes raw ones.
 func NewKernelClassifier(
 	ctx context.Context, k Kernel, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*KernelClassifier, error) {
@@ -246,7 +252,7 @@ func (c *KernelClassifier) MarginRows() []int { return slices.Clone(c.solution.O
 func (c *KernelClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
 // Gap returns the relative gap between Margin and the bound that Dual proves,
-// both measured on the Gram matrix.
+// both measured on the Gram matrix. It includes the rounding in that matrix.
 func (c *KernelClassifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and of the active

@@ -36,7 +36,10 @@ var errHidden = errs.Imprecise("a column of x is so far from zero, or so far out
 
 // checkDropped looks for remainders that were taken for rounding, and were more.
 func (f *Factor) checkDropped(ctx context.Context) (err error) {
-	const outweighs = 100 // a pivot or a damping this far above a direction leaves 1e-4 of it
+	const (
+		outweighs = 100  // a pivot or a damping this far above a direction leaves 1e-4 of it
+		coarse    = 1e-6 // a column whose rounding is this share of its spread may hide a direction
+	)
 	lost := 0.0
 	for _, c := range f.columns[f.rank:] {
 		if c.dropped {
@@ -52,7 +55,8 @@ func (f *Factor) checkDropped(ctx context.Context) (err error) {
 	// Where smaller columns have stood in, the rank is right, but the fit is another.
 	stoodIn := f.rank > 0 && slices.Min(f.scale) < outweighs*lost
 	if err == nil && stoodIn && f.rank >= f.Origin.Rows.DistinctRows() {
-		if _, _, offset := standardise(ctx, f.Origin.Rows); math.Pow(offset, float64(f.Origin.Degree))*f.floor > 1 {
+		_, _, offset := standardise(ctx, f.Origin.Rows)
+		if math.Pow(offset, float64(f.Origin.Degree))*f.floor > coarse {
 			return errHidden
 		}
 	}

@@ -61,7 +61,8 @@ func TestMultipleDescent(t *testing.T) {
 		last := 0.0
 		for i, turn := range turns {
 			risk := simulateRisk(t, c.kernel, model, n, int(turn.D), 0, 5).Estimate("risk")
-			if err := risk.Check(turn.Risk.Total, finiteSizeSlack(turn.D)); err != nil {
+			slack := finiteSizeSlack(turn.D)
+			if err := confirm(risk, turn.Risk.Total, slack, 2*slack+0.05); err != nil {
 				t.Errorf("%T at d = %d: %v", c.kernel, turn.D, err)
 			}
 			if turn.Peak != (i%2 == 0) || turn.Peak != (risk.Mean > last) {
@@ -85,8 +86,8 @@ func TestPredictedRiskOfOtherKernels(t *testing.T) {
 			}
 			sim := simulateRisk(t, k, model, n, d, ridge, 20)
 			if err := errors.Join(
-				sim.Estimate("noise gain").Check(want.NoiseGain, finiteSizeSlack(d)),
-				sim.Estimate("risk").Check(want.Total, finiteSizeSlack(d)),
+				confirm(sim.Estimate("noise gain"), want.NoiseGain, finiteSizeSlack(d), 0.04),
+				confirm(sim.Estimate("risk"), want.Total, finiteSizeSlack(d), 0.25),
 			); err != nil {
 				t.Errorf("%T under %T: %v", k, law, err)
 			}

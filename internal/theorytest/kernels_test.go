@@ -17,7 +17,7 @@ import (
 func TestFiniteNetworkTendsToTheNTK(t *testing.T) {
 	const n, d = 20, 10
 	for _, width := range []int{100, 1000, 10_000} {
-		sim, err := minnorm.Simulate(t.Context(), 50, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sim, err := minnorm.Simulate(t.Context(), 150, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 			s, err1 := minnorm.RegressionModel{}.Sample(n, d, rng)
 			network, err2 := minnorm.NewFiniteNTK(width, d, rng)
 			if err := errors.Join(err1, err2); err != nil {
@@ -35,7 +35,7 @@ func TestFiniteNetworkTendsToTheNTK(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := sim.Estimate("√m·error").Check(2.7, 0.08); err != nil {
+		if err := confirm(sim.Estimate("√m·error"), 2.7, 0.08, 0.25); err != nil {
 			t.Errorf("width %d: %v", width, err)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // simulateLinear fits y = xᵀθ + noise·ε. The risk of weights w is exactly
 // Σ λⱼ·(wⱼ − θⱼ)², so it needs no test rows.
 func simulateLinear(t *testing.T, variances, theta []float64, noise float64, n int, ridge float64) minnorm.Estimate {
-	sim, err := minnorm.Simulate(t.Context(), 100, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	sim, err := minnorm.Simulate(t.Context(), 400, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		s, err := minnorm.RegressionModel{Noise: noise}.Sample(n, len(theta), rng)
 		if err != nil {
 			return nil, err
@@ -43,11 +43,12 @@ func simulateLinear(t *testing.T, variances, theta []float64, noise float64, n i
 // The formula is exact, so it gets no slack.
 func TestDoubleDescent(t *testing.T) {
 	const n, signal, noise = 60, 2, 0.5
-	for _, p := range []int{15, 45, 52, 68, 80, 300} {
+	// Near the peak the risk has heavy tails, and its interval is wide.
+	for p, tol := range map[int]float64{15: 0.15, 45: 0.15, 52: 0.25, 68: 0.25, 80: 0.1, 300: 0.02} {
 		want, err := minnorm.DoubleDescent(n, int64(p), signal, noise)
 		theta := slices.Repeat([]float64{signal / math.Sqrt(float64(p))}, p)
 		risk := simulateLinear(t, slices.Repeat([]float64{1}, p), theta, noise, n, 0)
-		if err := errors.Join(err, risk.Check(want.Total, 0)); err != nil {
+		if err := errors.Join(err, confirm(risk, want.Total, 0, tol)); err != nil {
 			t.Errorf("p = %d: %v", p, err)
 		}
 	}
@@ -61,7 +62,8 @@ func TestPowerLawCovariance(t *testing.T) {
 	}
 	for _, ridge := range []float64{0, 0.01} {
 		want, err := minnorm.PredictLinearRisk(mat.NewVecDense(p, variances), mat.NewVecDense(p, theta), noise, n, ridge)
-		if err := errors.Join(err, simulateLinear(t, variances, theta, noise, n, ridge).Check(want.Total, 0.02)); err != nil {
+		risk := simulateLinear(t, variances, theta, noise, n, ridge)
+		if err := errors.Join(err, confirm(risk, want.Total, 0.02, 0.07)); err != nil {
 			t.Errorf("ridge %v: %v", ridge, err)
 		}
 	}

@@ -60,10 +60,10 @@ func TestMinL1Limit(t *testing.T) {
 			}
 			sim := simulateMinL1(t, model, n, p, 40)
 			if err := errors.Join(
-				sim.Estimate("margin").Check(limit.Margin(p), slack),
-				sim.Estimate("test error").Check(limit.TestError, slack),
-				sim.Estimate("cosine").Check(limit.Cosine, slack),
-				sim.Estimate("active share").Check(limit.ActiveShare, slack),
+				confirm(sim.Estimate("margin"), limit.Margin(p), slack, 0.08),
+				confirm(sim.Estimate("test error"), limit.TestError, slack, 0.05),
+				confirm(sim.Estimate("cosine"), limit.Cosine, slack, 0.25),
+				confirm(sim.Estimate("active share"), limit.ActiveShare, slack, 0.05),
 			); err != nil {
 				t.Error(err)
 			}
@@ -94,9 +94,9 @@ func TestMinL2Limit(t *testing.T) {
 				t.Fatal(err)
 			}
 			if err := errors.Join(
-				sim.Estimate("margin").Check(limit.Margin(p), slack),
-				sim.Estimate("test error").Check(limit.TestError, slack),
-				sim.Estimate("cosine").Check(limit.Cosine, slack),
+				confirm(sim.Estimate("margin"), limit.Margin(p), slack, 0.08),
+				confirm(sim.Estimate("test error"), limit.TestError, slack, 0.05),
+				confirm(sim.Estimate("cosine"), limit.Cosine, slack, 0.25),
 			); err != nil {
 				t.Error(err)
 			}

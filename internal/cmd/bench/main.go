@@ -30,6 +30,7 @@ var suites = []struct {
 	{"kernels", (*bench).otherKernels},
 	{"small", (*bench).smallFit},
 	{"memory", (*bench).memory},
+	{"least squares", (*bench).leastSquares},
 	{"margins", (*bench).margins},
 	{"margin memory", (*bench).marginMemory},
 	{"boosting", (*bench).boosting},

@@ -130,6 +130,7 @@ FUNCTIONS = {
     "SciPy LaplaceKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], laplace),
     "SciPy ExpKernel": lambda x, y: scipy_fit(x, y, 1 / x.shape[1], lambda k: np.exp(k, out=k)),
     "SciPy NTK": lambda x, y: scipy_fit(x, y, 1, tangent),
+    "NumPy lstsq": lambda x, y: (lambda: np.linalg.lstsq(x, y)[0], np.linalg.norm),
     "HiGHS dual simplex": partial(highs, "highs-ds"),
     "HiGHS interior point": partial(highs, "highs-ipm"),
     "NumPy loop": numpy_boosting,
