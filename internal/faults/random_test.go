@@ -94,17 +94,18 @@ func TestRandomRawTables(t *testing.T) {
 	for _, c := range []struct {
 		name  string
 		judge judge
-		// Powers of a timestamp, and the exponential of any raw column, may be too much.
-		answersOrdinary bool
+		// The share of ordinary tables that may be refused. The cube of a year is at the
+		// edge of what float64 resolves, and the exponential of a raw column far past it.
+		mayRefuse float64
 	}{
-		{name: "MinL2Interpolant", judge: judgeMinL2Interpolant, answersOrdinary: true},
-		{name: "MinL1Interpolant", judge: judgeMinL1Interpolant, answersOrdinary: true},
-		{name: "KernelInterpolant, polynomial", judge: judgePolynomialInterpolant, answersOrdinary: true},
-		{name: "KernelInterpolant, others", judge: judgeKernelInterpolant},
-		{name: "MinL1Classifier", judge: judgeLinearClassifier(1), answersOrdinary: true},
-		{name: "MinL2Classifier", judge: judgeLinearClassifier(2), answersOrdinary: true},
-		{name: "KernelClassifier", judge: judgeKernelClassifier},
-		{name: "Boost", judge: judgeBoost, answersOrdinary: true},
+		{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
+		{name: "MinL1Interpolant", judge: judgeMinL1Interpolant},
+		{name: "KernelInterpolant, polynomial", judge: judgePolynomialInterpolant, mayRefuse: 1e-3},
+		{name: "KernelInterpolant, others", judge: judgeKernelInterpolant, mayRefuse: 1},
+		{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
+		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
+		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},
+		{name: "Boost", judge: judgeBoost},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -117,14 +118,14 @@ func TestRandomRawTables(t *testing.T) {
 				case !errors.Is(err, minnorm.ErrNoConvergence) && !errors.Is(err, minnorm.ErrNotFinite):
 					wrong++
 					t.Errorf("seed %d: %v", seed, err)
-				case p.ordinary && c.answersOrdinary:
-					t.Errorf("seed %d is ordinary: %v", seed, err)
-					fallthrough
+				case p.ordinary:
+					refusals++
+					ordinaryRefusals++
+					if float64(ordinaryRefusals) > c.mayRefuse*float64(*tables)/4 {
+						t.Errorf("seed %d is ordinary: %v", seed, err)
+					}
 				default:
 					refusals++
-					if p.ordinary {
-						ordinaryRefusals++
-					}
 				}
 			}
 			t.Logf("%d right, %d refused (%d of them ordinary), %d wrong", right, refusals, ordinaryRefusals, wrong)
