@@ -3,6 +3,8 @@ package minnorm
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -21,12 +23,54 @@ type InterpolantOptions struct {
 	// LeastSquares returns the limit Ridge → 0 where nothing interpolates, in
 	// place of [ErrNotInterpolable]: the least-squares fit of least norm.
 	LeastSquares bool
+	// Solver is the way to the fit. Only [NewKernelInterpolant] can iterate: other
+	// calls need a factorisation, and refuse the last two solvers.
+	Solver Solver
 }
 
+// A Solver is a way to solve (K + Ridge·I)a = y. All solve that very system, with no
+// approximation of K, and measure the Residual against it.
+type Solver int
+
+const (
+	// AutoSolver takes the faster of the next two that fits in memory. It iterates
+	// to the lesser of Tol and 1e-10, or as far as rounding allows, and falls back on
+	// Cholesky at a stall. It never goes matrix-free, which may take hours.
+	AutoSolver Solver = iota
+	// DirectSolver is Cholesky's factorisation: n³/3 operations, and 4n² to 6n² bytes.
+	// It alone serves a matrix that is singular for another cause than repeated rows.
+	DirectSolver
+	// IterativeSolver is preconditioned conjugate gradients on a stored Gram matrix of
+	// 4n² bytes. It stops at Tol, after 5 to 50 passes over that matrix as a rule. If
+	// it stalls, the error is [ErrNoConvergence].
+	IterativeSolver
+	// MatrixFreeSolver is the same, but computes K again in each pass. It takes 10 to
+	// 25 kB a row, or less if it must, and is quickest of all on few columns.
+	MatrixFreeSolver
+)
+
 func (o *InterpolantOptions) resolve() (ridge.Options, error) {
-	r := ridge.Options(input.OrZero(o))
-	r.Tol = cmp.Or(r.Tol, 1e-6)
+	given := input.OrZero(o)
+	if given.Solver < AutoSolver || given.Solver > MatrixFreeSolver {
+		return ridge.Options{}, fmt.Errorf("%w: Solver is %d; use one of the four constants", ErrArgument, given.Solver)
+	}
+	r := ridge.Options{
+		Ridge:        given.Ridge,
+		Tol:          cmp.Or(given.Tol, 1e-6),
+		LeastSquares: given.LeastSquares,
+		Solver:       ridge.Solver(given.Solver),
+	}
 	return r, cmp.Or(input.NonNegative("Ridge", r.Ridge), input.NonNegative("Tol", r.Tol))
+}
+
+// resolveDirect is resolve for a call that needs a factorisation.
+func (o *InterpolantOptions) resolveDirect() (ridge.Options, error) {
+	r, err := o.resolve()
+	if err == nil && r.Solver.Iterates() {
+		return r, fmt.Errorf("%w: this call needs a factorisation, and only NewKernelInterpolant can iterate; "+
+			"set Solver to AutoSolver or DirectSolver", ErrArgument)
+	}
+	return r, err
 }
 
 // A KernelInterpolant is, for each target, the function of least norm in a
@@ -38,8 +82,9 @@ func (o *InterpolantOptions) resolve() (ridge.Options, error) {
 type KernelInterpolant struct{ fit ridge.Fit }
 
 // NewKernelInterpolant fits the rows of x to y, which has a column for each
-// target; a *mat.VecDense will do. It takes about n³/3 + n²d operations and
-// 6n² bytes. If the memory limit allows only 4n², it is slower, and as accurate.
+// target; a *mat.VecDense will do. By default it takes at most n³/3 + n²d
+// operations and 6n² bytes, or 4n² if the memory limit allows no more. A [Solver]
+// goes further.
 //
 // K may be singular, as it is with repeated rows. If no function comes within
 // Tol of y, the error is [ErrNotInterpolable]. If rounding is the cause, it is
@@ -54,7 +99,14 @@ func NewKernelInterpolant(
 	if err != nil {
 		return nil, err
 	}
-	system, err := newSystem(ctx, k, x, o, ridge.Needs{Targets: targets})
+	options, err := o.resolve()
+	if err != nil {
+		return nil, err
+	}
+	system, err := ridge.NewSystem(ctx, describe(k), x, options, ridge.Needs{Targets: targets})
+	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree {
+		return nil, fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +126,11 @@ func countTargets(x, y mat.Matrix) (int, error) {
 	return input.RequireRows("y", y, n)
 }
 
+// newSystem starts a call that needs a factorisation.
 func newSystem(
 	ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOptions, needs ridge.Needs,
 ) (ridge.System, error) {
-	options, err := o.resolve()
+	options, err := o.resolveDirect()
 	if err != nil {
 		return ridge.System{}, err
 	}
@@ -105,7 +158,9 @@ func (f *KernelInterpolant) Coefficients() *mat.Dense { return input.Adopt(f.fit
 // Norms returns the RKHS norm of each target's fit, √(aᵀKa).
 func (f *KernelInterpolant) Norms() []float64 { return slices.Clone(f.fit.Norms) }
 
-// Rank returns the numerical rank of K + Ridge·I, judged at unit diagonal.
+// Rank returns the numerical rank of K + Ridge·I, judged at unit diagonal. An
+// iterative fit has solved for a fixed random target too, which shows that the rank
+// is full: n, or without a ridge the number of different rows.
 func (f *KernelInterpolant) Rank() int { return f.fit.Rank }
 
 // Ridge returns the ridge of the fit.
@@ -120,5 +175,10 @@ func (f *KernelInterpolant) Ridge() float64 { return f.fit.Ridge }
 func (f *KernelInterpolant) Residual() float64 { return f.fit.Residual }
 
 // Condition estimates the 1-norm condition number of K + Ridge·I at unit
-// diagonal; where that is singular, of the Rank rows that span it.
+// diagonal; where that is singular, of the Rank rows that span it. The estimate is
+// from below. An iterative fit's rests on one column of the inverse, and is rougher.
 func (f *KernelInterpolant) Condition() float64 { return f.fit.Condition }
+
+// Passes returns how often an iterative fit multiplied by the Gram matrix, with the
+// checks of its residual. It is 0 for a direct fit.
+func (f *KernelInterpolant) Passes() int { return f.fit.Passes }

@@ -33,7 +33,7 @@ type MinL2Interpolant struct{ fit ridge.LinearFit }
 func NewMinL2Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *InterpolantOptions,
 ) (*MinL2Interpolant, error) {
-	options, err := o.resolve()
+	options, err := o.resolveDirect()
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func (f *Factor) LeastEigenvalue(ctx context.Context) (float64, error) {
 // have been found, so it keeps no basis.
 func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error) (float64, error) {
 	const maxSteps, betweenLooks, tol = 3000, 10, 1e-13
-	before, v, next := make([]float64, n), probe(n), make([]float64, n)
+	before, v, next := make([]float64, n), Probe(n), make([]float64, n)
 	floats.Scale(1/floats.Norm(v, 2), v)
 	var (
 		diagonal, beside []float64
@@ -79,8 +79,8 @@ func largestOfTridiagonal(diagonal, beside []float64) float64 {
 	return unit * entries[n-1]
 }
 
-// probe returns a fixed vector that no data are likely to be orthogonal to.
-func probe(n int) []float64 {
+// Probe returns a fixed vector that no data are likely to be orthogonal to.
+func Probe(n int) []float64 {
 	rng, v := rand.New(rand.NewPCG(0x6d696e, 0x6e6f726d)), make([]float64, n)
 	for i := range v {
 		v[i] = rng.NormFloat64()

@@ -97,7 +97,7 @@ type refinement struct {
 
 func newRefinement(s *scaling, l tile.Lower[float32], y tile.Dense) *refinement {
 	r := &refinement{scaling: s, l: l, y: tile.New[float64](y.Rows+1, l.N).Copy(y), sizes: make([]float64, y.Rows+1)}
-	floats.DivTo(r.y.Row(y.Rows), probe(l.N), s.scale[:l.N])
+	floats.DivTo(r.y.Row(y.Rows), Probe(l.N), s.scale[:l.N])
 	zeros := func() tile.Dense { return tile.New[float64](r.y.Rows, l.N) }
 	r.x, r.product, r.rest = zeros(), zeros(), zeros()
 	for i := range r.sizes {

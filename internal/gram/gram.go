@@ -30,6 +30,15 @@ type Points struct {
 	coords tile.Dense // the rows whose inner products the kernel maps
 	sizes  []float64  // what the map needs of each row's length
 	centre []float64
+	picked []int // the rows' places in the set that they were picked from, if they were
+}
+
+// number returns the caller's number for row i.
+func (p *Points) number(i int) int {
+	if p.picked != nil {
+		i = p.picked[i]
+	}
+	return p.First + i
 }
 
 // Matrix returns the kernel's values between the rows of x and of z. It is
@@ -41,6 +50,7 @@ func Matrix(k Kernel, x, z *Points) tile.Source {
 		s.Flops = 0
 	}
 	s.NewFiller = func(ctx context.Context) tile.Filler { return k.filler(ctx, x, z) }
+	s.NewPicker = func(ctx context.Context) tile.Picker { return picker(ctx, k, x, z) }
 	return s
 }
 
@@ -63,7 +73,7 @@ func mapRows(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 			if j := simd.FirstNotFinite(v); j >= 0 {
 				return fmt.Errorf("%w: the kernel is %v between row %d of %s and row %d of %s; "+
 					"rescale the rows or change the kernel",
-					errs.ErrNotFinite, v[j], x.First+row+i, x.Name, z.First+col+j, z.Name)
+					errs.ErrNotFinite, v[j], x.number(row+i), x.Name, z.number(col+j), z.Name)
 			}
 		}
 		return nil

@@ -89,6 +89,17 @@ func (b *Basis) bytes(n int) float64 {
 // Gram returns the kernel's values between the rows.
 func (b *Basis) Gram() tile.Source { return gram.Matrix(b.blocks, b.points, b.points) }
 
+// Fused is Gram for a matrix that is applied many times, and never stored.
+func (b *Basis) Fused() tile.Source { return b.Gram() }
+
+// Points returns the rows if the kernel falls with the distance between them.
+func (b *Basis) Points() tile.Dense {
+	if _, radial := b.blocks.(gram.Distance); radial {
+		return b.Rows()
+	}
+	return tile.Dense{}
+}
+
 // ForPrediction drops a precomputed Gram matrix, which new rows do not need.
 func (b *Basis) ForPrediction() *Basis {
 	if b.Kernel.Kind != Precomputed {

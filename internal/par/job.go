@@ -165,6 +165,17 @@ func (w *Worker) Wait(gate, count int) error {
 	return r.ctx.Err()
 }
 
+// InTurn calls do once the gate has advanced count times, and then advances it. An
+// error is as from Wait.
+func (w *Worker) InTurn(gate, count int, do func()) error {
+	if err := w.Wait(gate, count); err != nil {
+		return err
+	}
+	do()
+	w.Advance(gate)
+	return nil
+}
+
 // Advance adds one to a gate.
 func (w *Worker) Advance(gate int) {
 	r := w.run

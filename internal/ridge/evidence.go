@@ -57,6 +57,7 @@ type solution struct {
 	rank      int
 	cutShort  bool // the true rank may be higher
 	condition float64
+	passes    int
 }
 
 // measure takes over the coefficients, and K times them.
@@ -127,7 +128,7 @@ type Fit struct {
 	Features                   *kern.Features
 	Weights                    tile.Dense
 	Norms                      []float64
-	Rank                       int
+	Rank, Passes               int
 	Ridge, Residual, Condition float64
 }
 
@@ -144,7 +145,7 @@ func (s System) finish(t targets, best solution) (Fit, error) {
 	f := Fit{
 		Basis: s.basis.ForPrediction(), Coef: best.coef, Features: best.features, Weights: best.weights,
 		Norms: best.norms, Rank: best.rank, Ridge: s.options.Ridge, Residual: best.trueResidual(),
-		Condition: best.condition,
+		Condition: best.condition, Passes: best.passes,
 	}
 	for i, unit := range t.units {
 		floats.Scale(unit, f.Coef.Row(i))

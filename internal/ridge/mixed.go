@@ -27,12 +27,10 @@ func (m mixed) suits(ctx context.Context, p *problem) bool {
 }
 
 func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
-	// Nothing large is held yet, so this claim can wait like a first one.
-	if err := par.Claim(ctx, "a fit in mixed precision", m.bytes(ctx, p)); err != nil {
+	if err := p.claim(ctx, "a fit in mixed precision", m.bytes(ctx, p)); err != nil {
 		return solution{}, err
 	}
-	p.filled = tile.NewLower[float64](ctx, p.basis.Size())
-	if err := p.gram.FillLower(ctx, "Gram matrix", p.filled); err != nil {
+	if err := p.fill(ctx); err != nil {
 		return solution{}, err
 	}
 	refined, err := chol.SolveMixed(ctx, p.filled, p.options.Ridge, p.targets.scaled)

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -20,7 +21,7 @@ type route interface {
 var errGaveWay = errors.New("ridge: the route gave way to the next")
 
 // routes are tried in order. The last suits every problem, and never gives way.
-var routes = []route{mixed{}, direct{}}
+var routes = []route{iterative{}, mixed{}, direct{}}
 
 // A problem is a system with its targets, on its way down the routes.
 type problem struct {
@@ -41,6 +42,23 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 		return Fit{}, err
 	}
 	return s.finish(t, best)
+}
+
+// fill stores the Gram matrix, unless an earlier route has.
+func (p *problem) fill(ctx context.Context) error {
+	if p.filled.N > 0 {
+		return nil
+	}
+	p.filled = tile.NewLower[float64](ctx, p.basis.Size())
+	return p.gram.FillLower(ctx, "Gram matrix", p.filled)
+}
+
+// claim raises the call's claim. While nothing large is held, it can wait like a first one.
+func (p *problem) claim(ctx context.Context, what string, bytes float64) error {
+	if p.filled.N > 0 {
+		return par.Grow(ctx, what, bytes)
+	}
+	return par.Claim(ctx, what, bytes)
 }
 
 func (p *problem) solve(ctx context.Context) (best solution, err error) {

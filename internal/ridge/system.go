@@ -18,7 +18,21 @@ import (
 type Options struct {
 	Ridge, Tol   float64
 	LeastSquares bool
+	Solver       Solver
 }
+
+// Solver is package minnorm's, with the same values.
+type Solver int
+
+const (
+	Auto Solver = iota
+	Direct
+	Iterative
+	MatrixFree
+)
+
+// Iterates reports whether the caller has asked for conjugate gradients.
+func (s Solver) Iterates() bool { return s == Iterative || s == MatrixFree }
 
 // Needs lists what a call will hold beside its rows and one factorisation.
 type Needs struct {
@@ -48,6 +62,7 @@ type System struct {
 	gram    tile.Source
 	options Options
 	held    float64 // the bytes claimed
+	shared  float64 // those of them that every route needs
 }
 
 // NewSystem claims all the memory that the call needs, and then copies x.
@@ -56,13 +71,17 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	if err != nil {
 		return System{}, err
 	}
-	needs.Gram = needs.Gram || keepsGram(n, d)
-	work := chol.Bytes(ctx, n) + needs.bytes(ctx, n)
-	basis, err := kern.NewBasis(ctx, k, "x", x, work)
+	needs.Gram = needs.Gram || keepsGram(n, d) && !o.Solver.Iterates()
+	shared, least := needs.bytes(ctx, n), chol.Bytes(ctx, n)
+	if o.Solver.Iterates() {
+		least = storedBytes(ctx, o.Solver, n) + newPlan(k, n, d, needs.Targets).Within(ctx, 0).Bytes(ctx)
+	}
+	basis, err := kern.NewBasis(ctx, k, "x", x, shared+least)
 	if err != nil {
 		return System{}, err
 	}
-	return System{basis: basis, gram: basis.Gram(), options: o, held: basis.Bytes() + work}, nil
+	shared += basis.Bytes()
+	return System{basis: basis, gram: basis.Gram(), options: o, held: shared + least, shared: shared}, nil
 }
 
 // keepsGram reports whether the Gram matrix is so small, in itself or beside

@@ -67,6 +67,41 @@ func (l Lower[T]) At(i, j int) *T {
 	return &l.columns[j/l.Edge].Row(i - first)[j-first]
 }
 
+// A line is a column of the triangle, from the top of its diagonal tile down.
+type line[T simd.Float] struct {
+	data        []T
+	top, stride int
+}
+
+func (l Lower[T]) line(j int) line[T] {
+	column, top := l.columns[j/l.Edge], j/l.Edge*l.Edge
+	return line[T]{data: column.Data[j-top:], top: top, stride: column.Stride}
+}
+
+func (l *line[T]) at(i int) T { return l.data[(i-l.top)*l.stride] }
+
+// picker reads the symmetric matrix, with no division in its inner loop.
+func (l Lower[T]) picker() func(dst Matrix[T], rows, cols []int) error {
+	var lines []line[T]
+	return func(dst Matrix[T], rows, cols []int) error {
+		lines = lines[:0]
+		for _, j := range cols {
+			lines = append(lines, l.line(j))
+		}
+		for r, i := range rows {
+			entries, own := dst.Row(r)[:len(cols)], l.line(i)
+			for c, j := range cols {
+				if j <= i {
+					entries[c] = lines[c].at(i)
+				} else {
+					entries[c] = own.at(j)
+				}
+			}
+		}
+		return nil
+	}
+}
+
 // Diagonal returns a copy of the diagonal.
 func (l Lower[T]) Diagonal() []T {
 	diagonal := make([]T, l.N)

@@ -109,12 +109,14 @@ func (m Matrix[T]) DistinctRows() int {
 }
 
 // Gather returns a copy of some rows.
-func (m Matrix[T]) Gather(rows []int) Matrix[T] {
-	kept := New[T](len(rows), m.Cols)
+func (m Matrix[T]) Gather(rows []int) Matrix[T] { return New[T](len(rows), m.Cols).CopyRows(m, rows) }
+
+// CopyRows sets m to some rows of src, and returns m.
+func (m Matrix[T]) CopyRows(src Matrix[T], rows []int) Matrix[T] {
 	for to, from := range rows {
-		copy(kept.Row(to), m.Row(from))
+		copy(m.Row(to), src.Row(from))
 	}
-	return kept
+	return m
 }
 
 // CopyTransposed sets m to the transpose of src, and returns m.

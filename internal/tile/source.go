@@ -18,6 +18,8 @@ type Source struct {
 	Rounding   float64 // the error of an entry at unit diagonal, in ε, if it is more than usual
 	// NewFiller returns the function through which one goroutine reads blocks.
 	NewFiller func(ctx context.Context) Filler
+	// NewPicker, if set, is the same for scattered entries.
+	NewPicker func(ctx context.Context) Picker
 
 	stored Lower[float64] // if it is held in tiles, which are then the only blocks it fills
 }
@@ -26,6 +28,10 @@ type Source struct {
 // source it is asked only for tiles of the lower triangle, and need not fill
 // one with row == col above the diagonal.
 type Filler func(dst Dense, row, col int) error
+
+// A Picker sets dst to the entries where the rows meet the columns. It is
+// quickest on lists that rise.
+type Picker func(dst Dense, rows, cols []int) error
 
 // Outer is the symmetric matrix A·Aᵀ.
 func Outer(a Dense) Source {
@@ -46,7 +52,7 @@ func Held(m Dense, symmetric bool) Source {
 // Stored is the symmetric matrix whose lower triangle is l.
 func Stored(l Lower[float64]) Source {
 	s := copied(l.N, l.N, true, func(row, col int) Dense { return l.Tile(row/l.Edge, col/l.Edge) })
-	s.stored = l
+	s.stored, s.NewPicker = l, func(context.Context) Picker { return l.picker() }
 	return s
 }
 
@@ -75,6 +81,27 @@ func (s Source) Squares(scale []float64) Source {
 		}
 	}
 	return squares
+}
+
+// Diagonal returns that of a symmetric source with a picker.
+func (s Source) Diagonal(ctx context.Context) ([]float64, error) {
+	const band = 8
+	diagonal := make([]float64, s.Rows)
+	job := par.Job{Tasks: Count(s.Rows, band), Flops: band * s.Flops * float64(s.Rows)}
+	return diagonal, job.Run(ctx, func(*par.Worker) par.Task {
+		pick, block, rows := s.NewPicker(ctx), New[float64](band, band), make([]int, 0, band)
+		return func(task int) error {
+			rows = rows[:0]
+			for i := task * band; i < min((task+1)*band, s.Rows); i++ {
+				rows = append(rows, i)
+			}
+			err := pick(block.View(0, 0, len(rows), len(rows)), rows, rows)
+			for r, i := range rows {
+				diagonal[i] = block.Row(r)[r]
+			}
+			return err
+		}
+	})
 }
 
 // A walk visits a source's tiles down each column in turn; of a symmetric

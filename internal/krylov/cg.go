@@ -1,0 +1,142 @@
+package krylov
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+const stage = "passes"
+
+// A search is the conjugate gradients of one right-hand side.
+type search struct {
+	x, rest, direction []float64
+	energy             float64   // the residual's square in the preconditioner's norm
+	weights            []float64 // of the residual's entries; nil for none
+	goal               float64
+}
+
+// newSearch takes over the right-hand side.
+func newSearch(y, weights []float64, goal float64) *search {
+	return &search{
+		x: make([]float64, len(y)), rest: y, direction: make([]float64, len(y)),
+		energy: 1, weights: weights, goal: goal,
+	}
+}
+
+// gap returns the logarithm of the residual over its goal.
+func (s *search) gap(scratch []float64) float64 {
+	rest := s.rest
+	if s.weights != nil {
+		rest = floats.MulTo(scratch, rest, s.weights)
+	}
+	length := floats.Norm(rest, 2)
+	if length <= s.goal {
+		return 0
+	}
+	return math.Log(length) - math.Log(s.goal)
+}
+
+// turn sets the next direction, given the preconditioned residual.
+func (s *search) turn(z []float64) bool {
+	energy := simd.Dot(s.rest, z)
+	floats.AddScaledTo(s.direction, z, energy/s.energy, s.direction)
+	s.energy = energy
+	return energy > 0
+}
+
+// advance moves along the direction, given the matrix times it.
+func (s *search) advance(image []float64) bool {
+	step := s.energy / simd.Dot(s.direction, image)
+	if !(step > 0) || math.IsInf(step, 0) {
+		return false
+	}
+	simd.Axpy(s.x, s.direction, step)
+	simd.Axpy(s.rest, image, -step)
+	return true
+}
+
+// converge runs the searches side by side, so that they share each pass.
+func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget) error {
+	var (
+		in, out, scratch tile.Dense
+		course           course
+	)
+	open, n := slices.Clone(searches), s.a.size()
+	for {
+		worst := 0.0
+		open = slices.DeleteFunc(open, func(one *search) bool {
+			gap := one.gap(scratch.Reshape(1, n).Data)
+			worst = max(worst, gap)
+			return gap == 0
+		})
+		if len(open) == 0 {
+			return ctx.Err()
+		}
+		course.record(worst)
+		if course.isHopeless(budget(s.Passes)) {
+			return stall("after %d passes, the residual falls too slowly", s.Passes)
+		}
+		par.Report(ctx, stage, s.Passes, course.total(s.Passes, budget(s.Passes)))
+
+		in.Reshape(len(open), n)
+		out.Reshape(len(open), n)
+		for t, one := range open {
+			copy(in.Row(t), one.rest)
+		}
+		if err := s.m.apply(ctx, out, in); err != nil {
+			return err
+		}
+		for t, one := range open {
+			if !one.turn(out.Row(t)) {
+				return errSingular
+			}
+			copy(in.Row(t), one.direction)
+		}
+		if err := s.a.multiply(ctx, out, in, scratch.Reshape(len(open), n)); err != nil {
+			return err
+		}
+		s.Passes++
+		for t, one := range open {
+			if !one.advance(out.Row(t)) {
+				return errSingular
+			}
+		}
+	}
+}
+
+// A course is the least gap so far, before each pass. It falls almost in a line.
+type course []float64
+
+func (c *course) record(gap float64) {
+	if len(*c) > 0 {
+		gap = min(gap, (*c)[len(*c)-1])
+	}
+	*c = append(*c, gap)
+}
+
+// passesLeft carries on the line through the latter half of the course.
+func (c course) passesLeft() float64 {
+	last := len(c) - 1
+	return c[last] * float64(last-last/2) / (c[last/2] - c[last])
+}
+
+func (c course) isHopeless(budget float64) bool {
+	const trial = 20
+	return len(c) > trial && !(c.passesLeft() <= budget)
+}
+
+// total estimates all the passes, with the check that follows. It is 0 where the course
+// shows no way to the goal.
+func (c course) total(done int, budget float64) int {
+	if left := c.passesLeft(); left <= budget {
+		return done + int(math.Ceil(left)) + 1
+	}
+	return 0
+}

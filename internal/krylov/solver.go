@@ -1,0 +1,159 @@
+package krylov
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Stall is a sign that conjugate gradients will not solve a problem. It says nothing
+// certain of the matrix's rank.
+type Stall string
+
+func (s Stall) Error() string { return string(s) }
+
+func stall(format string, args ...any) error { return Stall(fmt.Sprintf(format, args...)) }
+
+const errSingular = Stall("K + Ridge·I is singular to rounding, or not positive definite")
+
+// A Solver is a problem with its preconditioner.
+type Solver struct {
+	// Passes counts the products with K so far.
+	Passes int
+	// Condition estimates the 1-norm condition number at unit diagonal, from below. The
+	// first Solve sets it.
+	Condition float64
+
+	a       *matrix
+	m       *preconditioner
+	weights []float64 // that take a residual from unit diagonal to the caller's units and rows
+}
+
+// New builds the preconditioner. The caller has claimed the plan's bytes, and held more.
+func New(ctx context.Context, p Problem, plan Plan, held float64) (*Solver, error) {
+	a, err := newMatrix(p)
+	if err != nil {
+		return nil, err
+	}
+	s := &Solver{a: a, weights: make([]float64, a.size())}
+	for _, i := range a.used {
+		s.weights[i] = math.Sqrt(p.Counts[i]) / a.scale[i]
+	}
+	s.m, err = newPreconditioner(ctx, a, plan, held)
+	return s, err
+}
+
+// A Budget returns how many more passes are worth making, after so many.
+type Budget func(passes int) float64
+
+// probes is the number of right-hand sides that the first Solve adds. A singular matrix
+// may well converge on a y in its range, but cannot on a random one. The other is the
+// unit vector that the inverse stretches most, and gives its 1-norm.
+const probes = 2
+
+// Solve adds to each row of coef the solution for that row of y, until the residual as
+// the method sees it is within that row's goal. That residual falls through the floor
+// that rounding sets, so the caller must measure the true one. After a Stall, coef has
+// the progress so far.
+func (s *Solver) Solve(ctx context.Context, coef, y tile.Dense, goals []float64, budget Budget) error {
+	first := s.Condition == 0
+	var searches []*search
+	for t, goal := range goals {
+		rest := make([]float64, y.Cols)
+		simd.Multiply(rest, y.Row(t), s.a.scale)
+		searches = append(searches, newSearch(rest, s.weights, goal))
+	}
+	if first {
+		added, err := s.newProbes(ctx)
+		if err != nil {
+			return err
+		}
+		searches = append(searches, added...)
+	}
+	err := s.converge(ctx, searches, budget)
+	for t := range goals {
+		simd.Multiply(searches[t].x, searches[t].x, s.a.scale)
+		floats.Add(coef.Row(t), searches[t].x)
+	}
+	if err != nil || !first {
+		return err
+	}
+	return s.judge(searches[len(goals)].x, searches[len(goals)+1].x)
+}
+
+// Multiply returns K times each row of coef, in one more pass.
+func (s *Solver) Multiply(ctx context.Context, coef tile.Dense) (tile.Dense, error) {
+	product := tile.New[float64](coef.Rows, coef.Cols)
+	if err := s.a.Gram.Apply(ctx, "", product, coef); err != nil {
+		return tile.Dense{}, err
+	}
+	s.Passes++
+	par.Report(ctx, stage, s.Passes, s.Passes)
+	return product, nil
+}
+
+// randomProbe is fixed, and zero on the rows that are left out.
+func (s *Solver) randomProbe() []float64 {
+	v := chol.Probe(s.a.size())
+	for i, scale := range s.a.scale {
+		if scale == 0 {
+			v[i] = 0
+		}
+	}
+	return v
+}
+
+func (s *Solver) newProbes(ctx context.Context) ([]*search, error) {
+	// The random probe has about 1 along any null vector, and less than this one time in
+	// a thousand. The unit vector is needed for an estimate only.
+	const randomGoal, unitGoal = 1e-3, 1e-2
+
+	// One step of Hager's method, on the preconditioner, from the random probe.
+	v, image := s.randomProbe(), make([]float64, s.a.size())
+	steps := []func(){
+		func() { setToLargest(v, image) },
+		func() {
+			for _, i := range s.a.used {
+				v[i] = math.Copysign(1, image[i])
+			}
+		},
+		func() { setToLargest(v, image) },
+	}
+	for _, step := range steps {
+		if err := s.m.apply(ctx, tile.Vector(image), tile.Vector(v)); err != nil {
+			return nil, err
+		}
+		step()
+	}
+	return []*search{newSearch(s.randomProbe(), nil, randomGoal), newSearch(v, nil, unitGoal)}, nil
+}
+
+// setToLargest makes unit the unit vector along v's largest entry.
+func setToLargest(unit, v []float64) {
+	largest := floats.MaxIdx(v)
+	if least := floats.MinIdx(v); -v[least] > v[largest] {
+		largest = least
+	}
+	clear(unit)
+	unit[largest] = 1
+}
+
+// judge sets Condition from the solutions for the probes. No pivot of any Cholesky
+// factor is below 1/‖A⁻¹‖, so the rank is full if that is well above their floor.
+func (s *Solver) judge(random, unit []float64) error {
+	const margin = 10
+	rayleigh := simd.Dot(random, random) / math.Abs(simd.Dot(random, s.randomProbe()))
+	inverse := max(floats.Norm(unit, 1), rayleigh)
+	if !(margin*inverse*chol.PivotFloor(s.a.size()) < 1) {
+		return errSingular
+	}
+	s.Condition = max(s.m.norm*inverse, 1)
+	return nil
+}

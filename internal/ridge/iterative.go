@@ -1,0 +1,188 @@
+package ridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/krylov"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// iterative is preconditioned conjugate gradients, on a Gram matrix that is stored or
+// recomputed in each pass. If the caller chose it, it stops at Tol and a stall is an
+// error. Otherwise it stands in for Cholesky, and gives way to it at any difficulty.
+type iterative struct{}
+
+const (
+	autoTol    = 1e-10
+	mostPasses = 500
+)
+
+func newPlan(k kern.Kernel, n, d, targets int) krylov.Plan {
+	plan := krylov.NewPlan(n, d, targets)
+	if k.Kind == kern.Precomputed {
+		plan.Cols = 0 // entries are picked where they lie
+	}
+	return plan
+}
+
+func storedBytes(ctx context.Context, solver Solver, n int) float64 {
+	if solver == MatrixFree {
+		return 0
+	}
+	return tile.LowerBytes(ctx, n)
+}
+
+// plan returns the quickest preconditioner that fits, and the bytes held beside it.
+func (iterative) plan(ctx context.Context, p *problem) (krylov.Plan, float64) {
+	held := p.shared + storedBytes(ctx, p.options.Solver, p.basis.Size())
+	quickest := newPlan(p.basis.Kernel, p.basis.Size(), p.basis.Cols, p.targets.count())
+	return quickest.Within(ctx, float64(par.MaxBytes(ctx))-held), held
+}
+
+func (r iterative) suits(ctx context.Context, p *problem) bool {
+	if p.options.Solver != Auto {
+		return p.options.Solver.Iterates()
+	}
+	plan, held := r.plan(ctx, p)
+	return held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx)) && newCosts(ctx, p, plan).favourIteration()
+}
+
+func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {
+	best, err := r.attempt(ctx, p)
+	var stall krylov.Stall
+	switch {
+	case !errors.As(err, &stall):
+		return best, err
+	case p.options.Solver == Auto:
+		runtime.GC() // Cholesky may need the preconditioner's room
+		return solution{}, errGaveWay
+	}
+	return solution{}, fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; standardise the "+
+		"columns of x, or set a larger Ridge or Tol, or DirectSolver",
+		errs.ErrNoConvergence, stall, best.residual, p.options.Tol, p.options.Ridge)
+}
+
+// attempt returns the residual reached along with a stall.
+func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
+	plan, held := r.plan(ctx, p)
+	if err := p.claim(ctx, "an iterative fit", held+plan.Bytes(ctx)); err != nil {
+		return solution{}, err
+	}
+	system, operator, err := r.operator(ctx, p)
+	if err != nil {
+		return solution{}, err
+	}
+	it := iteration{System: system, targets: p.targets, merging: p.merge(operator.Diagonal), tol: p.options.Tol}
+	it.budget = func(passes int) float64 { return float64(mostPasses - passes) }
+	if p.options.Solver == Auto {
+		worth := newCosts(ctx, p, plan).choleskyInPasses()
+		it.budget = func(passes int) float64 { return min(worth, float64(mostPasses-passes)) }
+		it.tol = min(it.tol, autoTol)
+	}
+	zeros := func() tile.Dense { return tile.New[float64](p.targets.count(), p.basis.Size()) }
+	best := p.measure(p.targets, zeros(), zeros())
+	if it.rank == 0 {
+		return best, nil
+	}
+
+	operator.Counts = it.counts
+	it.solver, err = krylov.New(ctx, operator, plan, held)
+	if err == nil {
+		best, err = it.run(ctx, best)
+	}
+	if err == nil {
+		err = system.addRounding(ctx, p.targets, &best, operator.Diagonal)
+	}
+	if err == nil && p.options.Solver == Auto && !p.standsInForCholesky(best, operator.Diagonal) {
+		err = krylov.Stall("only Cholesky decides refusals, and the use of features")
+	}
+	return best, err
+}
+
+// operator returns the system and the matrix as the passes will read them.
+func (iterative) operator(ctx context.Context, p *problem) (_ System, operator krylov.Problem, err error) {
+	system := p.System
+	if p.options.Solver == MatrixFree {
+		system.gram = p.basis.Fused()
+		operator.Diagonal, err = system.gram.Diagonal(ctx)
+	} else {
+		err = p.fill(ctx)
+		system.gram, operator.Diagonal = tile.Stored(p.filled), p.filled.Diagonal()
+	}
+	operator.Gram, operator.Ridge, operator.Points = system.gram, p.options.Ridge, p.basis.Points()
+	return system, operator, err
+}
+
+// standsInForCholesky reports whether the direct route would have returned this fit.
+func (s System) standsInForCholesky(best solution, diagonal []float64) bool {
+	seen := &chol.Factor{Rank: best.rank, Condition: best.condition}
+	return max(best.missed, best.rounding) <= s.options.Tol && s.featuresIfNeeded(seen, diagonal) == nil
+}
+
+// An iteration restarts conjugate gradients on the true residual.
+type iteration struct {
+	System
+	merging
+	targets targets
+	solver  *krylov.Solver
+	budget  krylov.Budget
+	tol     float64
+}
+
+// run improves a solution until it meets tol, or rounding lets it come no nearer.
+func (it iteration) run(ctx context.Context, best solution) (solution, error) {
+	const leastGain = 8
+	// A restart is most likely at the floor already, and need only show whether it is.
+	const firstGain, laterGain = 1e14, 64
+	rest := it.project(best.rest.Clone())
+	goals, aims := make([]float64, rest.Rows), make([]float64, rest.Rows)
+	for t := range goals {
+		goals[t] = goal(it.targets.scaled.Row(t), rest.Row(t), it.tol)
+	}
+	for gain := firstGain; ; gain = laterGain {
+		before := lengths(rest)
+		for t := range aims {
+			aims[t] = max(goals[t]/2, before[t]/gain)
+		}
+		passes := it.solver.Passes
+		stalled := it.solver.Solve(ctx, best.coef, rest, aims, it.budget)
+		if stalled != nil && (it.options.Solver == Auto || passes == it.solver.Passes || !isStall(stalled)) {
+			return best, stalled
+		}
+		product, err := it.solver.Multiply(ctx, it.project(best.coef))
+		if err != nil {
+			return solution{}, err
+		}
+		best = it.measure(it.targets, best.coef, product)
+		best.rank, best.condition, best.passes = it.rank, it.solver.Condition, it.solver.Passes
+
+		improving := make([]bool, len(goals))
+		for t, after := range lengths(it.project(rest.Copy(best.rest))) {
+			improving[t] = after > goals[t] && after < before[t]/leastGain
+			best.missed = max(best.missed, share(after, it.targets.scaled.Row(t)))
+		}
+		if stalled != nil || !slices.Contains(improving, true) {
+			return best, stalled
+		}
+	}
+}
+
+func isStall(err error) bool { return errors.As(err, new(krylov.Stall)) }
+
+func lengths(m tile.Dense) []float64 {
+	all := make([]float64, m.Rows)
+	for i := range all {
+		all[i] = floats.Norm(m.Row(i), 2)
+	}
+	return all
+}
