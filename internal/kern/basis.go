@@ -89,8 +89,8 @@ func (b *Basis) bytes(n int) float64 {
 // Gram returns the kernel's values between the rows.
 func (b *Basis) Gram() tile.Source { return gram.Matrix(b.blocks, b.points, b.points) }
 
-// Fused is Gram for a matrix that is applied many times, and never stored.
-func (b *Basis) Fused() tile.Source { return b.Gram() }
+// Fused is Gram for a matrix that is never stored, and often applied to so many targets.
+func (b *Basis) Fused(targets int) tile.Source { return gram.Fused(b.blocks, b.points, targets) }
 
 // Points returns the rows if the kernel falls with the distance between them.
 func (b *Basis) Points() tile.Dense {

@@ -19,10 +19,10 @@ type block struct {
 // newBlocks returns G, and G·L. Groups are independent, so each is one task.
 func newBlocks(ctx context.Context, l *lowRank, plan Plan) ([]block, tile.Dense, error) {
 	g, err := newGrouping(ctx, l.matrix, plan)
-	var t *tree
-	if err == nil && treePays(len(l.used), l.Points.Cols) {
-		t, err = newTree(ctx, l.matrix, g)
+	if err != nil {
+		return nil, tile.Dense{}, err
 	}
+	ballots, err := newBallots(ctx, l.matrix, g)
 	if err != nil {
 		return nil, tile.Dense{}, err
 	}
@@ -33,14 +33,11 @@ func newBlocks(ctx context.Context, l *lowRank, plan Plan) ([]block, tile.Dense,
 	job := par.Job{Stage: "preconditioner", Tasks: len(blocks)}
 	return blocks, whitened, job.Run(ctx, func(*par.Worker) par.Task {
 		alone := par.WithWorkers(par.Quiet(ctx), 1)
-		b := builder{
-			lowRank:  l,
-			election: election{grouping: g, seats: plan.Neighbours, pick: l.newPicker(alone), tree: t},
-			local:    tile.NewLower[float64](alone, plan.widest()),
-		}
+		b := builder{lowRank: l, pick: l.newPicker(alone), local: tile.NewLower[float64](alone, plan.widest())}
 		return func(task int) error {
 			place := len(blocks) - 1 - task // the last have the closest neighbours, and fail first
-			return b.build(alone, &blocks[place], place, whitened)
+			group := g.groups[place]
+			return b.build(alone, &blocks[place], elect(ballots, group, plan.Neighbours), group, whitened)
 		}
 	})
 }
@@ -48,19 +45,14 @@ func newBlocks(ctx context.Context, l *lowRank, plan Plan) ([]block, tile.Dense,
 // A builder is one goroutine's scratch space.
 type builder struct {
 	*lowRank
-	election
+	pick  tile.Picker
 	local tile.Lower[float64]
 	known tile.Dense // rows of L
 }
 
 // build factorises what L leaves of a group and its neighbours as T·Tᵀ. The block is
 // the group's rows of T⁻¹.
-func (b *builder) build(ctx context.Context, dst *block, place int, whitened tile.Dense) error {
-	neighbours, err := b.neighbours(place)
-	if err != nil {
-		return err
-	}
-	group := b.groups[place]
+func (b *builder) build(ctx context.Context, dst *block, neighbours, group []int, whitened tile.Dense) error {
 	dst.cols = slices.Concat(neighbours, group)
 	t := b.local.Leading(len(dst.cols))
 	b.known.Reshape(t.N, b.rank).CopyRows(b.factor(), dst.cols)

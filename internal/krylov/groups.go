@@ -12,8 +12,11 @@ import (
 // A grouping is the order in which rows are conditioned on one another.
 type grouping struct {
 	groups [][]int // each rising
-	place  []int   // the group of each row; past the last for a row that is left out
+	place  []int   // the group of each row
 }
+
+// leftOut is the place of a row that does not count, after every group.
+const leftOut = math.MaxInt
 
 // newGrouping shuffles the rows, and cuts them into levels that each double the rows
 // so far. So earlier rows surround a group at every scale.
@@ -23,7 +26,7 @@ func newGrouping(ctx context.Context, a *matrix, plan Plan) (grouping, error) {
 	for cuts[0] > plan.head() {
 		cuts = slices.Insert(cuts, 0, cuts[0]/2)
 	}
-	g := grouping{groups: [][]int{rows[:cuts[0]]}, place: slices.Repeat([]int{math.MaxInt}, a.size())}
+	g := grouping{groups: [][]int{rows[:cuts[0]]}, place: slices.Repeat([]int{leftOut}, a.size())}
 	for i, end := range cuts[1:] {
 		cells, err := cellsOf(ctx, a, rows[cuts[i]:end], plan.groupSize())
 		if err != nil {
@@ -75,14 +78,4 @@ func cellsOf(ctx context.Context, a *matrix, level []int, size int) ([][]int, er
 		cells[nearest[r]] = append(cells[nearest[r]], i)
 	}
 	return cells, err
-}
-
-// before appends the rows of the groups before a place, rising.
-func (g grouping) before(rows []int, place int) []int {
-	for i, own := range g.place {
-		if own < place {
-			rows = append(rows, i)
-		}
-	}
-	return rows
 }

@@ -2,101 +2,145 @@ package krylov
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// ballot is the number of earlier rows that each row votes for.
-const ballot = 64
+// ballotSize is the number of rows that each row votes for.
+const ballotSize = 64
 
-type candidate struct {
-	row       int
-	closeness float64
+// A ballot is a row's closest rows in earlier groups, the closest first.
+type ballot struct {
+	rows  [ballotSize]int32
+	count int32
 }
 
-// A shortlist keeps the closest rows that it has been offered, in order.
+// A shortlist fills a ballot.
 type shortlist struct {
-	closest [ballot]candidate
-	count   int
-	bar     float64 // the closeness that a row must exceed
+	*ballot
+	closeness [ballotSize]float64
+	bar       float64 // the closeness that a row must exceed
 }
 
-func (s *shortlist) reset() { s.count, s.bar = 0, math.Inf(-1) }
+func newShortlist(b *ballot) shortlist { return shortlist{ballot: b, bar: math.Inf(-1)} }
 
 // admit takes a row that clears the bar.
 func (s *shortlist) admit(row int, closeness float64) {
-	at := min(s.count, ballot-1)
-	for ; at > 0 && s.closest[at-1].closeness < closeness; at-- {
-		s.closest[at] = s.closest[at-1]
+	at := min(s.count, ballotSize-1)
+	for ; at > 0 && s.closeness[at-1] < closeness; at-- {
+		s.rows[at], s.closeness[at] = s.rows[at-1], s.closeness[at-1]
 	}
-	s.closest[at], s.count = candidate{row: row, closeness: closeness}, min(s.count+1, ballot)
-	if s.count == ballot {
-		s.bar = s.closest[ballot-1].closeness
+	s.rows[at], s.closeness[at], s.count = int32(row), closeness, min(s.count+1, ballotSize)
+	if s.count == ballotSize {
+		s.bar = s.closeness[ballotSize-1]
 	}
 }
 
-// An election finds the neighbours of one group after another, on one goroutine.
-type election struct {
-	grouping
-	seats int
-	pick  tile.Picker
-	tree  *tree // nil unless that is quicker than looking at every pair
-
-	lists   []shortlist
-	earlier []int
-	block   tile.Dense
-}
-
-// neighbours returns earlier rows, rising. Each row of the group gives its p-th closest
-// a vote of 1/p, which serves every row; the closest overall would serve a few.
-func (e *election) neighbours(place int) ([]int, error) {
-	group := e.groups[place]
-	e.lists = slices.Grow(e.lists[:0], len(group))[:len(group)]
-	for r := range e.lists {
-		e.lists[r].reset()
-	}
-	if e.tree != nil {
-		for r, i := range group {
-			e.tree.search(&e.lists[r], i, place)
-		}
-	} else if err := e.scan(place); err != nil {
-		return nil, err
-	}
-
-	votes := make(map[int]float64, 2*e.seats)
-	for r := range e.lists {
-		for p, c := range e.lists[r].closest[:e.lists[r].count] {
-			votes[c.row] += 1 / float64(p+1)
+// elect returns a group's neighbours, rising. Each row gives its p-th closest a vote of
+// 1/p, which serves every row; the closest overall would serve a few.
+func elect(ballots []ballot, group []int, seats int) []int {
+	votes := make(map[int]float64, 2*seats)
+	for _, i := range group {
+		for p, row := range ballots[i].rows[:ballots[i].count] {
+			votes[int(row)] += 1 / float64(p+1)
 		}
 	}
 	elected := slices.Collect(maps.Keys(votes))
 	slices.SortFunc(elected, func(i, j int) int { return cmp.Or(cmp.Compare(votes[j], votes[i]), i-j) })
-	elected = elected[:min(len(elected), e.seats)]
+	elected = elected[:min(len(elected), seats)]
 	slices.Sort(elected)
-	return elected, nil
+	return elected
 }
 
-// scan offers every earlier row to every row of a group.
-func (e *election) scan(place int) error {
-	group := e.groups[place]
-	e.earlier = e.before(e.earlier[:0], place)
-	// On sorted data, taken in order, each row would displace the last.
-	for _, p := range newRand().Perm(tile.Count(len(e.earlier), pickedAtOnce)) {
-		cols := piece(e.earlier, p, pickedAtOnce)
-		if err := e.pick(e.block.Reshape(len(group), len(cols)), group, cols); err != nil {
-			return err
-		}
-		for r := range group {
-			list := &e.lists[r]
-			for c, v := range e.block.Row(r) {
-				if math.Abs(v) > list.bar {
-					list.admit(cols[c], math.Abs(v))
+// newBallots returns one for each row.
+func newBallots(ctx context.Context, a *matrix, g grouping) ([]ballot, error) {
+	ballots := make([]ballot, a.size())
+	switch {
+	case len(g.groups) == 1:
+		return ballots, nil
+	case treePays(len(a.used), a.Points.Cols):
+		return ballots, newTree(ctx, a, g).fill(ctx, ballots)
+	}
+	return ballots, scan(ctx, a, g, ballots)
+}
+
+// scan fills the ballots by |K|. Each task reads the tiles in one band's rows and columns.
+func scan(ctx context.Context, a *matrix, g grouping, ballots []ballot) error {
+	edge := a.Gram.Edge(ctx)
+	order := newRand().Perm(tile.Count(a.size(), edge)) // on sorted data, each row would displace the last
+	return par.Job{Stage: "neighbours", Tasks: len(order)}.Run(ctx, func(*par.Worker) par.Task {
+		read, b := a.Gram.NewReader(ctx), band{scale: a.scale, place: g.place}
+		return func(i int) error {
+			b.start(ballots, i*edge, min(edge, a.size()-i*edge))
+			for _, j := range order {
+				entries, err := read(max(i, j), min(i, j))
+				if err := cmp.Or(err, ctx.Err()); err != nil {
+					return err
 				}
+				if j <= i {
+					b.offerColumns(entries, j*edge)
+				} else {
+					b.offerRows(entries, j*edge)
+				}
+			}
+			return nil
+		}
+	})
+}
+
+// A band is the shortlists of consecutive rows. A row's own scale changes no order.
+type band struct {
+	scale []float64
+	place []int
+	first int
+	lists []shortlist
+	bars  []float64 // side by side, for the inner loops
+}
+
+func (b *band) start(ballots []ballot, first, count int) {
+	b.first, b.lists, b.bars = first, b.lists[:0], b.bars[:0]
+	for i := first; i < first+count; i++ {
+		b.lists, b.bars = append(b.lists, newShortlist(&ballots[i])), append(b.bars, math.Inf(-1))
+		if b.place[i] == 0 || b.place[i] == leftOut {
+			b.bars[i-first] = math.Inf(1)
+		}
+	}
+}
+
+func (b *band) offer(own, row int, closeness float64) {
+	if b.place[row] < b.place[b.first+own] {
+		b.lists[own].admit(row, closeness)
+		b.bars[own] = b.lists[own].bar
+	}
+}
+
+// offerColumns takes entries with a row for each list, and columns from first on.
+func (b *band) offerColumns(entries tile.Dense, first int) {
+	for own, bar := range b.bars {
+		row := entries.Row(own)
+		for c, scale := range b.scale[first:][:len(row)] {
+			if closeness := math.Abs(row[c]) * scale; closeness > bar {
+				b.offer(own, first+c, closeness)
+				bar = b.bars[own]
 			}
 		}
 	}
-	return nil
+}
+
+// offerRows is offerColumns for the transpose.
+func (b *band) offerRows(entries tile.Dense, first int) {
+	bars := b.bars
+	for r := range entries.Rows {
+		scale := b.scale[first+r]
+		for own, v := range entries.Row(r)[:len(bars)] {
+			if closeness := math.Abs(v) * scale; closeness > bars[own] {
+				b.offer(own, first+r, closeness)
+			}
+		}
+	}
 }

@@ -52,7 +52,7 @@ func (p Plan) widest() int { return min(p.Rows, p.Neighbours+2*p.groupSize()) }
 
 // Bytes bounds what a solver holds beside K, when one worker builds it.
 func (p Plan) Bytes(ctx context.Context) float64 {
-	const perRow, perTarget = 24, 7
+	const perRow, perTarget = 32 + ballotSize/2, 7
 	width := p.widest() + 2*min(p.Rank, p.Rows) + perRow + perTarget*(p.Targets+probes)
 	return par.MatrixBytes(p.Rows, width) + p.workerBytes(ctx)
 }
@@ -60,9 +60,8 @@ func (p Plan) Bytes(ctx context.Context) float64 {
 // workerBytes bounds the scratch space of a worker that builds blocks.
 func (p Plan) workerBytes(ctx context.Context) float64 {
 	widest := p.widest()
-	picked := par.MatrixBytes(4*min(widest, max(pickedAtOnce, 2*p.groupSize())), p.Cols+1)
-	perGroup := par.MatrixBytes(widest, p.Rank+2*ballot+pickedAtOnce)
-	return tile.LowerBytes(ctx, widest) + picked + perGroup + par.MatrixBytes(p.Rows, 2)
+	picked := par.MatrixBytes(4*min(p.Rows, pickedAtOnce), p.Cols+1)
+	return tile.LowerBytes(ctx, widest) + picked + par.MatrixBytes(widest, p.Rank+pickedAtOnce)
 }
 
 // SetUpFlops estimates the arithmetic of building the preconditioner.

@@ -148,7 +148,7 @@ func setToLargest(unit, v []float64) {
 // judge sets Condition from the solutions for the probes. No pivot of any Cholesky
 // factor is below 1/‖A⁻¹‖, so the rank is full if that is well above their floor.
 func (s *Solver) judge(random, unit []float64) error {
-	const margin = 10
+	const margin = 4
 	rayleigh := simd.Dot(random, random) / math.Abs(simd.Dot(random, s.randomProbe()))
 	inverse := max(floats.Norm(unit, 1), rayleigh)
 	if !(margin*inverse*chol.PivotFloor(s.a.size()) < 1) {

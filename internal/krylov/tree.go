@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -27,10 +28,11 @@ type node struct {
 // treePays reports whether a tree is quicker than looking at every pair of n points.
 func treePays(n, d int) bool { return d > 0 && float64(n) >= math.Ldexp(500, d) }
 
-func newTree(ctx context.Context, a *matrix, g grouping) (*tree, error) {
+// newTree is cut short under a cancelled context.
+func newTree(ctx context.Context, a *matrix, g grouping) *tree {
 	t := &tree{points: a.Points, place: g.place}
 	t.root = t.split(ctx, slices.Clone(a.used))
-	return t, ctx.Err()
+	return t
 }
 
 // split halves the rows along the longest side of their box.
@@ -59,10 +61,20 @@ func (t *tree) split(ctx context.Context, rows []int) *node {
 	return n
 }
 
-// search offers a list the rows before a place that are nearest to row i. Closeness
-// is minus the squared distance.
-func (t *tree) search(list *shortlist, i, place int) { t.visit(t.root, list, t.points.Row(i), place) }
+// fill takes the rows in the tree's order, in which each search follows a like one.
+func (t *tree) fill(ctx context.Context, ballots []ballot) error {
+	const rowsPerTask = 256
+	job := par.Job{Stage: "neighbours", Tasks: tile.Count(len(t.root.rows), rowsPerTask)}
+	return job.Each(ctx, func(task int) error {
+		for _, i := range piece(t.root.rows, task, rowsPerTask) {
+			list := newShortlist(&ballots[i])
+			t.visit(t.root, &list, t.points.Row(i), t.place[i])
+		}
+		return nil
+	})
+}
 
+// visit offers a list the rows before a place. Closeness is minus the squared distance from x.
 func (t *tree) visit(n *node, list *shortlist, x []float64, place int) {
 	if n.earliest >= place {
 		return

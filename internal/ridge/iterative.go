@@ -113,7 +113,7 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 func (iterative) operator(ctx context.Context, p *problem) (_ System, operator krylov.Problem, err error) {
 	system := p.System
 	if p.options.Solver == MatrixFree {
-		system.gram = p.basis.Fused()
+		system.gram = p.basis.Fused(p.targets.count())
 		operator.Diagonal, err = system.gram.Diagonal(ctx)
 	} else {
 		err = p.fill(ctx)

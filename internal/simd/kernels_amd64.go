@@ -11,6 +11,12 @@ func mulStrip64(c []float64, ldc int, a []float64, lda int, b []float64, depth i
 func mulStripWide64(c []float64, ldc int, a []float64, lda int, b []float64, depth int, panels int, alpha float64)
 
 //go:noescape
+func mulInPlace64(c []float64, ldc int, a []float64, lda int, b []float64, ldb int, depth int, panels int, alpha float64)
+
+//go:noescape
+func mulInPlaceWide64(c []float64, ldc int, a []float64, lda int, b []float64, ldb int, depth int, panels int, alpha float64)
+
+//go:noescape
 func packTransposed64(panel []float64, src []float64, stride int, depth int)
 
 //go:noescape
@@ -39,6 +45,12 @@ func mulStrip32(c []float32, ldc int, a []float32, lda int, b []float32, depth i
 
 //go:noescape
 func mulStripWide32(c []float32, ldc int, a []float32, lda int, b []float32, depth int, panels int, alpha float32)
+
+//go:noescape
+func mulInPlace32(c []float32, ldc int, a []float32, lda int, b []float32, ldb int, depth int, panels int, alpha float32)
+
+//go:noescape
+func mulInPlaceWide32(c []float32, ldc int, a []float32, lda int, b []float32, ldb int, depth int, panels int, alpha float32)
 
 //go:noescape
 func packTransposed32(panel []float32, src []float32, stride int, depth int)
@@ -81,3 +93,15 @@ func distances64(v []float64, norms []float64, norm float64, nearness float64) b
 
 //go:noescape
 func angles64(gap []float64, angle []float64, sine []float64)
+
+//go:noescape
+func gaussianStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func laplaceStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func gaussianStripWide64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func laplaceStripWide64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)

@@ -27,6 +27,9 @@ type Linear[T Float] struct {
 	// number of panels side by side, and depth and panels are positive.
 	MulStrip func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)
 
+	// MulInPlace is MulStrip for a B that is not packed. A tier may leave it nil.
+	MulInPlace func(c []T, ldc int, a []T, lda int, b []T, ldb, depth, panels int, alpha T)
+
 	// PackTransposed writes the transpose of a Cols×depth matrix as a panel.
 	PackTransposed func(panel, src []T, stride, depth int)
 

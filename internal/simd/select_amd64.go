@@ -13,6 +13,7 @@ func nativeTiers() []tier {
 		double: Linear[float64]{
 			Native:         true,
 			MulStrip:       mulStrip64,
+			MulInPlace:     mulInPlace64,
 			PackTransposed: packTransposed64,
 			Forward:        forward64,
 			Backward:       backward64,
@@ -25,6 +26,7 @@ func nativeTiers() []tier {
 		single: Linear[float32]{
 			Native:         true,
 			MulStrip:       mulStrip32,
+			MulInPlace:     mulInPlace32,
 			PackTransposed: packTransposed32,
 			Forward:        forward32,
 			Backward:       backward32,
@@ -42,12 +44,15 @@ func nativeTiers() []tier {
 			distances:  distances64,
 			angles:     angles64,
 		},
+		radial: radial{lanes: 4, gaussian: gaussianStrip64, laplace: laplaceStrip64},
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
 		return []tier{avx2}
 	}
-	// Only the product is bound by arithmetic, and gains from wider vectors.
+	// Only the products are bound by arithmetic, and gain from wider vectors.
 	avx512 := avx2
 	avx512.name, avx512.double.MulStrip, avx512.single.MulStrip = "AVX-512", mulStripWide64, mulStripWide32
+	avx512.double.MulInPlace, avx512.single.MulInPlace = mulInPlaceWide64, mulInPlaceWide32
+	avx512.radial = radial{lanes: 8, gaussian: gaussianStripWide64, laplace: laplaceStripWide64}
 	return []tier{avx2, avx512}
 }

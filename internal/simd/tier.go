@@ -9,6 +9,7 @@ type tier struct {
 	single Linear[float32]
 	double Linear[float64]
 	maps
+	radial radial // zero where there is no assembly for it
 }
 
 var (

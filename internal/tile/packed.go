@@ -7,8 +7,9 @@ const (
 	// which are read where they lie, pass through the first.
 	blockCols  = 192
 	blockDepth = 256
-	// Up to this many rows of A, packing B costs more than it saves.
-	fewRows = 3
+	// Up to these many rows of A, packing B costs more than it saves: beside vector
+	// products, beside packing A instead, and beside reading B where it lies.
+	fewRows, thinRows, inPlaceRows = 3, 32, 96
 	// Dot4 and Axpy4 take this many rows in one call.
 	bandRows = 4
 )
@@ -18,6 +19,7 @@ type packed[T simd.Float] struct {
 	*simd.Linear[T]
 	panels, steps    Matrix[T]
 	paddedA, paddedC Matrix[T] // stand in for strips with ragged edges
+	swapped          Matrix[T]
 }
 
 type product int
@@ -40,7 +42,16 @@ func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 		p.mulFew(c, alpha, a, b, kind)
 		return
 	}
+	if kind == transposed && c.Rows <= thinRows && c.Cols > 2*thinRows {
+		p.mulSwapped(c, alpha, a, b)
+		return
+	}
 	depth := Count(a.Cols, Count(a.Cols, blockDepth)) // even blocks, with no thin last one
+	if kind == plain && c.Rows <= inPlaceRows && p.MulInPlace != nil {
+		whole := c.Cols - c.Cols%simd.Cols[T]()
+		p.mulInPlace(c.ColRange(0, whole), alpha, a, b, depth)
+		c, b = c.ColRange(whole, c.Cols), b.ColRange(whole, c.Cols)
+	}
 	for j := 0; j < c.Cols; j += blockCols {
 		for k := 0; k < a.Cols; k += depth {
 			if kind == plain {
@@ -56,25 +67,6 @@ func (p *packed[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 				if cols > 0 {
 					p.mulStrip(c.View(i, j, simd.Rows, cols), alpha, a.View(i, k, simd.Rows, depth))
 				}
-			}
-		}
-	}
-}
-
-// mulFew is bound by reading B. So every row of A uses a band of B while it is
-// in the first-level cache, and while the next band arrives.
-func (p *packed[T]) mulFew(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
-	height := bandRows
-	if c.Rows == 1 {
-		height = b.Rows // no other row to share a band with
-	}
-	for k := 0; k < b.Rows; k += height {
-		band := b.RowRange(k, height)
-		for i := range c.Rows {
-			if kind == plain {
-				addRows(p.Linear, c.Row(i), alpha, band, a.Row(i)[k:])
-			} else {
-				addDots(p.Linear, c.Row(i)[k:], alpha, band, a.Row(i))
 			}
 		}
 	}
@@ -123,27 +115,5 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 		last := p.panels.Data[whole*width*a.Cols:]
 		p.MulStrip(padded.Data, padded.Stride, a.Data, a.Stride, last, a.Cols, panels, alpha)
 		rest.Copy(padded)
-	}
-}
-
-// addDots adds alpha·A·x to y.
-func addDots[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
-	i := 0
-	for ; i+bandRows <= a.Rows; i += bandRows {
-		k.Dot4(y[i:i+bandRows], a.RowRange(i, bandRows).Data, a.Stride, x[:a.Cols], alpha)
-	}
-	for ; i < a.Rows; i++ {
-		y[i] += alpha * k.Dot(a.Row(i), x[:a.Cols])
-	}
-}
-
-// addRows adds alpha·xᵀ·A to y.
-func addRows[T simd.Float](k *simd.Linear[T], y []T, alpha T, a Matrix[T], x []T) {
-	i := 0
-	for ; i+bandRows <= a.Rows; i += bandRows {
-		k.Axpy4(y[:a.Cols], a.RowRange(i, bandRows).Data, a.Stride, x[i:i+bandRows], alpha)
-	}
-	for ; i < a.Rows; i++ {
-		k.Axpy(y[:a.Cols], a.Row(i), alpha*x[i])
 	}
 }

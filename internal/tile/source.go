@@ -20,6 +20,8 @@ type Source struct {
 	NewFiller func(ctx context.Context) Filler
 	// NewPicker, if set, is the same for scattered entries.
 	NewPicker func(ctx context.Context) Picker
+	// NewMultiplier, if set, lets Apply use a symmetric source's blocks without forming them.
+	NewMultiplier func() Multiplier
 
 	stored Lower[float64] // if it is held in tiles, which are then the only blocks it fills
 }
@@ -112,8 +114,13 @@ type walk struct {
 	symmetric  bool
 }
 
-func (s Source) walk(ctx context.Context, stage string) walk {
-	w := walk{edge: cmp.Or(s.stored.Edge, Edge(ctx, max(s.Rows, s.Cols))), symmetric: s.Symmetric}
+// Edge returns that of the source's tiles.
+func (s Source) Edge(ctx context.Context) int {
+	return cmp.Or(s.stored.Edge, Edge(ctx, max(s.Rows, s.Cols)))
+}
+
+func (s Source) walk(stage string, edge int) walk {
+	w := walk{edge: edge, symmetric: s.Symmetric}
 	w.down = Count(s.Rows, w.edge)
 	w.Job = par.Job{
 		Stage: stage,
@@ -135,7 +142,7 @@ func (w walk) position(task int) (i, j int) {
 
 // FillLower stores a symmetric source in dst.
 func (s Source) FillLower(ctx context.Context, stage string, dst Lower[float64]) error {
-	tiles := s.walk(ctx, stage)
+	tiles := s.walk(stage, s.Edge(ctx))
 	return tiles.Run(ctx, func(*par.Worker) par.Task {
 		fill := s.NewFiller(ctx)
 		return func(task int) error {
@@ -147,7 +154,7 @@ func (s Source) FillLower(ctx context.Context, stage string, dst Lower[float64])
 
 // Fill stores every entry of the source in dst.
 func (s Source) Fill(ctx context.Context, stage string, dst Dense) error {
-	tiles := s.walk(ctx, stage)
+	tiles := s.walk(stage, s.Edge(ctx))
 	return tiles.Run(ctx, func(*par.Worker) par.Task {
 		fill, edge := s.NewFiller(ctx), tiles.edge
 		return func(task int) error {
@@ -162,46 +169,6 @@ func (s Source) Fill(ctx context.Context, stage string, dst Dense) error {
 				dst.View(j*edge, i*edge, edge, edge).CopyTransposed(block)
 			}
 			return nil
-		}
-	})
-}
-
-// Apply adds the source times each row of v to that row of dst, holding one
-// tile for each worker. Gates fix the order of the sums.
-func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
-	tiles := s.walk(ctx, stage)
-	tiles.Gates = tiles.down
-	return tiles.Run(ctx, func(w *par.Worker) par.Task {
-		fill, ops, edge := s.NewFiller(ctx), NewOps[float64](), tiles.edge
-		var buffer, block, terms Dense
-		// add adds the term that block from of v gives to block to of dst.
-		add := func(to, from int, mul func(c Dense, alpha float64, a, b Dense)) error {
-			sum := dst.ColRange(to*edge, edge)
-			mul(terms.Reshape(sum.Rows, sum.Cols).Zero(), 1, v.ColRange(from*edge, edge), block)
-			if err := w.Wait(to, from); err != nil {
-				return err
-			}
-			sum.Add(1, terms)
-			w.Advance(to)
-			return nil
-		}
-		return func(task int) error {
-			i, j := tiles.position(task)
-			if s.stored.N > 0 && i != j {
-				block = s.stored.Tile(i, j)
-			} else {
-				block = buffer.Reshape(min(edge, s.Rows-i*edge), min(edge, s.Cols-j*edge))
-				if err := fill(block, i*edge, j*edge); err != nil {
-					return err
-				}
-			}
-			if s.Symmetric && i == j {
-				block.Mirror()
-			}
-			if err := add(i, j, ops.MulT); err != nil || !s.Symmetric || i == j {
-				return err
-			}
-			return add(j, i, ops.Mul)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 var tables = map[string]Mem{}
@@ -33,3 +34,29 @@ func constant(x float64) Mem {
 	w := math.Float64bits(x)
 	return table(fmt.Sprintf("c%016x", w), w, w, w, w)
 }
+
+// A width is a size of vector register, for the routines that are written once for both.
+type width struct {
+	suffix string
+	bytes  int
+	vector func() reg.VecVirtual
+}
+
+var (
+	narrow = width{bytes: vectorBytes, vector: YMM}
+	wide   = width{suffix: "Wide", bytes: 2 * vectorBytes, vector: ZMM}
+)
+
+func (w width) apply(instruction func(...Op), operands ...Op) reg.VecVirtual {
+	v := w.vector()
+	instruction(append(operands, v)...)
+	return v
+}
+
+func (w width) zero() reg.VecVirtual {
+	v := w.vector()
+	VXORPS(v, v, v)
+	return v
+}
+
+func (w width) constant(x float64) reg.VecVirtual { return w.apply(VBROADCASTSD, constant(x)) }

@@ -11,6 +11,8 @@ func main() {
 	for _, p := range []precision{double, single} {
 		p.mulStrip()
 		p.mulStripWide()
+		p.mulInPlace(narrow, 2)
+		p.mulInPlace(wide, 4, 2, 1)
 		p.packTransposed()
 		p.substitute("forward", false)
 		p.substitute("backward", true)
@@ -26,5 +28,9 @@ func main() {
 	polynomial()
 	distances()
 	angles()
+	for _, w := range []width{narrow, wide} {
+		w.radial("gaussianStrip", false)
+		w.radial("laplaceStrip", true)
+	}
 	build.Generate()
 }

@@ -36,3 +36,28 @@ func Arcsine() []float64 {
 	}
 	return taylor
 }
+
+// Exp2 returns a polynomial for 2^r on |r| ≤ ½ that errs by 4e-18. It is Taylor's, with
+// the terms past degree 11 traded for lower ones by Chebyshev's polynomials in 2r.
+func Exp2() []float64 {
+	const degree, terms = 11, 16
+	coef, chebyshev := []float64{1}, [][]float64{{1}, {0, 2}}
+	for i := 1; i < terms; i++ {
+		coef = append(coef, coef[i-1]*math.Ln2/float64(i))
+		next := make([]float64, i+2)
+		for j, c := range chebyshev[i] {
+			next[j+1] = 4 * c
+		}
+		for j, c := range chebyshev[i-1] {
+			next[j] -= c
+		}
+		chebyshev = append(chebyshev, next)
+	}
+	for i := terms - 1; i > degree; i-- {
+		share := coef[i] / chebyshev[i][i]
+		for j, c := range chebyshev[i] {
+			coef[j] -= float64(share * c) // never fused, so every processor generates the same
+		}
+	}
+	return coef[:degree+1]
+}

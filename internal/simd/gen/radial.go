@@ -1,0 +1,124 @@
+package main
+
+import (
+	"slices"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/minnorm/minnorm/internal/simd/gen/formula"
+)
+
+// A strip holds a vector of values for each of as many points as a vector has lanes. Their
+// chains of arithmetic are independent, and keep the multipliers busy.
+type strip struct {
+	width
+	stride, right reg.Register
+	waiting       Mem // the distances for the next turn
+}
+
+func (w width) lanes() int { return w.bytes / double.size }
+
+// radial finds the distances a turn ahead, so that the divider takes their roots while
+// the multipliers work on the exponentials.
+func (w width) radial(name string, root bool) {
+	double.begin(name+w.suffix, "func(partial, left, right []T, stride, dims, targets, cols int, rate, farthest T)")
+	s := strip{width: w, stride: double.stride("stride"), right: base("right")}
+	aligned := GP64()
+	LEAQ(AllocLocal((w.lanes()+1)*w.bytes).Offset(w.bytes), aligned)
+	ANDQ(I8(-w.bytes), aligned)
+	s.waiting = Mem{Base: aligned}
+	weights := integer("dims")
+	IMULQ(s.stride, weights)
+	sums := integer("targets")
+	IMULQ(s.stride, sums)
+
+	s.measure("first", 0, root)
+	loop("columns", integer("cols"), w.lanes(), func() {
+		values := make([]reg.VecVirtual, w.lanes())
+		farthest := double.splatInto("farthest", w.vector())
+		for i := range values {
+			values[i] = w.apply(VMINPD, s.waiting.Offset(i*w.bytes), farthest)
+		}
+		s.measure("next", w.bytes, root)
+		s.exponentiate(values)
+		s.accumulate(values, weights, sums)
+		advance(w.bytes, s.right)
+	})
+	end()
+}
+
+// measure leaves the distances to one vector of the right side's points waiting. They
+// come from differences, so nothing cancels.
+func (s strip) measure(label string, offset int, root bool) {
+	squares := make([]reg.VecVirtual, s.lanes())
+	for i := range squares {
+		squares[i] = s.zero()
+	}
+	x, z := base("left"), clone(s.right)
+	loop(label, integer("dims"), 1, func() {
+		coordinates := s.apply(VMOVUPS, Mem{Base: z, Disp: offset})
+		for i, square := range squares {
+			gap := s.apply(VBROADCASTSD, Mem{Base: x, Disp: i * double.size})
+			VSUBPD(coordinates, gap, gap)
+			VFMADD231PD(gap, gap, square)
+		}
+		ADDQ(s.stride, x)
+		ADDQ(s.stride, z)
+	})
+	for i, square := range squares {
+		if root {
+			VSQRTPD(square, square)
+		}
+		VMOVUPS(square, s.waiting.Offset(i*s.bytes))
+	}
+}
+
+// exponentiate replaces each v by 2^(rate·v), as 2^k·2^r for a whole k and |r| ≤ ½.
+func (s strip) exponentiate(values []reg.VecVirtual) {
+	rate, shifter := double.splatInto("rate", s.vector()), s.constant(0x1.8p52)
+	powers, fractions := make([]reg.VecVirtual, len(values)), slices.Clone(values)
+	for i, v := range values {
+		powers[i] = s.apply(VMOVAPD, shifter)
+		VFMADD231PD(rate, v, powers[i]) // k is now in the low bits
+		VFMSUB213PD(s.apply(VSUBPD, shifter, powers[i]), rate, v)
+		VPSLLQ(Imm(52), powers[i], powers[i])
+	}
+	coef := formula.Exp2()
+	for i := range values {
+		values[i] = s.constant(coef[len(coef)-1])
+	}
+	for _, c := range slices.Backward(coef[:len(coef)-1]) {
+		term := s.constant(c)
+		for i, v := range values {
+			VFMADD213PD(term, fractions[i], v)
+		}
+	}
+	for i, v := range values {
+		VPADDQ(powers[i], v, v)
+	}
+}
+
+// accumulate adds the values times each target's weights to both sides' sums. The
+// weights lie so many bytes after the coordinates, and the sums after them.
+func (s strip) accumulate(values []reg.VecVirtual, weights, sums reg.Register) {
+	u, v, partial := base("left"), clone(s.right), base("partial")
+	ADDQ(weights, u)
+	ADDQ(weights, v)
+	loop("targets", integer("targets"), 1, func() {
+		across, total := s.apply(VMOVUPS, Mem{Base: v}), Mem{Base: v, Index: sums, Scale: 1}
+		down := []reg.VecVirtual{s.apply(VMOVUPS, total), s.zero()}
+		for i, value := range values {
+			VFMADD231PD(s.apply(VBROADCASTSD, Mem{Base: u, Disp: i * double.size}), value, down[i%2])
+			terms := Mem{Base: partial, Disp: i * s.bytes}
+			sum := s.apply(VMOVUPS, terms)
+			VFMADD231PD(across, value, sum)
+			VMOVUPS(sum, terms)
+		}
+		VMOVUPS(s.apply(VADDPD, down[0], down[1]), total)
+		ADDQ(s.stride, u)
+		ADDQ(s.stride, v)
+		advance(len(values)*s.bytes, partial)
+	})
+}

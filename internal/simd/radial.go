@@ -1,0 +1,66 @@
+package simd
+
+import "math"
+
+// RadialPad is the multiple to which the columns of a [Radial]'s sides are padded. Their
+// stride must leave room for that many more, which are read and not used.
+const RadialPad = 8
+
+// A Radial multiplies by blocks of exp(−Gamma·‖x−z‖²), or with Root exp(−Gamma·‖x−z‖),
+// in one loop that keeps each value in a register. Values below 2⁻⁵⁰⁰ count as that.
+//
+// Each side of a block is a matrix with a column for each point. Its rows are Dims
+// coordinates, then Targets weights, then as many sums.
+type Radial struct {
+	Gamma         float64
+	Root          bool
+	Dims, Targets int
+	Stride        int
+
+	partial []float64
+}
+
+// radial is one implementation of the innermost loop. A strip is the first lanes points of
+// left against cols of right, with values 2^(rate·min(s, farthest)) at distance, or squared
+// distance, s. It adds to the sums of right, and adds those of left to partial: a vector of
+// lanes terms for each target and point.
+type radial struct {
+	lanes             int
+	gaussian, laplace func(partial, left, right []float64, stride, dims, targets, cols int, rate, farthest float64)
+}
+
+// HasRadial reports whether this processor and build have a [Radial] for a given Gamma.
+func HasRadial(gamma float64) bool { return best.radial.lanes > 0 && 1e-300 < gamma && gamma < 1e300 }
+
+// Multiply adds to each side's sums the block times the other side's weights.
+func (r *Radial) Multiply(left, right []float64, rows, cols int) {
+	r.multiply(best.radial, left, right, rows, cols)
+}
+
+func (r *Radial) multiply(k radial, left, right []float64, rows, cols int) {
+	const leastPower = -500 // so that no product is subnormal, and slow
+	strip, rate := k.gaussian, -r.Gamma*math.Log2E
+	if r.Root {
+		strip = k.laplace
+	}
+	last := (r.Dims+2*r.Targets-1)*r.Stride + RadialPad - 1
+	_, _ = left[last+rows], right[last+cols]
+	if size := r.Targets * k.lanes * k.lanes; len(r.partial) != size {
+		r.partial = make([]float64, size)
+	}
+	for i := 0; i < rows; i += k.lanes {
+		clear(r.partial)
+		strip(r.partial, left[i:], right, r.Stride, r.Dims, r.Targets, cols, rate, leastPower/rate)
+		terms := r.partial
+		for t := range r.Targets {
+			sums := left[(r.Dims+r.Targets+t)*r.Stride+i:][:k.lanes]
+			for point := range sums {
+				total := 0.0
+				for _, term := range terms[:k.lanes] {
+					total += term
+				}
+				sums[point], terms = sums[point]+total, terms[k.lanes:]
+			}
+		}
+	}
+}
