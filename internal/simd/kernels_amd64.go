@@ -95,10 +95,16 @@ func distances64(v []float64, norms []float64, norm float64, nearness float64) b
 func angles64(gap []float64, angle []float64, sine []float64)
 
 //go:noescape
+func twoSided64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
+
+//go:noescape
 func gaussianStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 
 //go:noescape
 func laplaceStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func twoSidedWide64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 
 //go:noescape
 func gaussianStripWide64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)

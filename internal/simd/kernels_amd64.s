@@ -6351,6 +6351,117 @@ DATA c3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
 DATA c3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
 GLOBL c3ff921fb54442d18<>(SB), RODATA|NOPTR, $32
 
+// func twoSided64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·twoSided64(SB), NOSPLIT, $0-176
+	MOVQ   toRows_base+0(FP), AX
+	MOVQ   toCols_base+32(FP), CX
+	MOVQ   u_base+64(FP), DX
+	MOVQ   v_base+88(FP), BX
+	MOVQ   lda+144(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   pace+168(FP), DI
+	IMUL3Q $0x08, DI, DI
+	IMUL3Q $0x0c, SI, R8
+	MOVQ   a_base+120(FP), R9
+	ADDQ   R9, R8
+	MOVQ   targets+160(FP), R9
+	CMPQ   R9, $0x00000001
+	JL     targetsDone
+
+targets:
+	VBROADCASTSD (DX), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD 8(DX), Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD 16(DX), Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSD 24(DX), Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSD 32(DX), Y8
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSD 40(DX), Y10
+	VXORPS       Y11, Y11, Y11
+	MOVQ         a_base+120(FP), R10
+	LEAQ         (R10)(SI*2), R11
+	ADDQ         SI, R11
+	XORQ         R12, R12
+	MOVQ         cols+152(FP), R13
+	CMPQ         R13, $0x00000004
+	JL           columnsDone
+
+columns:
+	PREFETCHT1  (R8)
+	PREFETCHT1  64(R8)
+	VMOVUPS     (BX)(R12*1), Y12
+	VMOVUPS     (CX)(R12*1), Y13
+	VMOVUPS     (R10), Y14
+	VFMADD231PD Y14, Y12, Y1
+	VFMADD231PD Y14, Y0, Y13
+	VMOVUPS     (R10)(SI*1), Y14
+	VFMADD231PD Y14, Y12, Y3
+	VFMADD231PD Y14, Y2, Y13
+	VMOVUPS     (R10)(SI*2), Y14
+	VFMADD231PD Y14, Y12, Y5
+	VFMADD231PD Y14, Y4, Y13
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y12, Y7
+	VFMADD231PD Y14, Y6, Y13
+	VMOVUPS     (R11)(SI*1), Y14
+	VFMADD231PD Y14, Y12, Y9
+	VFMADD231PD Y14, Y8, Y13
+	VMOVUPS     (R11)(SI*2), Y14
+	VFMADD231PD Y14, Y12, Y11
+	VFMADD231PD Y14, Y10, Y13
+	VMOVUPS     Y13, (CX)(R12*1)
+	ADDQ        $0x00000020, R10
+	ADDQ        $0x00000020, R11
+	ADDQ        $0x00000020, R12
+	ADDQ        DI, R8
+	SUBQ        $0x00000004, R13
+	CMPQ        R13, $0x00000004
+	JGE         columns
+
+columnsDone:
+	VUNPCKLPD    Y3, Y1, Y0
+	VUNPCKHPD    Y3, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VADDPD       (AX), X1, X1
+	VMOVUPS      X1, (AX)
+	VUNPCKLPD    Y7, Y5, Y0
+	VUNPCKHPD    Y7, Y5, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VADDPD       16(AX), X1, X1
+	VMOVUPS      X1, 16(AX)
+	VUNPCKLPD    Y11, Y9, Y0
+	VUNPCKHPD    Y11, Y9, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VADDPD       32(AX), X1, X1
+	VMOVUPS      X1, 32(AX)
+	MOVQ         ldr+24(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	ADDQ         R10, AX
+	MOVQ         ldc+56(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	ADDQ         R10, CX
+	MOVQ         ldw+112(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	ADDQ         R10, DX
+	ADDQ         R10, BX
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          targets
+
+targetsDone:
+	VZEROUPPER
+	RET
+
 // func gaussianStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·gaussianStrip64(SB), NOSPLIT, $160-120
@@ -6880,6 +6991,124 @@ targetsDone:
 	JGE  columns
 
 columnsDone:
+	VZEROUPPER
+	RET
+
+// func twoSidedWide64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·twoSidedWide64(SB), NOSPLIT, $0-176
+	MOVQ   toRows_base+0(FP), AX
+	MOVQ   toCols_base+32(FP), CX
+	MOVQ   u_base+64(FP), DX
+	MOVQ   v_base+88(FP), BX
+	MOVQ   lda+144(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   pace+168(FP), DI
+	IMUL3Q $0x08, DI, DI
+	IMUL3Q $0x0c, SI, R8
+	MOVQ   a_base+120(FP), R9
+	ADDQ   R9, R8
+	MOVQ   targets+160(FP), R9
+	CMPQ   R9, $0x00000001
+	JL     targetsDone
+
+targets:
+	VBROADCASTSD (DX), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD 8(DX), Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSD 16(DX), Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD 24(DX), Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSD 32(DX), Z8
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSD 40(DX), Z10
+	VXORPS       Z11, Z11, Z11
+	MOVQ         a_base+120(FP), R10
+	LEAQ         (R10)(SI*2), R11
+	ADDQ         SI, R11
+	XORQ         R12, R12
+	MOVQ         cols+152(FP), R13
+	CMPQ         R13, $0x00000008
+	JL           columnsDone
+
+columns:
+	PREFETCHT1  (R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
+	VMOVUPS     (BX)(R12*1), Z12
+	VMOVUPS     (CX)(R12*1), Z13
+	VMOVUPS     (R10), Z14
+	VFMADD231PD Z14, Z12, Z1
+	VFMADD231PD Z14, Z0, Z13
+	VMOVUPS     (R10)(SI*1), Z14
+	VFMADD231PD Z14, Z12, Z3
+	VFMADD231PD Z14, Z2, Z13
+	VMOVUPS     (R10)(SI*2), Z14
+	VFMADD231PD Z14, Z12, Z5
+	VFMADD231PD Z14, Z4, Z13
+	VMOVUPS     (R11), Z14
+	VFMADD231PD Z14, Z12, Z7
+	VFMADD231PD Z14, Z6, Z13
+	VMOVUPS     (R11)(SI*1), Z14
+	VFMADD231PD Z14, Z12, Z9
+	VFMADD231PD Z14, Z8, Z13
+	VMOVUPS     (R11)(SI*2), Z14
+	VFMADD231PD Z14, Z12, Z11
+	VFMADD231PD Z14, Z10, Z13
+	VMOVUPS     Z13, (CX)(R12*1)
+	ADDQ        $0x00000040, R10
+	ADDQ        $0x00000040, R11
+	ADDQ        $0x00000040, R12
+	ADDQ        DI, R8
+	SUBQ        $0x00000008, R13
+	CMPQ        R13, $0x00000008
+	JGE         columns
+
+columnsDone:
+	VUNPCKLPD     Z3, Z1, Z0
+	VUNPCKHPD     Z3, Z1, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X0, X1, X1
+	VADDPD        (AX), X1, X1
+	VMOVUPS       X1, (AX)
+	VUNPCKLPD     Z7, Z5, Z0
+	VUNPCKHPD     Z7, Z5, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X0, X1, X1
+	VADDPD        16(AX), X1, X1
+	VMOVUPS       X1, 16(AX)
+	VUNPCKLPD     Z11, Z9, Z0
+	VUNPCKHPD     Z11, Z9, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X0, X1, X1
+	VADDPD        32(AX), X1, X1
+	VMOVUPS       X1, 32(AX)
+	MOVQ          ldr+24(FP), R10
+	IMUL3Q        $0x08, R10, R10
+	ADDQ          R10, AX
+	MOVQ          ldc+56(FP), R10
+	IMUL3Q        $0x08, R10, R10
+	ADDQ          R10, CX
+	MOVQ          ldw+112(FP), R10
+	IMUL3Q        $0x08, R10, R10
+	ADDQ          R10, DX
+	ADDQ          R10, BX
+	SUBQ          $0x00000001, R9
+	CMPQ          R9, $0x00000001
+	JGE           targets
+
+targetsDone:
 	VZEROUPPER
 	RET
 

@@ -25,23 +25,22 @@ type Radial struct {
 // distance, s. It adds to the sums of right, and adds those of left to partial: a vector of
 // lanes terms for each target and point.
 type radial struct {
-	lanes             int
 	gaussian, laplace func(partial, left, right []float64, stride, dims, targets, cols int, rate, farthest float64)
 }
 
 // HasRadial reports whether this processor and build have a [Radial] for a given Gamma.
-func HasRadial(gamma float64) bool { return best.radial.lanes > 0 && 1e-300 < gamma && gamma < 1e300 }
+func HasRadial(gamma float64) bool { return best.lanes > 0 && 1e-300 < gamma && gamma < 1e300 }
 
 // Multiply adds to each side's sums the block times the other side's weights.
 func (r *Radial) Multiply(left, right []float64, rows, cols int) {
-	r.multiply(best.radial, left, right, rows, cols)
+	r.multiply(&best, left, right, rows, cols)
 }
 
-func (r *Radial) multiply(k radial, left, right []float64, rows, cols int) {
+func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
 	const leastPower = -500 // so that no product is subnormal, and slow
-	strip, rate := k.gaussian, -r.Gamma*math.Log2E
+	strip, rate := k.radial.gaussian, -r.Gamma*math.Log2E
 	if r.Root {
-		strip = k.laplace
+		strip = k.radial.laplace
 	}
 	last := (r.Dims+2*r.Targets-1)*r.Stride + RadialPad - 1
 	_, _ = left[last+rows], right[last+cols]

@@ -44,7 +44,9 @@ func nativeTiers() []tier {
 			distances:  distances64,
 			angles:     angles64,
 		},
-		radial: radial{lanes: 4, gaussian: gaussianStrip64, laplace: laplaceStrip64},
+		lanes:    4,
+		radial:   radial{gaussian: gaussianStrip64, laplace: laplaceStrip64},
+		twoSided: twoSided64,
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
 		return []tier{avx2}
@@ -53,6 +55,7 @@ func nativeTiers() []tier {
 	avx512 := avx2
 	avx512.name, avx512.double.MulStrip, avx512.single.MulStrip = "AVX-512", mulStripWide64, mulStripWide32
 	avx512.double.MulInPlace, avx512.single.MulInPlace = mulInPlaceWide64, mulInPlaceWide32
-	avx512.radial = radial{lanes: 8, gaussian: gaussianStripWide64, laplace: laplaceStripWide64}
+	avx512.radial = radial{gaussian: gaussianStripWide64, laplace: laplaceStripWide64}
+	avx512.lanes, avx512.twoSided = 8, twoSidedWide64
 	return []tier{avx2, avx512}
 }

@@ -9,7 +9,10 @@ type tier struct {
 	single Linear[float32]
 	double Linear[float64]
 	maps
-	radial radial // zero where there is no assembly for it
+	// These are zero where there is no assembly for them. The routines above then stand in.
+	lanes    int // of float64 in their vectors
+	radial   radial
+	twoSided twoSided
 }
 
 var (

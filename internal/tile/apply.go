@@ -1,9 +1,11 @@
 package tile
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
 )
 
 // A Reader returns tile (i, j) of a source, whole, until its next call. The tile must
@@ -28,36 +30,70 @@ func (s Source) NewReader(ctx context.Context) Reader {
 }
 
 // A Multiplier returns V·Bᵀ and U·B until its next call, where B is the block that starts
-// at (row, col), with a row for each column of U and a column for each of V's.
+// at (row, col), with a row for each column of U and a column for each of V's. On the
+// diagonal, and of a source that is not symmetric, U·B is not used.
 type Multiplier func(u, v Dense, row, col int) (toRows, toCols Dense, err error)
 
-// fusedTiles is the width of a Multiplier's blocks, in tiles. They take no memory, and
-// wide ones spread the cost of each call.
-const fusedTiles = 4
-
-// multiplier forms each tile. It leaves out U·B where Apply has no use for it.
+// multiplier forms a block a tile at a time. It leaves out the U·B that Apply has no use for.
 func (s Source) multiplier(ctx context.Context) Multiplier {
 	read, ops, edge := s.NewReader(ctx), NewOps[float64](), s.Edge(ctx)
 	var toRows, toCols Dense
 	return func(u, v Dense, row, col int) (Dense, Dense, error) {
-		block, err := read(row/edge, col/edge)
-		if err != nil {
-			return Dense{}, Dense{}, err
+		toRows.Reshape(v.Rows, u.Cols).Zero()
+		toCols.Reshape(v.Rows, v.Cols).Zero()
+		across := toCols
+		if row == col {
+			across = toRows
 		}
-		ops.MulT(toRows.Reshape(v.Rows, block.Rows).Zero(), 1, v, block)
-		if s.Symmetric && row != col {
-			ops.Mul(toCols.Reshape(u.Rows, block.Cols).Zero(), 1, u, block)
+		for j := 0; j < toCols.Cols; j += edge {
+			for i := 0; i < toRows.Cols; i += edge {
+				if s.Symmetric && row+i < col+j {
+					continue
+				}
+				block, err := read((row+i)/edge, (col+j)/edge)
+				if err := cmp.Or(err, ctx.Err()); err != nil {
+					return Dense{}, Dense{}, err
+				}
+				down, right := toRows.ColRange(i, edge), v.ColRange(j, edge)
+				if s.Symmetric && row+i != col+j {
+					mulBothWays(ops, down, across.ColRange(j, edge), u.ColRange(i, edge), right, block)
+				} else {
+					ops.MulT(down, 1, right, block)
+				}
+			}
 		}
 		return toRows, toCols, nil
 	}
 }
 
+// mulBothWays adds V·Bᵀ to toRows and U·B to toCols. For few targets it does both at once:
+// in turn, they would leave the memory idle during one, and the multipliers during the other.
+func mulBothWays(ops Ops[float64], toRows, toCols, u, v, b Dense) {
+	const mostTargets = 24 // from BenchmarkStoredPass
+	done := 0
+	if u.Rows <= mostTargets && simd.HasTwoSided(b.Cols) {
+		for ; done+simd.Rows <= b.Rows; done += simd.Rows {
+			simd.TwoSided(toRows.Data[done:], toRows.Stride, toCols.Data, toCols.Stride,
+				u.Data[done:], v.Data, v.Stride, b.Data[done*b.Stride:], b.Stride, b.Cols, u.Rows)
+		}
+	}
+	rest := b.RowRange(done, b.Rows)
+	ops.MulT(toRows.ColRange(done, rest.Rows), 1, v, rest)
+	ops.Mul(toCols, 1, u.ColRange(done, rest.Rows), rest)
+}
+
 // Apply adds the source times each row of v to that row of dst, holding one
 // tile for each worker. Gates fix the order of the sums.
 func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
-	edge, newMultiplier := s.Edge(ctx), func() Multiplier { return s.multiplier(ctx) }
-	if s.NewMultiplier != nil {
-		edge, newMultiplier = fusedTiles*edge, s.NewMultiplier
+	// A tile of a stored or fused matrix takes no longer than passing its sums between
+	// cores. So a task has many, while there are still tasks for all.
+	const widest, leastBlocks = 4, 8
+	edge, newMultiplier := s.Edge(ctx), s.NewMultiplier
+	if s.Symmetric {
+		edge *= min(max(s.Rows/(leastBlocks*edge), 1), widest)
+	}
+	if newMultiplier == nil {
+		newMultiplier = func() Multiplier { return s.multiplier(ctx) }
 	}
 	tiles := s.walk(stage, edge)
 	tiles.Gates = tiles.down
@@ -69,7 +105,11 @@ func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
 		}
 		return func(task int) error {
 			i, j := tiles.position(task)
-			toRows, toCols, err := multiply(v.ColRange(i*edge, edge), v.ColRange(j*edge, edge), i*edge, j*edge)
+			u := dst.ColRange(i*edge, edge) // for its shape alone, unless the source is symmetric
+			if s.Symmetric {
+				u = v.ColRange(i*edge, edge)
+			}
+			toRows, toCols, err := multiply(u, v.ColRange(j*edge, edge), i*edge, j*edge)
 			if err != nil {
 				return err
 			}

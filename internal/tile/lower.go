@@ -3,6 +3,7 @@ package tile
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/minnorm/minnorm/internal/simd"
 )
@@ -78,24 +79,31 @@ func (l Lower[T]) line(j int) line[T] {
 	return line[T]{data: column.Data[j-top:], top: top, stride: column.Stride}
 }
 
-func (l *line[T]) at(i int) T { return l.data[(i-l.top)*l.stride] }
+func (l *line[T]) at(i int) *T { return &l.data[(i-l.top)*l.stride] }
 
-// picker reads the symmetric matrix, with no division in its inner loop.
+// picker reads the symmetric matrix. Nearly every entry misses the cache, so the
+// addresses come first, and then a loop so short that many misses overlap.
 func (l Lower[T]) picker() func(dst Matrix[T], rows, cols []int) error {
-	var lines []line[T]
+	var (
+		lines     []line[T]
+		addresses []*T
+	)
 	return func(dst Matrix[T], rows, cols []int) error {
-		lines = lines[:0]
+		lines, addresses = lines[:0], slices.Grow(addresses[:0], len(cols))[:len(cols)]
 		for _, j := range cols {
 			lines = append(lines, l.line(j))
 		}
 		for r, i := range rows {
-			entries, own := dst.Row(r)[:len(cols)], l.line(i)
+			entries, own := dst.Row(r)[:len(addresses)], l.line(i)
 			for c, j := range cols {
 				if j <= i {
-					entries[c] = lines[c].at(i)
+					addresses[c] = lines[c].at(i)
 				} else {
-					entries[c] = own.at(j)
+					addresses[c] = own.at(j)
 				}
+			}
+			for c, address := range addresses {
+				entries[c] = *address
 			}
 		}
 		return nil

@@ -71,6 +71,10 @@ func (m *Matrix[T]) Reshape(rows, cols int) Matrix[T] {
 
 // Zero clears m and returns it.
 func (m Matrix[T]) Zero() Matrix[T] {
+	if m.Stride == m.Cols {
+		clear(m.Data[:m.Rows*m.Cols])
+		return m
+	}
 	for i := range m.Rows {
 		clear(m.Row(i))
 	}

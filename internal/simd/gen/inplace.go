@@ -56,3 +56,60 @@ func (p precision) mulInPlace(w width, groups ...int) {
 	}
 	end()
 }
+
+// twoSided uses each vector of a strip twice, for one target after another.
+func (w width) twoSided() {
+	double.begin("twoSided"+w.suffix, "func(toRows []T, ldr int, toCols []T, ldc int, u, v []T, ldw int, a []T, "+
+		"lda, cols, targets, pace int)")
+	toRows, toCols, u, v := base("toRows"), base("toCols"), base("u"), base("v")
+	lda, pace, ahead := double.stride("lda"), double.stride("pace"), GP64()
+	IMUL3Q(Imm(2*tileRows), lda, ahead)
+	ADDQ(base("a"), ahead)
+	loop("targets", integer("targets"), 1, func() {
+		var weights, sums [tileRows]reg.VecVirtual
+		for i := range tileRows {
+			weights[i], sums[i] = w.apply(VBROADCASTSD, Mem{Base: u, Disp: i * double.size}), w.zero()
+		}
+		a, at := rowsFrom(base("a"), lda, tileRows), GP64()
+		XORQ(at, at)
+		loop("columns", integer("cols"), w.lanes(), func() {
+			for line := 0; line < 3*w.bytes; line += tileBytes {
+				PREFETCHT1(Mem{Base: ahead, Disp: line})
+			}
+			total := Mem{Base: toCols, Index: at, Scale: 1}
+			weight, sum := w.apply(VMOVUPS, Mem{Base: v, Index: at, Scale: 1}), w.apply(VMOVUPS, total)
+			for i := range tileRows {
+				entries := w.apply(VMOVUPS, a.at(i))
+				VFMADD231PD(entries, weight, sums[i])
+				VFMADD231PD(entries, weights[i], sum)
+			}
+			VMOVUPS(sum, total)
+			a.advance(w.bytes)
+			advance(w.bytes, at)
+			ADDQ(pace, ahead)
+		})
+		for i := 0; i < tileRows; i += 2 {
+			pair, entries := w.totals(sums[i], sums[i+1]), Mem{Base: toRows, Disp: i * double.size}
+			VADDPD(entries, pair, pair)
+			VMOVUPS(pair, entries)
+		}
+		ADDQ(double.stride("ldr"), toRows)
+		ADDQ(double.stride("ldc"), toCols)
+		ldw := double.stride("ldw")
+		ADDQ(ldw, u)
+		ADDQ(ldw, v)
+	})
+	end()
+}
+
+// totals returns the sums of the lanes of a and of b, side by side.
+func (w width) totals(a, b reg.VecVirtual) reg.Register {
+	sum := w.apply(VADDPD, w.apply(VUNPCKLPD, b, a), w.apply(VUNPCKHPD, b, a))
+	if w.bytes > vectorBytes {
+		VADDPD(apply(VEXTRACTF64X4, Imm(1), sum), sum.AsY(), sum.AsY())
+	}
+	upper := XMM()
+	VEXTRACTF128(Imm(1), sum.AsY(), upper)
+	VADDPD(sum.AsX(), upper, upper)
+	return upper
+}

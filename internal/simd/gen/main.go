@@ -29,6 +29,7 @@ func main() {
 	distances()
 	angles()
 	for _, w := range []width{narrow, wide} {
+		w.twoSided()
 		w.radial("gaussianStrip", false)
 		w.radial("laplaceStrip", true)
 	}
