@@ -54,12 +54,11 @@ func (l *lowRank) isComplete() bool {
 	return l.trace() <= max(floats.Sum(l.ridge)/n, n*leastVariance)
 }
 
-// wantsMore reports whether the kernel is so smooth that little is left, and less with
-// every column. Neighbours then screen nothing, and only more rank helps.
+// wantsMore reports whether the later half of the columns took two thirds of what the
+// earlier half had left. Neighbours screen so smooth a kernel badly, and more rank helps.
 func (l *lowRank) wantsMore() bool {
-	const little, fastDecay = 1e-3, 10
-	halfway := l.traces[len(l.traces)/2]
-	return !l.isComplete() && l.trace() < little*l.traces[0] && l.trace() < halfway/fastDecay
+	halfway := l.traces[(len(l.traces)-1)/2]
+	return !l.isComplete() && l.trace() < halfway/3
 }
 
 // extend adds columns up to the given rank, or until L is complete.

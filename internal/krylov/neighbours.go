@@ -12,7 +12,7 @@ import (
 )
 
 // ballotSize is the number of rows that each row votes for.
-const ballotSize = 64
+const ballotSize = 32
 
 // A ballot is a row's closest rows in earlier groups, the closest first.
 type ballot struct {

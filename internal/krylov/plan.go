@@ -17,7 +17,7 @@ type Plan struct {
 }
 
 const (
-	leastRank, usualRank, mostRank = 32, 256, 1024
+	leastRank, usualRank, mostRank = 32, 128, 1024
 	leastNeighbours                = 64
 )
 

@@ -25,17 +25,17 @@ func newPreconditioner(ctx context.Context, a *matrix, plan Plan, held float64) 
 	const what = "a preconditioner"
 	room := float64(par.MaxBytes(ctx)) - held
 	l := newLowRank(a)
-	if err := l.extend(ctx, min(plan.Rank, len(a.used))); err != nil {
-		return nil, err
-	}
-	larger := plan
-	larger.Rank = min(mostRank, len(a.used))
-	if l.wantsMore() && len(a.used) > plan.head() && larger.Bytes(ctx) <= room {
-		plan = larger
-		if err := par.Grow(ctx, what, held+plan.Bytes(ctx)); err != nil {
+	for {
+		if err := l.extend(ctx, min(plan.Rank, len(a.used))); err != nil {
 			return nil, err
 		}
-		if err := l.extend(ctx, plan.Rank); err != nil {
+		larger := plan
+		larger.Rank *= 2
+		if larger.Rank > mostRank || len(a.used) <= plan.head() || larger.Bytes(ctx) > room || !l.wantsMore() {
+			break
+		}
+		plan = larger
+		if err := par.Grow(ctx, what, held+plan.Bytes(ctx)); err != nil {
 			return nil, err
 		}
 	}

@@ -142,17 +142,17 @@ type iteration struct {
 // run improves a solution until it meets tol, or rounding lets it come no nearer.
 func (it iteration) run(ctx context.Context, best solution) (solution, error) {
 	const leastGain = 8
-	// A restart is most likely at the floor already, and need only show whether it is.
-	const firstGain, laterGain = 1e14, 64
 	rest := it.project(best.rest.Clone())
 	goals, aims := make([]float64, rest.Rows), make([]float64, rest.Rows)
 	for t := range goals {
 		goals[t] = goal(it.targets.scaled.Row(t), rest.Row(t), it.tol)
 	}
-	for gain := firstGain; ; gain = laterGain {
+	// The true residual follows the method's closely, until rounding stops it. So a restart
+	// is most likely at that floor already, and need only show whether it is.
+	for margin, gain := 0.9, 1e14; ; margin, gain = 0.5, leastGain*leastGain {
 		before := lengths(rest)
 		for t := range aims {
-			aims[t] = max(goals[t]/2, before[t]/gain)
+			aims[t] = max(margin*goals[t], before[t]/gain)
 		}
 		passes := it.solver.Passes
 		stalled := it.solver.Solve(ctx, best.coef, rest, aims, it.budget)
