@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -112,6 +113,21 @@ func TestSavedWeightsPredictAsTheyDid(t *testing.T) {
 	}
 	for i := range data {
 		wantError(t, new(minnorm.KernelInterpolant).UnmarshalBinary(resealed(data[:i])), minnorm.ErrEncoding)
+	}
+}
+
+// On a line, the Laplace interpolant beyond the last row is that row's target times the kernel.
+func TestSavedIterativeFitKeepsItsPasses(t *testing.T) {
+	o := &minnorm.InterpolantOptions{Solver: minnorm.MatrixFreeSolver}
+	fitted := must(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{Gamma: 1}, vector(0, 1, 3), vector(5, -1, 2), o))
+	data := pinnedFile(t, "KernelInterpolant.iterative.v2.bin", func() []byte { return must(fitted.MarshalBinary()) })
+	loaded := new(minnorm.KernelInterpolant)
+	if err := loaded.UnmarshalBinary(data); err != nil {
+		t.Fatal(err)
+	}
+	wantMatrix(t, "the tail", must(loaded.Predict(ctx, vector(4))), vector(2/math.E), 1e-12)
+	if loaded.Passes() != 2 || !bytes.Equal(must(loaded.MarshalBinary()), data) {
+		t.Errorf("it has %d passes, or is now saved differently", loaded.Passes())
 	}
 }
 

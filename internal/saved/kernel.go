@@ -14,14 +14,9 @@ import (
 )
 
 var KernelInterpolant = Model[ridge.Fit]{
-	format: kernelInterpolant,
-	version: func(f ridge.Fit) int {
-		if f.Features != nil {
-			return 2
-		}
-		return 1
-	},
-	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
+	format:  kernelInterpolant,
+	version: interpolantVersion,
+	isZero:  func(f ridge.Fit) bool { return f.Basis == nil },
 	write: func(w *wire.Writer, f ridge.Fit) error {
 		if err := writeBasis(w, f.Basis); err != nil {
 			return err
@@ -32,8 +27,9 @@ var KernelInterpolant = Model[ridge.Fit]{
 		w.Float(f.Ridge)
 		w.Float(f.Residual)
 		w.Float(f.Condition)
-		if f.Features != nil {
+		if interpolantVersion(f) >= 2 {
 			w.Floats(f.Weights.Data)
+			w.Int(f.Passes)
 		}
 		return nil
 	},
@@ -51,13 +47,22 @@ var KernelInterpolant = Model[ridge.Fit]{
 		var weights []float64
 		if r.Version >= 2 {
 			weights = r.Floats()
+			f.Passes = r.Int()
 		}
 		f.Basis = restoreBasis(r, k, rows)
-		if f.Basis != nil && r.Version >= 2 {
+		if f.Basis != nil && len(weights) > 0 {
 			f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
 		}
 		return f
 	},
+}
+
+// interpolantVersion is the earliest that holds the whole fit.
+func interpolantVersion(f ridge.Fit) int {
+	if f.Features != nil || f.Passes > 0 {
+		return 2
+	}
+	return 1
 }
 
 func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (*kern.Features, tile.Dense) {

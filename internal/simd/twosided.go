@@ -1,8 +1,9 @@
 package simd
 
-// A twoSided also fetches the strip after next, so many entries in each step.
+// A twoSided also fetches the strip after next, pace entries in each step.
 type twoSided func(
-	toRows []float64, ldr int, toCols []float64, ldc int, u, v []float64, ldw int, a []float64, lda, cols, targets, pace int,
+	toRows []float64, ldr int, toCols []float64, ldc int, u, v []float64, ldw int,
+	a []float64, lda, cols, targets, pace int,
 )
 
 // HasTwoSided reports whether this processor and build have [TwoSided] for so many columns.

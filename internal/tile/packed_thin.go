@@ -32,7 +32,8 @@ func (p *packed[T]) mulInPlace(c Matrix[T], alpha T, a, b Matrix[T], depth int) 
 					sums = p.paddedC.Reshape(simd.Rows, strip.Cols).Zero().Copy(strip)
 				}
 				panels := strip.Cols / simd.Cols[T]()
-				p.MulInPlace(sums.Data, sums.Stride, left.Data, left.Stride, right.Data, right.Stride, left.Cols, panels, alpha)
+				p.MulInPlace(sums.Data, sums.Stride, left.Data, left.Stride,
+					right.Data, right.Stride, left.Cols, panels, alpha)
 				if strip.Rows < simd.Rows {
 					strip.Copy(sums)
 				}

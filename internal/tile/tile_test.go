@@ -62,6 +62,9 @@ func testOps[T simd.Float](t *testing.T, eps float64) {
 	} {
 		rng := rand.New(rand.NewPCG(1, 2))
 		shapes := [][3]int{{blockCols + 5, blockCols + 5, 3}, {7, blockCols + 1, blockDepth + 1}, {5, 5, 0}, {0, 3, 3}}
+		for _, thin := range []int{1, 3, 5, 12, 32, 33, 96} {
+			shapes = append(shapes, [3]int{thin, blockCols + 16, 37}, [3]int{thin, 67, blockDepth + 3})
+		}
 		for range 100 {
 			shapes = append(shapes, [3]int{1 + rng.IntN(20), 1 + rng.IntN(40), 1 + rng.IntN(30)})
 		}
@@ -162,6 +165,57 @@ func TestConcurrentProducts(t *testing.T) {
 		} else if !slices.Equal(first, applied.Data) {
 			t.Errorf("Apply differs between 1 and %d workers", workers)
 		}
+	}
+}
+
+// With many tiles a task takes several, and few targets take the two-sided loop.
+func TestApplyAtEveryWidth(t *testing.T) {
+	rng, ctx := rand.New(rand.NewPCG(5, 6)), WithEdge(t.Context(), 16)
+	for _, n := range []int{1, 100, 300, 531} {
+		a := random[float64](rng, n, 3)
+		outer, stored := addProduct(New[float64](n, n), 1, a, a.Transposed()), NewLower[float64](ctx, n)
+		if err := Outer(a).FillLower(ctx, "", stored); err != nil {
+			t.Fatal(err)
+		}
+		for _, targets := range []int{1, 3, 13, 25} {
+			v := random[float64](rng, targets, n)
+			for _, source := range []Source{Stored(stored), Outer(a), Held(outer, false)} {
+				got := New[float64](targets, n)
+				if err := source.Apply(ctx, "", got, v); err != nil {
+					t.Fatal(err)
+				}
+				requireClose(t, "Apply", got, addProduct(New[float64](targets, n), 1, v, outer), 1e-11)
+			}
+		}
+	}
+}
+
+func TestStoredEntriesArePickedInAnyOrder(t *testing.T) {
+	const n = 70
+	rng, ctx := rand.New(rand.NewPCG(7, 8)), WithEdge(t.Context(), 16)
+	whole, stored := random[float64](rng, n, n), NewLower[float64](ctx, n)
+	if err := Held(whole, true).FillLower(ctx, "", stored); err != nil {
+		t.Fatal(err)
+	}
+	whole.Mirror()
+	pick := Stored(stored).NewPicker(ctx)
+	for trial := range 50 {
+		rows, cols := rng.Perm(n)[:1+rng.IntN(n)], rng.Perm(n)[:1+rng.IntN(n)]
+		if trial%2 == 0 {
+			slices.Sort(rows)
+			slices.Sort(cols)
+		}
+		got, want := New[float64](len(rows), len(cols)), New[float64](len(rows), len(cols))
+		for at := range want.Data {
+			want.Data[at] = whole.Row(rows[at/len(cols)])[cols[at%len(cols)]]
+		}
+		if err := pick(got, rows, cols); err != nil {
+			t.Fatal(err)
+		}
+		requireClose(t, "a pick", got, want, 0)
+	}
+	if diagonal, err := Stored(stored).Diagonal(ctx); err != nil || !slices.Equal(diagonal, stored.Diagonal()) {
+		t.Errorf("the diagonal is %v, with the error %v", diagonal, err)
 	}
 }
 

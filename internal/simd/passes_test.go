@@ -1,0 +1,99 @@
+package simd
+
+import (
+	"fmt"
+	"math"
+	"testing"
+)
+
+// The routines here have no portable twin, so each is checked against its definition.
+
+func testInPlace[T Float](t *testing.T, k *Linear[T], eps float64) {
+	for depth := 1; depth < 40; depth++ {
+		panels := depth%11 + 1
+		cols := panels * Cols[T]()
+		lda, ldb, ldc := depth+3, cols+1, cols+5
+		sizes := []int{Rows*ldc - 5, Rows*lda - 3, depth*ldb - 1}
+		twins(t, "MulInPlace", float64(depth+2)*eps, sizes, func(native bool, buf [][]T) {
+			c, a, b := buf[0], buf[1], buf[2]
+			if native {
+				k.MulInPlace(c, ldc, a, lda, b, ldb, depth, panels, -0.7)
+				return
+			}
+			for at := range Rows * cols * depth {
+				i, j, l := at%Rows, at/Rows%cols, at/Rows/cols
+				c[i*ldc+j] -= 0.7 * a[i*lda+l] * b[l*ldb+j]
+			}
+		})
+	}
+}
+
+func testTwoSided(t *testing.T, k *tier) {
+	for targets := 1; targets <= 25; targets++ {
+		cols := 8 * (targets%7 + 1)
+		lda, ldr, ldc, ldw := cols+3, Rows+1, cols+2, cols+5
+		sizes := []int{targets * ldr, targets * ldc, targets * ldw, targets * ldw, Rows*lda - 3}
+		twins(t, "TwoSided", 1e-14, sizes, func(native bool, buf [][]float64) {
+			toRows, toCols, u, v, a := buf[0], buf[1], buf[2], buf[3], buf[4]
+			if native {
+				k.twoSided(toRows, ldr, toCols, ldc, u, v, ldw, a, lda, cols, targets, 3)
+				return
+			}
+			for at := range Rows * cols * targets {
+				i, j, target := at%Rows, at/Rows%cols, at/Rows/cols
+				toRows[target*ldr+i] += v[target*ldw+j] * a[i*lda+j]
+				toCols[target*ldc+j] += u[target*ldw+i] * a[i*lda+j]
+			}
+		})
+	}
+}
+
+func multiplyByDefinition(r Radial, left, right []float64, rows, cols int) {
+	for at := range rows * cols {
+		i, j, s := at%rows, at/rows, 0.0
+		for k := range r.Dims {
+			s += math.Pow(left[k*r.Stride+i]-right[k*r.Stride+j], 2)
+		}
+		if r.Root {
+			s = math.Sqrt(s)
+		}
+		for target := range r.Targets {
+			weights, sums := (r.Dims+target)*r.Stride, (r.Dims+r.Targets+target)*r.Stride
+			left[sums+i] += math.Exp(-r.Gamma*s) * right[weights+j]
+			right[sums+j] += math.Exp(-r.Gamma*s) * left[weights+i]
+		}
+	}
+}
+
+func testRadial(t *testing.T, k *tier) {
+	for trial := range 120 {
+		rows, cols := RadialPad*(trial%3+1), RadialPad*(trial%4+1)
+		r := Radial{
+			Gamma: []float64{1e-200, 0.01, 1, 40, 1e200}[trial%5], Root: trial >= 60,
+			Dims: trial%7 + 1, Targets: trial%11 + 1, Stride: max(rows, cols) + RadialPad,
+		}
+		size := (r.Dims + 2*r.Targets) * r.Stride
+		twins(t, fmt.Sprintf("%+v", r), 1e-14, []int{size, size}, func(native bool, buf [][]float64) {
+			for dim := range r.Dims {
+				buf[1][dim*r.Stride+2] = buf[0][dim*r.Stride+5] // a pair at distance zero
+			}
+			buf[0][1], buf[1][3] = 1e300, -1e300 // and rows whose distances overflow
+			if native {
+				r.multiply(k, buf[0], buf[1], rows, cols)
+			} else {
+				multiplyByDefinition(r, buf[0], buf[1], rows, cols)
+			}
+		})
+	}
+}
+
+func TestPassesMatchTheirDefinitions(t *testing.T) {
+	for _, native := range tiers {
+		if native.lanes > 0 {
+			t.Run(native.name+"/in place/float64", func(t *testing.T) { testInPlace(t, &native.double, 0x1p-52) })
+			t.Run(native.name+"/in place/float32", func(t *testing.T) { testInPlace(t, &native.single, 0x1p-23) })
+			t.Run(native.name+"/two-sided", func(t *testing.T) { testTwoSided(t, &native) })
+			t.Run(native.name+"/radial", func(t *testing.T) { testRadial(t, &native) })
+		}
+	}
+}
