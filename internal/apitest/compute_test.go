@@ -32,8 +32,10 @@ func fitAndPredict(k minnorm.Kernel) longCall {
 }
 
 var longCalls = map[string]longCall{
-	"a fit":          fitAndPredict(minnorm.LaplaceKernel{}),
-	"a singular fit": fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
+	"a fit":              fitAndPredict(minnorm.LaplaceKernel{}),
+	"a singular fit":     fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
+	"a stored iteration": iterateAndPredict(minnorm.IterativeSolver),
+	"a matrix-free fit":  iterateAndPredict(minnorm.MatrixFreeSolver),
 	"a ridge path": func(ctx context.Context) (mat.Matrix, error) {
 		x := gaussian(seeded(2), 260, 12)
 		path, err := minnorm.RidgePath(ctx, minnorm.NTK{}, x, x, []float64{0, 1}, nil)

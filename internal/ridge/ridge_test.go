@@ -56,6 +56,19 @@ func TestEachRouteSolvesAGrid(t *testing.T) {
 	}
 }
 
+func TestIterationSolvesAGridOrGivesWay(t *testing.T) {
+	s, err := iterative{}.solve(t.Context(), gridProblem(t, 0.5))
+	if err != nil || s.passes == 0 {
+		t.Fatalf("made %d passes, with %v", s.passes, err)
+	}
+	wantGridSolution(t, s, 0.5, autoTol)
+
+	singular := gridProblem(t, 1-1e-15)
+	if _, err := (iterative{}).solve(t.Context(), singular); !errors.Is(err, errGaveWay) || singular.filled.N != rows {
+		t.Errorf("a stall left %d rows, with %v", singular.filled.N, err)
+	}
+}
+
 func TestARouteThatGivesWayLeavesItsTiles(t *testing.T) {
 	const rho = 1 - 1e-7
 	ctx, p := tile.WithEdge(t.Context(), 20), gridProblem(t, rho)
