@@ -220,3 +220,24 @@ func iterateAndPredict(solver minnorm.Solver) longCall {
 		return f.Predict(ctx, x)
 	}
 }
+
+// From 5,000 rows of 2 columns, a few passes cost less than Cholesky.
+func TestAutoSolverIteratesOnlyWhereItGivesCholeskysAnswer(t *testing.T) {
+	const n = 5000
+	x, y, z := uniform(18, n, 2), gaussian(seeded(19), n, 1), uniform(20, 50, 2)
+	for _, c := range []struct {
+		kernel   minnorm.Kernel
+		y        mat.Matrix
+		iterates bool
+	}{
+		{minnorm.LaplaceKernel{Gamma: 10}, y, true},
+		{minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, x, false}, // of rank 6
+	} {
+		want := must(solveBy(ctx, minnorm.DirectSolver, c.kernel, x, c.y, minnorm.InterpolantOptions{}))
+		got := must(minnorm.NewKernelInterpolant(ctx, c.kernel, x, c.y, nil))
+		wantMatrix(t, "AutoSolver's fit", must(got.Predict(ctx, z)), must(want.Predict(ctx, z)), 1e-9)
+		if got.Passes() > 0 != c.iterates || got.Rank() != want.Rank() || got.Residual() > 1e-10 {
+			t.Errorf("%T has rank %d and residual %g after %d passes", c.kernel, got.Rank(), got.Residual(), got.Passes())
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -98,5 +99,19 @@ func TestACourseIsCarriedOnInALine(t *testing.T) {
 	}
 	if !flat.isHopeless(1e9) || flat.total(20, 1e9) != 0 || flat[:20].isHopeless(1) {
 		t.Error("a flat course is misjudged")
+	}
+}
+
+func TestARehearsalForetellsThePasses(t *testing.T) {
+	const n, d, tol = 2400, 8, 1e-10
+	p, plan := laplace(t, n, d), NewPlan(n, d, 1)
+	s, y := must(New(t.Context(), p, plan, 0)), chol.Probe(n)
+	floats.Mul(y, p.Counts)
+	goals := []float64{tol * floats.Norm(y, 2)}
+	if err := s.Solve(t.Context(), tile.New[float64](1, n), tile.Vector(y), goals, func(int) float64 { return 99 }); err != nil {
+		t.Fatal(err)
+	}
+	if ratio := must(Rehearse(t.Context(), p, plan, 0, tol, 99)) / float64(s.Passes); ratio < 0.5 || ratio > 2 {
+		t.Errorf("foretold %.2g times the %d passes", ratio, s.Passes)
 	}
 }

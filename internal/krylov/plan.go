@@ -64,11 +64,15 @@ func (p Plan) workerBytes(ctx context.Context) float64 {
 	return tile.LowerBytes(ctx, widest) + picked + par.MatrixBytes(widest, p.Rank+pickedAtOnce)
 }
 
-// SetUpFlops estimates the arithmetic of building the preconditioner.
+// SetUpFlops estimates the work of building the preconditioner, as operations of dense products.
 func (p Plan) SetUpFlops() float64 {
-	width, size, rank := float64(p.head()), float64(p.groupSize()), float64(p.Rank)
-	perGroup := width * width * (width/3 + rank + size)
-	return float64(p.Rows) * (perGroup/size + 2*width*rank + 3*rank*rank)
+	const scanPerPair = 80
+	n, width, size, rank := float64(p.Rows), float64(p.head()), float64(p.groupSize()), float64(p.Rank)
+	perRow := width*width*(width/3+rank+size)/size + 2*width*rank + 3*rank*rank
+	if !treePays(p.Rows, p.Cols) {
+		perRow += scanPerPair * n
+	}
+	return n * perRow
 }
 
 // Entries is how many numbers one use of the preconditioner reads.

@@ -54,7 +54,8 @@ func (r iterative) suits(ctx context.Context, p *problem) bool {
 		return p.options.Solver.Iterates()
 	}
 	plan, held := r.plan(ctx, p)
-	return held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx)) && newCosts(ctx, p, plan).favourIteration()
+	fits := held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx))
+	return fits && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
 }
 
 func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {
@@ -96,7 +97,12 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 	}
 
 	operator.Counts = it.counts
-	it.solver, err = krylov.New(ctx, operator, plan, held)
+	if p.options.Solver == Auto {
+		err = rehearse(ctx, operator, plan, held, newCosts(ctx, p, plan).breakEven())
+	}
+	if err == nil {
+		it.solver, err = krylov.New(ctx, operator, plan, held)
+	}
 	if err == nil {
 		best, err = it.run(ctx, best)
 	}
@@ -107,6 +113,15 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 		err = krylov.Stall("only Cholesky decides refusals, and the use of features")
 	}
 	return best, err
+}
+
+// rehearse returns a stall if a small copy of the problem foretells more than so many passes.
+func rehearse(ctx context.Context, operator krylov.Problem, plan krylov.Plan, held, most float64) error {
+	passes, err := krylov.Rehearse(ctx, operator, plan, held, autoTol, most)
+	if err == nil && passes > most {
+		return krylov.Stall("Cholesky is quicker")
+	}
+	return err
 }
 
 // operator returns the system and the matrix as the passes will read them.

@@ -57,7 +57,9 @@ func TestEachRouteSolvesAGrid(t *testing.T) {
 }
 
 func TestIterationSolvesAGridOrGivesWay(t *testing.T) {
-	s, err := iterative{}.solve(t.Context(), gridProblem(t, 0.5))
+	chosen := gridProblem(t, 0.5)
+	chosen.options = Options{Tol: autoTol, Solver: Iterative}
+	s, err := iterative{}.solve(t.Context(), chosen)
 	if err != nil || s.passes == 0 {
 		t.Fatalf("made %d passes, with %v", s.passes, err)
 	}
