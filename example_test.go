@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -52,6 +53,30 @@ func ExampleNewKernelInterpolant_leastSquares() {
 	// Output:
 	// true
 	// rank 1, f(3) = 1.000, residual 0.707
+}
+
+// Past some ten thousand rows, iteration beats Cholesky, and solves the same system. This
+// fit has less memory than its Gram matrix would take.
+func ExampleSolver() {
+	const n = 5000
+	rng := rand.New(rand.NewPCG(1, 2))
+	x, y := mat.NewDense(n, 2, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		u, v := rng.Float64(), rng.Float64()
+		x.SetRow(i, []float64{u, v})
+		y.SetVec(i, math.Sin(3*u)*v)
+	}
+	ctx := minnorm.WithCompute(context.Background(), minnorm.Compute{MaxBytes: 50 << 20})
+	o := &minnorm.InterpolantOptions{Solver: minnorm.MatrixFreeSolver}
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, o)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("rank:", f.Rank())
+	fmt.Println("within 1e-6, in under ten passes:", f.Residual() <= 1e-6 && f.Passes() < 10)
+	// Output:
+	// rank: 5000
+	// within 1e-6, in under ten passes: true
 }
 
 func ExampleKernelInterpolant_MarshalBinary() {

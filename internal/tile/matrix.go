@@ -38,7 +38,7 @@ func Vector[T simd.Float](v []T) Matrix[T] {
 
 // Row returns row i, sharing its storage.
 func (m Matrix[T]) Row(i int) []T {
-	if m.Cols == 0 {
+	if m.Cols <= 0 {
 		return nil
 	}
 	return m.Data[i*m.Stride:][:m.Cols]
@@ -71,7 +71,7 @@ func (m *Matrix[T]) Reshape(rows, cols int) Matrix[T] {
 
 // Zero clears m and returns it.
 func (m Matrix[T]) Zero() Matrix[T] {
-	if m.Stride == m.Cols {
+	if m.Stride == m.Cols && m.Rows > 0 { // a view past the border has fewer than none
 		clear(m.Data[:m.Rows*m.Cols])
 		return m
 	}

@@ -226,3 +226,13 @@ func TestGonumStaysOnTheCallersGoroutine(t *testing.T) {
 		t.Errorf("two products made %v allocations", allocations)
 	}
 }
+
+func TestAViewPastTheBorderIsEmpty(t *testing.T) {
+	m := New[float64](3, 4)
+	m.Data[11] = 1
+	m.RowRange(5, 2).Zero()
+	m.ColRange(6, 2).Zero()
+	if m.Data[11] != 1 {
+		t.Error("a view past the border reached the matrix")
+	}
+}

@@ -20,15 +20,18 @@ type bench struct {
 	rounds      int
 }
 
-var suites = []struct {
+type suite struct {
 	name string
 	run  func(*bench)
-}{
+}
+
+var suites = []suite{
 	{"cholesky", (*bench).cholesky},
 	{"fit", (*bench).fit},
 	{"precision", (*bench).precision},
 	{"kernels", (*bench).otherKernels},
 	{"small", (*bench).smallFit},
+	{"large", (*bench).largeFits},
 	{"memory", (*bench).memory},
 	{"least squares", (*bench).leastSquares},
 	{"margins", (*bench).margins},
@@ -37,6 +40,13 @@ var suites = []struct {
 	{"limits", (*bench).limits},
 	{"isometry", (*bench).isometry},
 	{"scale", (*bench).scale},
+}
+
+// longSuites each take a quarter of an hour or more, and run only if -run is given.
+var longSuites = []suite{
+	{"auto", (*bench).auto},
+	{"all of MNIST", (*bench).allDigits},
+	{"million", (*bench).million},
 }
 
 func main() {
@@ -50,6 +60,9 @@ func main() {
 		log.Fatal("bench needs -mnist, and at least one round; see docs/performance.md")
 	}
 	chosen := must(regexp.Compile(*only))
+	if *only != "" {
+		suites = append(suites, longSuites...)
+	}
 
 	b := &bench{rounds: *rounds}
 	var err error

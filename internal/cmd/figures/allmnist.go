@@ -17,7 +17,8 @@ func (s *study) interpolateAll(ctx context.Context) error {
 	}
 	fmt.Fprintf(s.report, "Interpolating all %d training images in %s, with γ = %v, which was picked by looking at test images\n", len(train.Digits), s.mnist, mnist.Gamma)
 	ctx, start := s.progress.byStage(ctx), time.Now()
-	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{Gamma: mnist.Gamma}, train.Images, train.OneHot(), nil)
+	k, o := minnorm.GaussianKernel{Gamma: mnist.Gamma}, &minnorm.InterpolantOptions{Solver: minnorm.IterativeSolver}
+	f, err := minnorm.NewKernelInterpolant(ctx, k, train.Images, train.OneHot(), o)
 	if err != nil {
 		return err
 	}
@@ -27,9 +28,7 @@ func (s *study) interpolateAll(ctx context.Context) error {
 		return err
 	}
 	s.progress.clear()
-	rows, cols := train.Images.Dims()
-	n, d := float64(rows), float64(cols)
-	_, err = fmt.Fprintf(s.report, "fit: %.1f s, or %.0f GFLOP/s of n³/3 + n²d\nrank %d, condition %.1e, residual %.1e\ntest errors: %d of %d\n",
-		seconds, (n*n*n/3+n*n*d)/seconds/1e9, f.Rank(), f.Condition(), f.Residual(), test.Errors(scores), len(test.Digits))
+	_, err = fmt.Fprintf(s.report, "fit: %.1f s, in %d passes\nrank %d, condition %.1e, residual %.1e\ntest errors: %d of %d\n",
+		seconds, f.Passes(), f.Rank(), f.Condition(), f.Residual(), test.Errors(scores), len(test.Digits))
 	return err
 }

@@ -59,7 +59,7 @@ func main() {
 	flag.StringVar(&s.mnist, "mnist", "testdata/mnist", "the `folder` with MNIST's four gzipped IDX files")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the simulations")
 	flag.BoolVar(&s.full, "full", false, "use the papers' sizes, which takes about 20 minutes on two cores")
-	all := flag.Bool("all-mnist", false, "instead of drawing, interpolate all the training images of -mnist in ten classes;\nthe full set needs nearly 16 GiB and several minutes")
+	all := flag.Bool("all-mnist", false, "instead of drawing, interpolate all the training images of -mnist in ten classes;\nthe full set needs nearly 16 GiB and about two minutes")
 	flag.Func("only", "a comma-separated `list` of figures, by number or name: "+catalogue(), func(list string) (err error) {
 		chosen, err = choose(list)
 		return err
