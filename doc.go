@@ -5,7 +5,9 @@
 //
 // To fit a function through data, choose a [Kernel] and call
 // [NewKernelInterpolant]. [RidgePath] compares that with ridge regression, and
-// a [GramFactor] gives leave-one-out predictions and the noise gain.
+// a [GramFactor] gives leave-one-out predictions and the noise gain. A [Solver]
+// takes the fit to a million rows, and a [LearningCurve] forecasts, from a pilot,
+// what more rows would bring.
 //
 // The other estimators are the least norm under one of two constraints:
 //
@@ -19,7 +21,8 @@
 // The theory of regression starts from a [RegressionModel]. [PredictRisk] gives
 // the risk that [MeasureRisk] will find, and [RiskTurns] its peaks and valleys.
 // [RateExponent] is the asymptotic rate, and [RestrictedLowerIsometry] the lemma
-// behind it. For linear models, see [PredictLinearRisk] and [DoubleDescent].
+// behind it. For eigenvalues of your own, see [SpectralModel]; for linear models,
+// [PredictLinearRisk] and [DoubleDescent]; for finite widths, [RandomFeatures].
 //
 // The theory of classification starts from a [ClassificationModel]. Its
 // [SeparabilityThreshold] says when the classifiers exist, and [MinL1Limit] and

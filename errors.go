@@ -22,7 +22,8 @@ var (
 	ErrNotInterpolable = errs.ErrNotInterpolable
 	// ErrNotSeparable means that no function of the class separates the labels.
 	ErrNotSeparable = errs.ErrNotSeparable
-	// ErrInconclusive means that the trials are too few to confirm a theory or to refute it.
+	// ErrInconclusive means that the trials are too few to confirm a theory or to refute
+	// it, or that a pilot is too small for a forecast.
 	ErrInconclusive = errs.ErrInconclusive
 	// ErrEncoding means that saved data are damaged, or of another kind or a later version.
 	ErrEncoding = errs.ErrEncoding

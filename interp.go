@@ -176,7 +176,7 @@ func (f *KernelInterpolant) Residual() float64 { return f.fit.Residual }
 
 // Condition estimates the 1-norm condition number of K + Ridge·I at unit
 // diagonal; where that is singular, of the Rank rows that span it. The estimate is
-// from below. An iterative fit's rests on one column of the inverse, and is rougher.
+// from below. It is rougher for an iterative fit, and for one on few [RandomFeatures].
 func (f *KernelInterpolant) Condition() float64 { return f.fit.Condition }
 
 // Passes returns how often an iterative fit multiplied by the Gram matrix, with the

@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"reflect"
@@ -210,7 +211,12 @@ func describe(given Kernel) (row kern.Kernel) {
 	case DeepNTK:
 		row = kern.DeepTangent.With(float64(k.Depth), k.WeightVariance, k.BiasVariance)
 	case *FiniteNTK:
-		row = kern.Kernel{Kind: kern.FiniteTangent, Network: k.network}
+		row = kern.Kernel{Kind: kern.FiniteTangent, Layer: kern.Layer{Hidden: k.network.Hidden, Each: k.network.Output}}
+	case ReLUKernel:
+		row = kern.ReLU.With()
+	case *RandomFeatures:
+		row = k.drawn
+		row.Kind = cmp.Or(row.Kind, kern.RandomReLU) // whose check refuses a zero value
 	case PrecomputedKernel:
 		row = kern.Precomputed.With()
 	case InnerProductKernel:

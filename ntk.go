@@ -1,9 +1,13 @@
 package minnorm
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/harmonic"
 	"github.com/minnorm/minnorm/internal/input"
@@ -106,6 +110,67 @@ func (k *FiniteNTK) Eval(x, z []float64) float64 {
 		return math.NaN()
 	}
 	return k.network.Eval(x, z)
+}
+
+// ReLUKernel is the kernel of an infinitely wide ReLU layer whose output weights alone are
+// trained, where θ is the angle between the rows:
+//
+//	‖x‖·‖z‖·(sin θ + (π − θ)·cos θ)/πd.
+//
+// It is 1 between a row of length √d and itself. Like the [NTK], it has no odd terms
+// past the first. It also has no bias, so it fits only functions with f(2x) = 2·f(x).
+type ReLUKernel struct{}
+
+// Eval returns the kernel's value, which is 0 on a zero row.
+func (ReLUKernel) Eval(x, z []float64) float64 { return gram.Arc{}.Eval(x, z) }
+
+// RandomFeatures is the kernel Σ φⱼ(x)·φⱼ(z) of p random functions, which tends to a given
+// kernel like 1/√p. With v ~ N(0, I), ξ ~ N(0, 1) and b uniform on [0, 2π), φ is
+//
+//	√(2/pd)·relu(v·x)           for ReLUKernel,
+//	√(2/p)·cos(√(2γ)·v·x + b)   for GaussianKernel,
+//	√(2/p)·cos(γ·v·x/|ξ| + b)   for LaplaceKernel.
+//
+// A fit to n > p rows works on the features, in about 2np² operations and 40np bytes. It
+// cannot interpolate, so it needs a Ridge or LeastSquares. Any fit predicts at a cost of
+// pd a row. [PredictRisk] knows the finite width, and its peak at p = n.
+type RandomFeatures struct{ drawn kern.Kernel }
+
+// NewRandomFeatures draws features of rows of d columns. From the same state of src, a
+// wider draw begins with the features of a narrower one.
+func NewRandomFeatures(k Kernel, width, d int, src rand.Source) (*RandomFeatures, error) {
+	if err := input.Positive("width", float64(width)); err != nil {
+		return nil, err
+	}
+	rng, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
+	if err != nil {
+		return nil, err
+	}
+	drawn, err := describe(k).DrawFeatures(rng, width, d)
+	if err != nil {
+		return nil, err
+	}
+	return &RandomFeatures{drawn: drawn}, nil
+}
+
+// Eval returns Σ φⱼ(x)·φⱼ(z).
+func (k *RandomFeatures) Eval(x, z []float64) float64 {
+	if k == nil {
+		return math.NaN()
+	}
+	return k.drawn.Layer.Random().Eval(x, z)
+}
+
+// Features returns the matrix Φ of φⱼ(xᵢ), for which Φ·Φᵀ is the Gram matrix.
+func (k *RandomFeatures) Features(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	if k == nil || k.drawn.Width() == 0 {
+		return nil, errs.ErrZeroValue
+	}
+	features, err := k.drawn.FeaturesOf(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return input.Adopt(features), nil
 }
 
 // DeepNTK is the neural tangent kernel Θ of a fully connected ReLU network, as

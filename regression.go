@@ -71,8 +71,8 @@ func (SphereLaw) describe() (sample.Law, error) { return sample.Sphere(), nil }
 type CoordinateLaw struct {
 	// Draw returns one coordinate. It may be called concurrently.
 	Draw func(rng *rand.Rand) float64
-	// Moment returns E[x^k] for k ≥ 1, or +Inf where there is none. Only the
-	// methods of [RestrictedLowerIsometry] need it.
+	// Moment returns E[x^k] for k ≥ 1, or +Inf where there is none. The methods of
+	// [RestrictedLowerIsometry] need it. Without it, [PredictRisk] judges the tails by a sample.
 	Moment func(k int) float64
 }
 

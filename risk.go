@@ -3,7 +3,6 @@ package minnorm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/poly"
+	"github.com/minnorm/minnorm/internal/predict"
 )
 
 // Risk is the mean squared distance from a fit to f*, over new rows and over the
@@ -58,10 +58,21 @@ type Eigenspace struct {
 }
 
 // NewKernelSpectrum returns the spectrum under [SphereLaw] or [RademacherLaw],
-// on d ≥ 3 columns. There it covers the Gaussian, Laplace and cosine kernels,
-// the [NTK], a [DeepNTK] of up to 100 layers, and any [SeriesKernel].
+// on d ≥ 3 columns. There it covers the Gaussian, Laplace, ReLU and cosine
+// kernels, the [NTK], a [DeepNTK] of up to 100 layers, and any [SeriesKernel].
 func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
-	_, s, err := decompose(k, law, d)
+	l, err := resolveLaw(law)
+	if err != nil {
+		return KernelSpectrum{}, err
+	}
+	if l.Space == nil {
+		return KernelSpectrum{}, fmt.Errorf("%w: no spectrum is known under %s; "+
+			"the nearest law that has one is SphereLaw, which it approaches as d grows", ErrArgument, l.Name)
+	}
+	if d < 3 {
+		return KernelSpectrum{}, fmt.Errorf("%w: d is %d; a spectrum needs at least 3", ErrArgument, d)
+	}
+	s, err := describe(k).Spectrum(l.Space(float64(d)), float64(d))
 	if err != nil {
 		return KernelSpectrum{}, err
 	}
@@ -72,64 +83,57 @@ func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
 	return result, nil
 }
 
-func decompose(k Kernel, law Law, d int64) (space harmonic.Space, s harmonic.Spectrum, err error) {
-	l, err := resolveLaw(law)
-	if err != nil {
-		return space, s, err
-	}
-	if l.Space == nil {
-		return space, s, fmt.Errorf("%w: no spectrum is known under %s; "+
-			"the nearest law that has one is SphereLaw, which it approaches as d grows", ErrArgument, l.Name)
-	}
-	if d < 3 {
-		return space, s, fmt.Errorf("%w: d is %d; a spectrum needs at least 3", ErrArgument, d)
-	}
-	space = l.Space(float64(d))
-	s, err = describe(k).Spectrum(space, float64(d))
-	return space, s, err
-}
-
-// PredictRisk predicts the risk of a [KernelInterpolant] on n rows of d columns,
-// from the [KernelSpectrum]. Where the talk gives a rate, this gives the number.
-// With the target's squared norm Fₖ at degree k, it solves for κ in
+// PredictRisk predicts the risk of a [KernelInterpolant] on n rows of d columns. Where
+// the talk gives a rate, this gives the number. The kernel is one that has a
+// [KernelSpectrum], or [RandomFeatures], for which it is the mean over draws of that
+// width. The target is nil or [Monomials]. For data, see [LearningCurve].
 //
-//	n = Σ mₖ/(μₖ + κ) + (ridge + Rest)/κ,  g = Σ mₖμₖ/(μₖ + κ)²/n,
-//	NoiseGain = g/(1 − g),  Bias = Σ Fₖκ²/(μₖ + κ)²/(1 − g).
+// Under [SphereLaw] and [RademacherLaw] it is [SpectralModel.Risk] on that spectrum. It
+// is good to a few percent from about d = 25, except within a few rows of a peak that
+// has almost no ridge to round it, such as n = d for a linear kernel.
 //
-// The law must be [SphereLaw] or [RademacherLaw], and the target nil or
-// [Monomials]. It is good to a few percent from about d = 25, except within a
-// few rows of a peak that has almost no ridge to round it, such as n = d for a
-// linear kernel.
+// Under the other laws it solves such equations for each length of a row. From d = 16,
+// the gain is within 3% on Gaussian rows, and within 6% on others whose fourth moment is
+// from 1.8 to 4.5. At d = 10 it is up to 12% low; fewer columns are refused, and so is a law
+// with no fourth moment. Where the true mean is infinite, as for [StudentLaw] with
+// an [ExpKernel], it predicts a typical test set.
+//
+// For random features, the risk is within 5% from d = 20 and away from p = n. Those of
+// a Laplace kernel with a Gamma far below the default are an exception, under laws that
+// have rows of unequal lengths: their gain is up to a sixth low.
 //
 // Past the rank of a polynomial kernel, it predicts the least-squares fit; at
-// that rank, the gain is +Inf. An n that needs more degrees than the spectrum
-// resolves, as at a small d with no ridge, gets [ErrTooLarge].
+// that rank, the gain is +Inf, or huge. An n that needs eigenvalues beyond those
+// resolved, as at a small d with no ridge, gets [ErrTooLarge].
 func PredictRisk(k Kernel, m RegressionModel, n, d int64, ridge float64) (Risk, error) {
-	space, spectrum, err := decompose(k, m.Law, d)
+	setting, err := m.setting(k, n, ridge)
 	if err != nil {
 		return Risk{}, err
 	}
-	if _, err := m.check(d); err != nil {
+	if setting.Kernel.Width() > 0 {
+		err = setting.Kernel.Check(int(min(d, math.MaxInt32)))
+	}
+	if err := cmp.Or(err, checkTarget("Target", m.Target, max(d, 0))); err != nil {
 		return Risk{}, err
 	}
-	if err := cmp.Or(input.Positive("n", float64(n)), input.NonNegative("ridge", ridge)); err != nil {
+	bias, gain, err := setting.At(d)
+	if err != nil {
 		return Risk{}, err
+	}
+	return checkedRisk(bias, gain, m.Noise)
+}
+
+func (m RegressionModel) setting(k Kernel, n int64, ridge float64) (predict.Setting, error) {
+	law, err := m.check(math.MaxInt64)
+	if err := cmp.Or(err, input.Positive("n", float64(n)), input.NonNegative("ridge", ridge)); err != nil {
+		return predict.Setting{}, err
 	}
 	terms, ok := m.Target.(Monomials)
 	if !ok && !input.IsNil(m.Target) {
-		return Risk{}, fmt.Errorf("%w: a Target of type %T has no known norm at each degree; "+
+		return predict.Setting{}, fmt.Errorf("%w: a Target of type %T has no known norm at each degree; "+
 			"use Monomials with the same norms, or MeasureRisk", ErrArgument, m.Target)
 	}
-	var powers []float64
-	for degree, c := range poly.Trim(terms) {
-		powers = append(powers, c*c*space.MonomialSquare(degree))
-	}
-	bias, gain, ok := spectrum.Risk(float64(n), ridge, powers)
-	if !ok {
-		return Risk{}, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %d; "+
-			"lower n, or raise d or the ridge", ErrTooLarge, d, len(spectrum.Modes)-1, n)
-	}
-	return checkedRisk(bias, gain, m.Noise)
+	return predict.Setting{Kernel: describe(k), Terms: poly.Trim(terms), N: float64(n), Ridge: ridge}.Under(law)
 }
 
 // A RiskTurn is a peak or a valley of the predicted risk, as a function of d.
@@ -140,22 +144,20 @@ type RiskTurn struct {
 }
 
 // RiskTurns returns the peaks and valleys of [PredictRisk]'s Total at a given n,
-// in order of d, from d = 3 to 4n. It skips any d too small for the target, or
-// for the spectrum to serve n. Turns within 2% of each other in d may be missed.
+// in order of d, from the least that the law allows to 4n. It skips any d too small for
+// the target, or for the spectrum to serve n. Turns within 2% of each other in d may be
+// missed; under [StudentLaw] or a [CoordinateLaw], so may those within 2% in the risk.
+// Of [RandomFeatures] it takes the kernel and the width.
 func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge float64) ([]RiskTurn, error) {
-	if err := input.InRange("n", float64(n), 1, 1e15); err != nil {
+	if err := cmp.Or(input.InRange("n", float64(n), 1, 1e15), par.Claim(ctx, "the risk curve", 1<<18)); err != nil {
 		return nil, err
 	}
-	if err := par.Claim(ctx, "the risk curve", 1<<18); err != nil {
+	setting, err := m.setting(k, n, ridge)
+	if err != nil {
 		return nil, err
 	}
-	terms, _ := m.Target.(Monomials)
-	first := max(3, int64(len(poly.Trim(terms))-1))
-	found, err := harmonic.Turns(ctx, first, 4*n, func(d int64) (float64, error) {
-		r, err := PredictRisk(k, m, n, d, ridge)
-		if errors.Is(err, ErrTooLarge) {
-			return math.NaN(), nil
-		}
+	found, err := setting.Turns(ctx, func(bias, gain float64) (float64, error) {
+		r, err := checkedRisk(bias, gain, m.Noise)
 		return r.Total, err
 	})
 	if err != nil {
@@ -163,11 +165,11 @@ func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge 
 	}
 	var turns []RiskTurn
 	for _, turn := range found {
-		r, err := PredictRisk(k, m, n, turn.D, ridge)
+		bias, gain, err := setting.At(turn.D)
 		if err != nil {
 			return nil, err
 		}
-		turns = append(turns, RiskTurn{Peak: turn.Peak, D: turn.D, Risk: r})
+		turns = append(turns, RiskTurn{Peak: turn.Peak, D: turn.D, Risk: newRisk(bias, gain, m.Noise)})
 	}
 	return turns, nil
 }
@@ -219,29 +221,6 @@ func BoundRisk(n, d int64) (RiskBound, error) {
 	below, log := float64(power)/float64(n), math.Log(float64(d))
 	above := 1 / (below * float64(d))
 	return RiskBound{Degree: degree, InnerProduct: log*below + above, Cosine: below + log*above}, nil
-}
-
-// PredictLinearRisk is [PredictRisk] for the [MinL2Interpolant], where the
-// columns are independent with the given variances, and y = xᵀθ + noise·ε. Each
-// column is an eigenspace of its own. A long tail of small variances acts as a
-// ridge, and that makes overfitting benign.
-//
-// It is a limit, which lacks the −1 of [DoubleDescent], and so is too low within
-// a few columns of p = n.
-func PredictLinearRisk(variances, theta mat.Vector, noise float64, n int64, ridge float64) (Risk, error) {
-	lambda, coef, err := readSpectrum(variances, theta)
-	if err != nil {
-		return Risk{}, err
-	}
-	err = cmp.Or(input.NonNegative("noise", noise), input.Positive("n", float64(n)), input.NonNegative("ridge", ridge))
-	if err != nil {
-		return Risk{}, err
-	}
-	bias, gain, ok := harmonic.LinearRisk(lambda, coef, float64(n), ridge)
-	if !ok {
-		return Risk{}, fmt.Errorf("%w: the variances span more than a float64 can; drop the least", ErrNotFinite)
-	}
-	return checkedRisk(bias, gain, noise)
 }
 
 // DoubleDescent returns the exact expected risk of least-norm least squares on

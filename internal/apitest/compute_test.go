@@ -32,10 +32,19 @@ func fitAndPredict(k minnorm.Kernel) longCall {
 }
 
 var longCalls = map[string]longCall{
-	"a fit":              fitAndPredict(minnorm.LaplaceKernel{}),
-	"a singular fit":     fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
-	"a stored iteration": iterateAndPredict(minnorm.IterativeSolver),
-	"a matrix-free fit":  iterateAndPredict(minnorm.MatrixFreeSolver),
+	"a fit":                  fitAndPredict(minnorm.LaplaceKernel{}),
+	"a singular fit":         fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
+	"a stored iteration":     iterateAndPredict(minnorm.IterativeSolver),
+	"a matrix-free fit":      iterateAndPredict(minnorm.MatrixFreeSolver),
+	"a fit on few features":  fitAndPredict(must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{}, 70, 12, seeded(1)))),
+	"a fit on many features": fitAndPredict(must(minnorm.NewRandomFeatures(minnorm.ReLUKernel{}, 700, 12, seeded(1)))),
+	"a learning curve": func(ctx context.Context) (mat.Matrix, error) {
+		c, err := minnorm.NewLearningCurve(ctx, minnorm.NTK{}, gaussian(seeded(1), 130, 9), randomLabels(1, 130), seeded(2), nil)
+		if err != nil {
+			return nil, err
+		}
+		return numbersOf(must(c.At(500))), nil
+	},
 	"a ridge path": func(ctx context.Context) (mat.Matrix, error) {
 		x := gaussian(seeded(2), 260, 12)
 		path, err := minnorm.RidgePath(ctx, minnorm.NTK{}, x, x, []float64{0, 1}, nil)

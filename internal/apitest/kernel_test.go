@@ -66,6 +66,10 @@ var definitions = []struct {
 	{minnorm.NTK{Bias: true}, func(x, z []float64) float64 {
 		return talkNTK(cosine(append([]float64{math.Sqrt(5)}, x...), append([]float64{math.Sqrt(5)}, z...)))
 	}},
+	{minnorm.ReLUKernel{}, func(x, z []float64) float64 {
+		t := cosine(x, z)
+		return floats.Norm(x, 2) * floats.Norm(z, 2) * (math.Sqrt(1-t*t) + (math.Pi-math.Acos(t))*t) / (5 * math.Pi)
+	}},
 	{minnorm.DeepNTK{}, textbookNTK(1, 2, 0)},
 	{minnorm.DeepNTK{Depth: 4, WeightVariance: 1.5, BiasVariance: 0.3}, textbookNTK(4, 1.5, 0.3)},
 	{minnorm.InnerProductKernel(math.Cosh), func(x, z []float64) float64 { return math.Cosh(meanProduct(x, z)) }},

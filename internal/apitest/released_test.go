@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -60,6 +61,12 @@ var savedKernels = map[string]minnorm.Kernel{
 	"ntk-bias":    minnorm.NTK{Bias: true},
 	"deep-ntk":    minnorm.DeepNTK{Depth: 3, WeightVariance: 1.5, BiasVariance: 0.25},
 	"precomputed": minnorm.PrecomputedKernel{},
+	"relu":        minnorm.ReLUKernel{},
+
+	"finite-ntk":      must(minnorm.NewFiniteNTK(6, 4, rand.NewPCG(1, 2))),
+	"random-relu":     must(minnorm.NewRandomFeatures(minnorm.ReLUKernel{}, 9, 4, rand.NewPCG(1, 2))),
+	"random-gaussian": must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: 0.7}, 2, 4, rand.NewPCG(1, 2))),
+	"random-laplace":  must(minnorm.NewRandomFeatures(minnorm.LaplaceKernel{Gamma: 0.7}, 5, 4, rand.NewPCG(1, 2))),
 }
 
 func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
@@ -82,7 +89,11 @@ func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
 			},
 		} {
 			stem, fresh := "kernels/"+kind+"."+name, must(model.fitted.MarshalBinary())
-			data := pinnedFile(t, stem+".v1.bin", func() []byte { return fresh })
+			version := ".v1.bin"
+			if kind == "KernelInterpolant" && strings.HasPrefix(name, "random") {
+				version = ".v2.bin"
+			}
+			data := pinnedFile(t, stem+version, func() []byte { return fresh })
 			if err := model.loaded.UnmarshalBinary(data); err != nil {
 				t.Fatalf("%s: %v", stem, err)
 			}

@@ -166,7 +166,8 @@ func TestRegressionTheoryRefusesBadInput(t *testing.T) {
 	sample := func(m minnorm.RegressionModel) error { return errorOf(m.Sample(3, 3, seeded(1))) }
 	broken := minnorm.TargetFunc(func([]float64) float64 { return math.Inf(1) })
 	for _, law := range []minnorm.Law{nil, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 5}} {
-		wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: law}), minnorm.ErrArgument, "nearest", "SphereLaw")
+		wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: law}), minnorm.ErrArgument, "10 columns", "MeasureRisk")
+		wantError(t, errorOf(minnorm.NewKernelSpectrum(gentleExp, law, 20)), minnorm.ErrArgument, "nearest", "SphereLaw")
 	}
 	wantError(t, predict(nil, firstCoordinate), minnorm.ErrArgument, "nil")
 	wantError(t, predict(embedding{}, firstCoordinate), minnorm.ErrArgument, "SeriesKernel")

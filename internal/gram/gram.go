@@ -33,6 +33,9 @@ type Points struct {
 	picked []int // the rows' places in the set that they were picked from, if they were
 }
 
+// Coordinates returns the rows whose inner products the kernel maps.
+func (p *Points) Coordinates() tile.Dense { return p.coords }
+
 // number returns the caller's number for row i.
 func (p *Points) number(i int) int {
 	if p.picked != nil {

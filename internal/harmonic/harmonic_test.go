@@ -32,7 +32,8 @@ func TestLaplaceOnTheSphereByQuadrature(t *testing.T) {
 
 // For p equal columns and n < p, the bias is 1 − n/p and the gain n/(p − n).
 func TestIsotropicRisk(t *testing.T) {
-	bias, gain, ok := LinearRisk(slices.Repeat([]float64{4}, 100), slices.Repeat([]float64{0.05}, 100), 20, 0)
+	s := Spectrum{Modes: []Mode{{Eigenvalue: 0.04, Multiplicity: 100, Mass: 4}}, Complete: true}
+	bias, gain, ok := s.Risk(20, 0, []float64{1})
 	if !ok || math.Abs(bias-0.8) > 1e-13 || math.Abs(gain-0.25) > 1e-13 {
 		t.Errorf("the bias is %v and the gain %v", bias, gain)
 	}
@@ -40,7 +41,7 @@ func TestIsotropicRisk(t *testing.T) {
 
 func TestTurnsOfACosine(t *testing.T) {
 	risk := func(d int64) (float64, error) { return 2 + math.Cos(math.Pi*float64(d)/211), nil }
-	turns, err := Turns(t.Context(), 3, 700, risk)
+	turns, err := Turns(t.Context(), 3, 700, 1e-6, risk)
 	want := []Turn{{D: 211, risk: 1}, {Peak: true, D: 422, risk: 3}, {D: 633, risk: 1}}
 	if err != nil || !slices.Equal(turns, want) {
 		t.Errorf("got %v and %v, want %v", turns, err, want)

@@ -12,15 +12,7 @@ import (
 // holds the target's squared norm in each mode, and past the last. It reports
 // false if the modes that the spectrum leaves out would matter.
 func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, ok bool) {
-	var rank, lastTwo float64
-	for k, m := range s.Modes {
-		if m.Mass > 0 {
-			rank += m.Multiplicity
-		}
-		if k >= len(s.Modes)-2 { // one of them may have the parity that the kernel lacks
-			lastTwo = max(lastTwo, m.Eigenvalue)
-		}
-	}
+	rank := s.rank()
 	ridge += s.Rest
 
 	// The fit learns a share μ/(μ + κ) of each mode. used is n·g, and spare is
@@ -50,12 +42,32 @@ func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, 
 			bias += power * (n / spare)
 		}
 	}
-	return bias, used / spare, s.Complete || n <= rank/100 || lastTwo < kappa/1000
+	return bias, used / spare, s.resolves(n, kappa)
 }
+
+func (s Spectrum) rank() (rank float64) {
+	for _, m := range s.Modes {
+		if m.Mass > 0 {
+			rank += m.Multiplicity
+		}
+	}
+	return rank
+}
+
+// resolves reports whether the rest acts as a ridge, when n modes are learnt at an effective one.
+func (s Spectrum) resolves(n, kappa float64) bool {
+	lastTwo := 0.0 // one of them may have the parity that the kernel lacks
+	for _, m := range s.Modes[max(len(s.Modes)-2, 0):] {
+		lastTwo = max(lastTwo, m.Eigenvalue)
+	}
+	return s.Complete || n <= s.rank()/100 || lastTwo < kappa/1000
+}
+
+// reach bounds the logarithm of an effective ridge.
+const reach = 709
 
 // effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ. A κ out of range is zero or +Inf.
 func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
-	const reach = 709 // of log κ
 	logKappa, found := scalar.Root(func(logKappa float64) float64 {
 		// Whole multiplicities cancel against n exactly, and the rest is small.
 		kappa, whole := math.Exp(logKappa), n
@@ -74,16 +86,4 @@ func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
 		logKappa *= math.Inf(1)
 	}
 	return math.Exp(logKappa)
-}
-
-// LinearRisk is Risk for the linear kernel on independent columns, each of which
-// is an eigenspace of its own.
-func LinearRisk(variances, theta []float64, n, ridge float64) (bias, gain float64, ok bool) {
-	s, unit := Spectrum{Modes: make([]Mode, len(variances)), Complete: true}, floats.Max(variances)
-	powers := make([]float64, len(theta))
-	for j, v := range variances {
-		s.Modes[j] = Mode{Eigenvalue: v / unit, Multiplicity: 1, Mass: v / unit}
-		powers[j] = theta[j] * (v * theta[j])
-	}
-	return s.Risk(n, ridge/unit*float64(len(variances)), powers)
 }

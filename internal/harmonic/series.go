@@ -16,6 +16,11 @@ func Series(coefficient func(j int) float64) []float64 {
 	return coef
 }
 
+// LogExp returns the logarithms of the coefficients of exp(u·t).
+func LogExp(u float64) func(j int) float64 {
+	return func(j int) float64 { return float64(j)*math.Log(u) - logFactorial(float64(j)) }
+}
+
 // Gaussian is exp(−u·(1 − t)).
 func Gaussian(u float64) Kernel {
 	poisson := func(j int) float64 { return math.Exp(float64(j)*math.Log(u) - u - logFactorial(float64(j))) }
@@ -56,6 +61,16 @@ func Tangent(i int) float64 {
 
 func evenTangent(i float64) float64 {
 	return math.Exp(logHalfBinomial(i, i/2)) * (2*i + 1) / ((i - 1) * (i - 1)) / (4 * math.Pi)
+}
+
+// Arc returns coefficient i ≥ 0 of (√(1 − t²) + (π − arccos t)·t)/π, which is
+//
+//	t/2 + Σ C(2j,j)·t^2j/(4^j·(2j − 1)²·π).
+func Arc(i int) float64 {
+	if i == 1 {
+		return 0.5
+	}
+	return 4 * Tangent(i) / float64(2*i+1)
 }
 
 // logHalfBinomial returns log(C(n,k)/2ⁿ).

@@ -39,7 +39,7 @@ type Mode struct{ Eigenvalue, Multiplicity, Mass float64 }
 type Spectrum struct {
 	Modes    []Mode
 	Rest     float64 // the mass of all higher degrees
-	Complete bool    // whether that is exactly zero
+	Complete bool    // whether that is zero, or known to act as a ridge
 }
 
 // Spectrum decomposes a kernel.

@@ -16,8 +16,10 @@ type Turn struct {
 }
 
 // Turns finds them from d = first to last, in steps of 2%. The risk is NaN where
-// it is unknown, and is called concurrently.
-func Turns(ctx context.Context, first, last int64, risk func(d int64) (float64, error)) ([]Turn, error) {
+// it is unknown, and is called concurrently. Its own error is below the share prominence.
+func Turns(
+	ctx context.Context, first, last int64, prominence float64, risk func(d int64) (float64, error),
+) ([]Turn, error) {
 	const step = 1.02
 	var curve []Turn
 	for d := first; len(curve) < 3 || d <= last; d = max(d+1, int64(step*float64(d))) {
@@ -31,7 +33,7 @@ func Turns(ctx context.Context, first, last int64, risk func(d int64) (float64, 
 		return nil, err
 	}
 	var turns []Turn
-	for _, i := range markTurns(curve) {
+	for _, i := range markTurns(curve, 1+prominence) {
 		curve[i], err = sharpen(ctx, curve[i], curve[i-1].D, curve[i+1].D, risk)
 		if err != nil {
 			return nil, err
@@ -41,10 +43,9 @@ func Turns(ctx context.Context, first, last int64, risk func(d int64) (float64, 
 	return turns, ctx.Err()
 }
 
-// markTurns returns the places where the curve turns back by more than rounding
-// could explain, and marks the peaks among them.
-func markTurns(curve []Turn) (places []int) {
-	const prominence = 1 + 1e-6
+// markTurns returns the places where the curve turns back by more than a factor, and
+// marks the peaks among them.
+func markTurns(curve []Turn, prominence float64) (places []int) {
 	extreme, direction := 0, 0
 	for i, at := range curve {
 		risk, best := at.risk, curve[extreme].risk

@@ -3,6 +3,7 @@ package input
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/simd"
@@ -57,4 +58,12 @@ func OrZero[T any](options *T) (value T) {
 		value = *options
 	}
 	return value
+}
+
+// Source checks a source of random numbers.
+func Source(src rand.Source) error {
+	if IsNil(src) {
+		return fmt.Errorf("%w: src is nil; pass a source such as rand.NewPCG(1, 2)", errs.ErrArgument)
+	}
+	return nil
 }

@@ -46,6 +46,20 @@ func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work flo
 // BasisOf takes over rows that are finite. Rows of no columns stand for those of
 // a precomputed kernel.
 func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
+	b, err := BareBasis(k, rows)
+	if err != nil || rows.Cols == 0 {
+		return b, err
+	}
+	if k.Width() > 0 { // features may take far more than the rows and weights that give them
+		if err := par.ClaimDefault("the features of "+name, b.Bytes()); err != nil {
+			return nil, err
+		}
+	}
+	return b.on(ctx, name, rows)
+}
+
+// BareBasis is BasisOf for a fit that predicts by features alone.
+func BareBasis(k Kernel, rows tile.Dense) (*Basis, error) {
 	if rows.Cols == 0 {
 		return &Basis{Kernel: k, Cols: rows.Rows, blocks: gram.Precomputed{}, points: &gram.Points{Rows: rows}}, nil
 	}
@@ -53,7 +67,8 @@ func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basi
 	if err != nil {
 		return nil, err
 	}
-	return b.on(ctx, name, rows)
+	b.points = &gram.Points{Rows: rows}
+	return &b, nil
 }
 
 func emptyBasis(k Kernel, d int) (Basis, error) {
@@ -100,13 +115,16 @@ func (b *Basis) Points() tile.Dense {
 	return tile.Dense{}
 }
 
-// ForPrediction drops a precomputed Gram matrix, which new rows do not need.
+// ForPrediction drops what new rows do not need: a precomputed Gram matrix, or the
+// rows' random features, in whose place a fit has weights.
 func (b *Basis) ForPrediction() *Basis {
-	if b.Kernel.Kind != Precomputed {
-		return b
-	}
 	bare := *b
-	bare.points = &gram.Points{Rows: tile.New[float64](b.Size(), 0)}
+	switch {
+	case b.Kernel.Kind == Precomputed:
+		bare.points = &gram.Points{Rows: tile.New[float64](b.Size(), 0)}
+	case b.Kernel.Width() > 0:
+		bare.points = &gram.Points{Rows: b.Rows()}
+	}
 	return &bare
 }
 

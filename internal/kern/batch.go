@@ -81,8 +81,11 @@ func batchRows(bytesEach float64) int {
 
 // Cross returns the kernel's values between each row of x and each of the basis.
 func (b *Basis) Cross(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
-	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error { return values.Fill(ctx, "", dst) }
-	return Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fill}.Over(ctx, b, x)
+	return Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fillValues}.Over(ctx, b, x)
+}
+
+func fillValues(ctx context.Context, dst tile.Dense, values tile.Source) error {
+	return values.Fill(ctx, "", dst)
 }
 
 // Combine evaluates, at each row of x, the combinations of a span whose

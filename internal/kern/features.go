@@ -2,109 +2,61 @@ package kern
 
 import (
 	"context"
-	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/minnorm/minnorm/internal/gram"
-	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Features are the monomials φ of a polynomial kernel, up to its degree and in
-// package poly's order, with k(x,z) = Σ wⱼ²·φⱼ(x)·φⱼ(z). They are immutable.
-type Features struct {
-	degree, cols int
-	angular      bool
-	monomials    *poly.Basis
-	powers       *poly.Family
+// Features are functions φ with k(x,z) = Σ wⱼ²·φⱼ(x)·φⱼ(z). They are immutable.
+type Features interface {
+	Span
+	// Weights returns w, which must not be changed.
+	Weights() []float64
+	// Problem returns the features of a basis's rows.
+	Problem(ctx context.Context, b *Basis) (qr.Problem, error)
+	// Bytes bounds what Problem needs for n rows.
+	Bytes(n int) float64
 }
 
 // Features returns the kernel's, or nil if it has none, or more than are worth a
-// QR factorisation. A saved fit relies on these limits never falling.
-func (b *Basis) Features() *Features {
-	const few, fewEntries, highestDegree = 4096, 1 << 22, 64
-	if b.Kernel.Kind.polynomial == nil {
-		return nil
+// QR factorisation.
+func (b *Basis) Features() Features {
+	if b.Kernel.Width() > 0 {
+		return newDrawn(b.Kernel.Layer.Random().Near(b.Rows()))
 	}
-	coef := slices.Clone(b.Kernel.Kind.polynomial(b.Kernel))
-	for len(coef) > 1 && coef[len(coef)-1] == 0 {
-		coef = coef[:len(coef)-1]
-	}
-	f := &Features{degree: len(coef) - 1, cols: b.Cols, angular: b.Kernel.Kind.angular}
-	if f.degree > highestDegree || slices.Min(coef) < 0 {
-		return nil
-	}
-	count, ok := poly.Count(b.Cols, f.degree)
-	if !ok || f.degree > 1 && count > max(few, fewEntries/max(b.Size(), panelRows)) {
-		return nil
-	}
-	for i := range coef {
-		if f.angular { // whose products are not divided by d
-			coef[i] *= math.Pow(float64(b.Cols), float64(i))
-		}
-	}
-	f.monomials, f.powers = poly.NewBasis(b.Cols, coef), poly.Powers(f.degree)
-	return f
+	return b.monomials()
 }
 
-// panelRows rows have their monomials computed together.
-const panelRows = 64
-
-// Weights returns w, which must not be changed.
-func (f *Features) Weights() []float64 { return f.monomials.Weights }
-
-// Count returns the number of monomials.
-func (f *Features) Count() int { return len(f.Weights()) }
-
-// Bytes bounds what Problem needs for n rows.
-func (f *Features) Bytes(n int) float64 {
-	return par.MatrixBytes(n+panelRows, f.Count()+f.cols) + poly.BasisBytes*float64(f.Count())
+// drawn is random features.
+type drawn struct {
+	gram.Random
+	ones []float64
 }
 
-// Problem returns the features of a basis's rows.
-func (f *Features) Problem(ctx context.Context, b *Basis) (qr.Problem, error) {
-	coordinates, err := f.coordinates(ctx, b.points)
-	if err != nil {
-		return qr.Problem{}, err
-	}
-	origin := qr.Monomials{Rows: coordinates, Degree: f.degree, Weights: f.Weights()}
-	x, err := f.of(ctx, coordinates)
-	return qr.Problem{X: x, Weights: f.Weights(), Rounded: f.angular || f.degree > 1, Origin: origin}, err
+func newDrawn(r gram.Random) drawn {
+	return drawn{Random: r, ones: slices.Repeat([]float64{1}, r.Hidden.Rows)}
 }
 
-// coordinates returns what the monomials are taken of.
-func (f *Features) coordinates(ctx context.Context, p *gram.Points) (tile.Dense, error) {
-	if f.angular {
-		return gram.Directions(ctx, *p)
-	}
-	return p.Rows, nil
+func (f drawn) Weights() []float64  { return f.ones }
+func (f drawn) Bytes(int) float64   { return 0 } // the basis has them already
+func (f drawn) columns() int        { return f.Hidden.Cols }
+func (f drawn) bytes(n int) float64 { return par.MatrixBytes(n, f.Hidden.Rows+2*f.Hidden.Cols) }
+
+func (f drawn) Problem(_ context.Context, b *Basis) (qr.Problem, error) {
+	return qr.Problem{X: b.points.Coordinates(), Weights: f.ones, Rounded: true}, nil
 }
 
-// of returns the monomials of each row of coordinates.
-func (f *Features) of(ctx context.Context, coordinates tile.Dense) (tile.Dense, error) {
-	rows := tile.New[float64](coordinates.Rows, f.Count())
-	var panel tile.Dense
-	for first := 0; first < rows.Rows; first += panelRows {
-		if err := ctx.Err(); err != nil {
-			return tile.Dense{}, err
-		}
-		f.monomials.Eval(&panel, coordinates.RowRange(first, panelRows), f.powers)
-		rows.RowRange(first, panelRows).CopyTransposed(panel)
-	}
-	return rows, input.FiniteResult("a power of x", rows)
-}
-
-func (f *Features) columns() int        { return f.cols }
-func (f *Features) bytes(n int) float64 { return f.Bytes(n) - f.Bytes(0) }
-
-func (f *Features) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
-	coordinates, err := f.coordinates(ctx, batch)
-	if err != nil {
-		return tile.Source{}, err
-	}
-	rows, err := f.of(ctx, coordinates)
+func (f drawn) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
+	rows, err := f.Features(ctx, batch)
 	return tile.Held(rows, false), err
+}
+
+// FeaturesOf returns the random features of each row of x.
+func (k Kernel) FeaturesOf(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
+	return Pass{Stage: "features", Cols: k.Width(), Fill: fillValues}.Over(ctx, newDrawn(k.Layer.Random()), x)
 }

@@ -19,7 +19,7 @@ func TestEveryNameFindsItsOwnRow(t *testing.T) {
 			parameters = []float64{1, -2}
 		}
 		k, ok := Named(kind.Name, parameters)
-		if !ok || k.Kind != kind || k.Check(3) != nil {
+		if !ok || k.Kind != kind || (k.Check(3) != nil) != kind.HasLayer {
 			t.Errorf("%q finds %+v", kind.Name, k)
 		}
 		if _, ok := Named(kind.Name, append(parameters, 1)); ok != (kind.list != "") {

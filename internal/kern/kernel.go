@@ -5,6 +5,7 @@ package kern
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/errs"
@@ -20,6 +21,8 @@ type Kind struct {
 	Name string
 	// parameters names them, in their saved order. None may be negative.
 	parameters []string
+	// HasLayer says that the kernel has drawn weights too.
+	HasLayer bool
 	// list names the coefficients of a kernel that has those for parameters.
 	list string
 	// check, if set, looks for what else can be wrong on d columns.
@@ -29,10 +32,18 @@ type Kind struct {
 	// series, if set, returns the h for which the kernel is h(⟨x,z⟩/d) on rows of
 	// length √d.
 	series func(k Kernel, d float64) (harmonic.Kernel, error)
+	// radial, if set, is Kernel.Radial.
+	radial func(k Kernel, l harmonic.Lengths, d, n float64) (harmonic.Radial, error)
 	// polynomial, if set, returns the coefficients of a kernel that is a polynomial
 	// in ⟨x,z⟩/d, or in the cosine if it is angular.
 	polynomial func(k Kernel) []float64
 	angular    bool
+	// features, if set, is the row of the kernel's random features. That row has the
+	// kernel for its limit, and a length for each unit's weights.
+	features, limit *Kind
+	length          func(k Kernel, d int, rng *rand.Rand) float64
+	// waves, if set, is the law of their squared frequencies.
+	waves func(k Kernel, d float64) harmonic.Waves
 	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
 	strict func(k Kernel) bool
 	// rounding, if set, is Kernel.Rounding.
@@ -56,7 +67,7 @@ type Kernel struct {
 	Parameters []float64
 	Given      Function                // nil for a kernel that was loaded
 	Profile    func(t float64) float64 // of InnerProduct
-	Network    gram.Network            // of FiniteTangent
+	Layer      Layer
 }
 
 // With returns the kernel that has a copy of the parameters.

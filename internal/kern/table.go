@@ -36,6 +36,13 @@ var (
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Gaussian(2 * cmp.Or(k.Parameters[0]*d, 1)), nil
 		},
+		radial: func(k Kernel, l harmonic.Lengths, d, _ float64) (harmonic.Radial, error) {
+			damping := cmp.Or(k.Parameters[0]*d, 1)
+			return harmonic.PowerSeries(l, d, harmonic.LogExp(2*damping), damping).WithDiagonal(1), nil
+		},
+		waves: func(k Kernel, d float64) harmonic.Waves {
+			return harmonic.GaussianWaves(2*cmp.Or(k.Parameters[0]*d, 1), d)
+		},
 	})
 
 	Laplace = row(Kind{
@@ -48,6 +55,15 @@ var (
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Laplace(math.Sqrt2 * cmp.Or(k.Parameters[0]*math.Sqrt(d), 1)), nil
 		},
+		radial: func(k Kernel, l harmonic.Lengths, d, n float64) (harmonic.Radial, error) {
+			gamma := cmp.Or(k.Parameters[0]*math.Sqrt(d), 1) / math.Sqrt2
+			return harmonic.Quadrature(l, d, n, func(x, z []float64) float64 {
+				return math.Exp(-gamma * floats.Distance(x, z, 2))
+			}), nil
+		},
+		waves: func(k Kernel, d float64) harmonic.Waves {
+			return harmonic.LaplaceWaves(cmp.Or(k.Parameters[0]*k.Parameters[0]*d, 1), d)
+		},
 	})
 
 	Linear = row(Kind{
@@ -57,6 +73,7 @@ var (
 		},
 		series:     ownSeries,
 		polynomial: func(Kernel) []float64 { return []float64{0, 1} },
+		radial:     powerSeries,
 	})
 
 	Exp = row(Kind{
@@ -69,6 +86,7 @@ var (
 		},
 		series:   ownSeries,
 		rounding: func(_ Kernel, largest float64) float64 { return 1 + math.Log(largest)/2 },
+		radial:   powerSeries,
 	})
 
 	Polynomial = row(Kind{
@@ -80,6 +98,7 @@ var (
 		series:     listedSeries,
 		polynomial: listedCoefficients,
 		rounding:   roundingOfPowers,
+		radial:     powerSeries,
 	})
 
 	Cosine = row(Kind{
@@ -92,12 +111,14 @@ var (
 		polynomial: listedCoefficients,
 		angular:    true,
 		rounding:   roundingOfPowers,
+		radial:     byAngle,
 	})
 
 	Tangent = row(Kind{
 		Name:   "ntk",
 		blocks: func(Kernel, int) gram.Kernel { return gram.Tangent{} },
 		series: fixedSeries(harmonic.Tangent),
+		radial: inPlane,
 	})
 
 	BiasedTangent = row(Kind{
@@ -105,12 +126,14 @@ var (
 		strict: always,
 		blocks: func(_ Kernel, d int) gram.Kernel { return gram.Tangent{Bias: math.Sqrt(float64(d))} },
 		series: fixedSeries(harmonic.BiasedTangent),
+		radial: inPlane,
 	})
 
 	// SphereTangent is BiasedTangent on rows that it first scales to length √d.
 	SphereTangent = row(Kind{
 		blocks: func(Kernel, int) gram.Kernel { return gram.Tangent{Bias: 1, Unit: true} },
 		series: fixedSeries(harmonic.BiasedTangent),
+		radial: inPlane,
 	})
 
 	DeepTangent = row(Kind{
@@ -133,17 +156,26 @@ var (
 			}
 			return k.withCoefficients(harmonic.DeepTangent(net.Depth, net.WeightVariance, net.BiasVariance))
 		},
+		radial: inPlane,
 	})
 
 	FiniteTangent = row(Kind{
-		check: func(k Kernel, d int) error {
-			if want := k.Network.Hidden.Cols; d != want {
-				return fmt.Errorf("%w: the rows have %d columns, and the FiniteNTK was made for %d",
-					errs.ErrShape, d, want)
-			}
-			return nil
+		Name:     "finite-ntk",
+		HasLayer: true,
+		check:    layerOf("FiniteNTK", true),
+		blocks:   func(k Kernel, _ int) gram.Kernel { return k.Layer.Tangent() },
+	})
+
+	ReLU = row(Kind{
+		Name:   "relu",
+		blocks: func(Kernel, int) gram.Kernel { return gram.Arc{} },
+		series: func(k Kernel, _ float64) (harmonic.Kernel, error) {
+			k.Given = gram.Arc{} // the limit of random features has none
+			return k.withCoefficients(harmonic.Series(harmonic.Arc))
 		},
-		blocks: func(k Kernel, _ int) gram.Kernel { return k.Network },
+		radial: func(_ Kernel, l harmonic.Lengths, d, n float64) (harmonic.Radial, error) {
+			return harmonic.Quadrature(l, d, n, gram.Arc{}.Eval), nil
+		},
 	})
 
 	Precomputed = row(Kind{
@@ -166,5 +198,6 @@ var (
 	Pairwise = row(Kind{
 		blocks: func(k Kernel, _ int) gram.Kernel { return gram.Pairwise(k.Given.Eval) },
 		series: ownSeries,
+		radial: powerSeries,
 	})
 )

@@ -141,10 +141,10 @@ func (k kernelProblem) trustsGram(ctx context.Context) bool {
 
 // certificateOfFeatures decides by a linear program, and is nil unless that proves
 // them inseparable. The sizes of the features do not matter there, so they are made alike.
-func (k kernelProblem) certificateOfFeatures(ctx context.Context, features *kern.Features) ([]float64, error) {
+func (k kernelProblem) certificateOfFeatures(ctx context.Context, features kern.Features) ([]float64, error) {
 	n := k.basis.Size()
 	p := Problem{Y: k.Y, Norm: L2, Intercept: k.Intercept, Tol: worstGap}
-	p.Held = k.Held + features.Bytes(n) + Bytes(ctx, n, features.Count())
+	p.Held = k.Held + features.Bytes(n) + k.basis.Bytes() + Bytes(ctx, n, len(features.Weights()))
 	if err := k.grow(ctx, p.Held-k.Held); err != nil {
 		return nil, err
 	}
@@ -153,6 +153,9 @@ func (k kernelProblem) certificateOfFeatures(ctx context.Context, features *kern
 		return nil, err
 	}
 	p.X, p.origin = monomials.X, &monomials.Origin
+	if k.basis.Kernel.Width() > 0 {
+		p.X, p.origin = p.X.Clone(), nil // random features are the basis's own, and powers of nothing
+	}
 	least, most := columnRanges(ctx, p.X)
 	scales := make([]float64, p.X.Cols)
 	for j, weight := range monomials.Weights {

@@ -2,6 +2,8 @@ package qr
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -71,28 +73,103 @@ func (f *Factor) divideByScale(x tile.Dense) {
 // InverseDiagonal returns the diagonal of G⁻¹. G must have full rank.
 func (f *Factor) InverseDiagonal(ctx context.Context) ([]float64, error) {
 	n := f.X.Rows
-	diagonal, band := make([]float64, 0, n), min(n, tile.Edge(ctx, n))
+	diagonal := make([]float64, n)
+	if n > 2*f.rank {
+		if err := f.bySpan(ctx, diagonal); err != nil {
+			return nil, err
+		}
+	}
+	var rest []int
+	for i, v := range diagonal {
+		if v == 0 {
+			rest = append(rest, i)
+		}
+	}
 	var units tile.Dense
-	for first := 0; first < n; first += band {
-		units.Reshape(min(band, n-first), n).Zero()
-		for i := range units.Rows {
-			units.Row(i)[first+i] = 1
+	for rows := range slices.Chunk(rest, tile.Edge(ctx, n)) {
+		units.Reshape(len(rows), n).Zero()
+		for r, i := range rows {
+			units.Row(r)[i] = 1
 		}
 		if err := f.toCoordinates(ctx, units); err != nil {
 			return nil, err
 		}
-		spanned := units.ColRange(0, f.rank)
-		f.divideByScale(spanned)
-		if err := chol.Forward(ctx, f.normal, spanned); err != nil {
+		if err := f.whiten(ctx, units.ColRange(0, f.rank)); err != nil {
 			return nil, err
 		}
-		for i := range units.Rows {
-			row := units.Row(i)
+		for r, i := range rows {
+			row := units.Row(r)
 			for k := f.rank; k < n; k++ {
 				row[k] /= f.Damping
 			}
-			diagonal = append(diagonal, simd.Dot(row, row))
+			diagonal[i] = simd.Dot(row, row)
 		}
 	}
 	return diagonal, nil
+}
+
+// bySpan needs only Q's first columns, and so is linear in n. It gets a row's part outside
+// their span by subtraction, and leaves a zero for the few rows where that would cancel.
+func (f *Factor) bySpan(ctx context.Context, diagonal []float64) error {
+	q := tile.New[float64](f.rank, f.X.Rows)
+	for k := range f.rank {
+		q.Row(k)[k] = 1
+	}
+	if err := f.fromCoordinates(ctx, q); err != nil {
+		return err
+	}
+	q = q.Transposed()
+	for i := range diagonal {
+		diagonal[i] = 1 - simd.Dot(q.Row(i), q.Row(i))
+	}
+	err := f.whiten(ctx, q)
+	for i, outside := range diagonal {
+		diagonal[i] = 0
+		if outside > 0.25 {
+			diagonal[i] = simd.Dot(q.Row(i), q.Row(i)) + outside/f.Damping/f.Damping
+		}
+	}
+	return err
+}
+
+// whiten gives coordinates in the span the lengths that G⁻¹ measures.
+func (f *Factor) whiten(ctx context.Context, x tile.Dense) error {
+	f.divideByScale(x)
+	return chol.Forward(ctx, f.normal, x)
+}
+
+// Condition estimates, from below, the ratio of G's largest eigenvalue to its least above zero.
+func (f *Factor) Condition(ctx context.Context) (float64, error) {
+	if f.rank == 0 {
+		return 1, nil
+	}
+	unit, wide := slices.Max(f.scale), make([]float64, f.b.Rows)
+	scale := floats.ScaleTo(make([]float64, f.rank), 1/unit, f.scale)
+	ridge := (f.Damping / unit) * (f.Damping / unit)
+	largest, _ := stretch(f.rank, func(v []float64) error {
+		tile.MulVecT(ctx, v, f.b, tile.MulVec(ctx, wide, f.b, floats.MulTo(v, v, scale)))
+		floats.Mul(v, scale)
+		return nil
+	})
+	if f.Damping > 0 && f.rank < f.X.Rows {
+		return min(1+largest/ridge, math.MaxFloat64), ctx.Err()
+	}
+	inverse, err := stretch(f.rank, func(v []float64) error {
+		err := chol.Solve(ctx, f.normal, tile.Vector(floats.DivTo(v, v, scale)))
+		floats.Div(v, scale)
+		return err
+	})
+	return max(min((largest+ridge)*inverse, math.MaxFloat64), 1), err
+}
+
+// stretch takes a few steps of the power method, on a map that works in place.
+func stretch(n int, apply func(v []float64) error) (length float64, err error) {
+	v := chol.Probe(n)
+	length = floats.Norm(v, 2)
+	for step := 0; step < 6 && err == nil && 0 < length && length < math.MaxFloat64; step++ {
+		floats.Scale(1/length, v)
+		err = apply(v)
+		length = floats.Norm(v, 2)
+	}
+	return length, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // direct is Cholesky's factorisation in float64, with pivots if K is singular. Where
-// that is not enough for a polynomial kernel, it is the QR factorisation of its features.
+// that is not enough or not needed, it is the QR factorisation of the kernel's features.
 type direct struct{}
 
 func (direct) suits(context.Context, *problem) bool { return true }
@@ -30,6 +30,9 @@ func (direct) solve(ctx context.Context, p *problem) (solution, error) {
 
 // Factorise factorises K + Ridge·I, which may be singular.
 func (s System) Factorise(ctx context.Context) (*Factor, error) {
+	if s.isNarrow() {
+		return s.factoriseFeatures(ctx, s.basis.Features(), nil)
+	}
 	if keepsGram(s.basis.Size(), s.basis.Cols) {
 		if err := s.storeGram(ctx); err != nil {
 			return nil, err

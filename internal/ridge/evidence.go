@@ -46,7 +46,7 @@ type solution struct {
 	rest  tile.Dense // y − (K + Ridge·I)a
 	norms []float64  // √(aᵀKa)
 	// The weights on the features predict in place of coef, if there are any.
-	features *kern.Features
+	features kern.Features
 	weights  tile.Dense
 
 	residual float64 // the length of rest
@@ -125,7 +125,7 @@ type Fit struct {
 	Basis *kern.Basis
 	Coef  tile.Dense // a row for each target
 	// Features is nil unless the fit predicts by Weights on them.
-	Features                   *kern.Features
+	Features                   kern.Features
 	Weights                    tile.Dense
 	Norms                      []float64
 	Rank, Passes               int
@@ -141,7 +141,10 @@ func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 }
 
 // finish undoes the scaling of the targets, and judges the fit.
-func (s System) finish(t targets, best solution) (Fit, error) {
+func (s System) finish(ctx context.Context, t targets, best solution) (Fit, error) {
+	if err := s.addWeights(ctx, &best); err != nil {
+		return Fit{}, err
+	}
 	f := Fit{
 		Basis: s.basis.ForPrediction(), Coef: best.coef, Features: best.features, Weights: best.weights,
 		Norms: best.norms, Rank: best.rank, Ridge: s.options.Ridge, Residual: best.trueResidual(),

@@ -61,7 +61,7 @@ func (f *Factor) fit(ctx context.Context, t targets) (Fit, error) {
 	if err != nil {
 		return Fit{}, err
 	}
-	return f.system.finish(t, best)
+	return f.system.finish(ctx, t, best)
 }
 
 // readTargets checks the shape of y and claims memory, before it copies y.

@@ -16,17 +16,17 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// onFeatures factorises a polynomial kernel's features in place of its Gram matrix,
+// onFeatures factorises a kernel's features in place of its Gram matrix,
 // whose condition number is the square of theirs.
 type onFeatures struct {
 	system   System
-	features *kern.Features
+	features kern.Features
 	stable   *qr.Factor
 }
 
 // featuresIfNeeded returns the kernel's features, if it has any and the Gram matrix's
 // factor, which may be nil, does not show that it suffices.
-func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) *kern.Features {
+func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern.Features {
 	if cholesky == nil {
 		return s.basis.Features()
 	}
@@ -43,11 +43,11 @@ func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) *ker
 	return features
 }
 
-// factoriseFeatures keeps the Gram matrix's condition, since that is what is reported.
-func (s System) factoriseFeatures(ctx context.Context, features *kern.Features, seen *chol.Factor) (*Factor, error) {
-	n, p := s.basis.Size(), features.Count()
+// factoriseFeatures reports the Gram matrix's condition, from its factor if that was seen.
+func (s System) factoriseFeatures(ctx context.Context, features kern.Features, seen *chol.Factor) (*Factor, error) {
+	n, p := s.basis.Size(), len(features.Weights())
 	bytes := s.held + features.Bytes(n) + qr.Bytes(ctx, n, p)
-	if err := par.Grow(ctx, fmt.Sprintf("an ill-conditioned fit to %d rows and %d features", n, p), bytes); err != nil {
+	if err := par.Grow(ctx, fmt.Sprintf("a fit by QR to %d rows and %d features", n, p), bytes); err != nil {
 		return nil, err
 	}
 	problem, err := features.Problem(ctx, s.basis)
@@ -66,15 +66,17 @@ func (s System) factoriseFeatures(ctx context.Context, features *kern.Features, 
 	f.condition = 1 / chol.PivotFloor(n)
 	if seen != nil && seen.Rank >= f.rank {
 		f.condition = seen.Condition
+	} else if s.isNarrow() {
+		f.condition, err = factor.Condition(ctx)
 	}
-	return f, nil
+	return f, err
 }
 
 func (f onFeatures) solve(ctx context.Context, t targets) (solution, error) {
 	s := solution{
 		coef:     tile.New[float64](t.count(), t.scaled.Cols),
 		features: f.features,
-		weights:  tile.New[float64](t.count(), f.features.Count()),
+		weights:  tile.New[float64](t.count(), len(f.features.Weights())),
 	}
 	for i := range t.count() {
 		y := t.scaled.Row(i)
@@ -104,7 +106,7 @@ func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {
 		}
 		return f.stable.Gains(ctx, dst.Data, rows)
 	}
-	return f.features, kern.Pass{Work: 2 * f.features.Count(), Fill: fill}
+	return f.features, kern.Pass{Work: 2 * len(f.features.Weights()), Fill: fill}
 }
 
 func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {

@@ -55,7 +55,7 @@ func (r iterative) suits(ctx context.Context, p *problem) bool {
 	}
 	plan, held := r.plan(ctx, p)
 	fits := held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx))
-	return fits && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
+	return fits && !p.isNarrow() && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
 }
 
 func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {

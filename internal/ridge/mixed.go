@@ -23,7 +23,7 @@ func (m mixed) suits(ctx context.Context, p *problem) bool {
 	const leastTiles, rowsPerTarget = 12, 150
 	n := p.basis.Size()
 	pays := n >= leastTiles*tile.Edge(ctx, n) && n >= rowsPerTarget*p.targets.count() && !keepsGram(n, p.basis.Cols)
-	return pays && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
+	return pays && !p.isNarrow() && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
 }
 
 func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {

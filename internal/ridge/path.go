@@ -32,15 +32,23 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	if err != nil {
 		return nil, err
 	}
-	if err := s.storeGram(ctx); err != nil {
-		return nil, err
+	factorise := System.Factorise
+	if !s.isNarrow() {
+		if err := s.storeGram(ctx); err != nil {
+			return nil, err
+		}
+		work := tile.NewLower[float64](ctx, s.basis.Size())
+		factorise = func(s System, ctx context.Context) (*Factor, error) { return s.factoriseIn(ctx, work) }
 	}
-	work := tile.NewLower[float64](ctx, s.basis.Size())
 	path := make([]Step, len(ridges))
 	var failures []error
 	for i, ridge := range ridges {
 		s.options.Ridge = ridge
-		step, err := s.step(par.Quiet(ctx), work, t)
+		var step Step
+		f, err := factorise(s, par.Quiet(ctx))
+		if err == nil {
+			step, err = f.step(par.Quiet(ctx), t)
+		}
 		switch {
 		case err == nil:
 			path[i] = step
@@ -57,11 +65,7 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	return path, errors.Join(failures...)
 }
 
-func (s System) step(ctx context.Context, work tile.Lower[float64], t targets) (Step, error) {
-	f, err := s.factoriseIn(ctx, work)
-	if err != nil {
-		return Step{}, err
-	}
+func (f *Factor) step(ctx context.Context, t targets) (Step, error) {
 	fit, err := f.fit(ctx, t)
 	if err != nil || f.Rank() < f.Size() {
 		return Step{Fit: fit}, err

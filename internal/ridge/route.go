@@ -41,7 +41,7 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 	if err != nil {
 		return Fit{}, err
 	}
-	return s.finish(t, best)
+	return s.finish(ctx, t, best)
 }
 
 // fill stores the Gram matrix, unless an earlier route has.

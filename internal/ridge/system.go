@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -75,6 +76,9 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	shared, least := needs.bytes(ctx, n), chol.Bytes(ctx, n)
 	if o.Solver.Iterates() {
 		least = storedBytes(ctx, o.Solver, n) + newPlan(k, n, d, needs.Targets).Within(ctx, 0).Bytes(ctx)
+	} else if isNarrow(k, n) {
+		needs.Gram = false
+		shared, least = needs.bytes(ctx, n), qr.Bytes(ctx, n, k.Width())
 	}
 	basis, err := kern.NewBasis(ctx, k, "x", x, shared+least)
 	if err != nil {

@@ -23,7 +23,8 @@ type Law struct {
 	Space      func(d float64) harmonic.Space // nil unless kernels have a known spectrum
 	IsGaussian bool
 
-	fill func(rng *rand.Rand, row []float64)
+	nearGamma bool // ‖x‖² has nearly a gamma law
+	fill      func(rng *rand.Rand, row []float64)
 }
 
 // Start checks the size and source of a sample that takes the given bytes, beside
@@ -32,8 +33,8 @@ func Start(n, cols int, colsName string, src rand.Source, bytes float64) (*rand.
 	if n <= 0 || cols <= 0 {
 		return nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", errs.ErrShape, n, colsName, cols)
 	}
-	if input.IsNil(src) {
-		return nil, fmt.Errorf("%w: src is nil; pass a source such as rand.NewPCG(1, 2)", errs.ErrArgument)
+	if err := input.Source(src); err != nil {
+		return nil, err
 	}
 	what := fmt.Sprintf("a sample of %d rows and %d columns", n, cols)
 	return rand.New(src), par.ClaimDefault(what, bytes+par.MatrixBytes(n, 2))
@@ -71,7 +72,7 @@ func symmetric(ratio func(k float64) float64) func(int) float64 {
 // Gaussian has standard normal coordinates.
 func Gaussian() Law {
 	moment := symmetric(func(k float64) float64 { return k - 1 })
-	return Law{Name: "GaussianLaw", Moment: moment, IsGaussian: true, fill: drawNormal}
+	return Law{Name: "GaussianLaw", Moment: moment, IsGaussian: true, nearGamma: true, fill: drawNormal}
 }
 
 func drawNormal(rng *rand.Rand, dst []float64) {
@@ -83,7 +84,9 @@ func drawNormal(rng *rand.Rand, dst []float64) {
 // Uniform has coordinates uniform on [−√3, √3].
 func Uniform() Law {
 	draw := func(rng *rand.Rand) float64 { return math.Sqrt(3) * (2*rng.Float64() - 1) }
-	return Independent("UniformLaw", draw, symmetric(func(k float64) float64 { return 3 * (k - 1) / (k + 1) }))
+	l := Independent("UniformLaw", draw, symmetric(func(k float64) float64 { return 3 * (k - 1) / (k + 1) }))
+	l.nearGamma = true
+	return l
 }
 
 // Rademacher is uniform on the hypercube.

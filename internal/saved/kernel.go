@@ -49,7 +49,7 @@ var KernelInterpolant = Model[ridge.Fit]{
 			weights = r.Floats()
 			f.Passes = r.Int()
 		}
-		f.Basis = restoreBasis(r, k, rows)
+		f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
 		if f.Basis != nil && len(weights) > 0 {
 			f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
 		}
@@ -65,13 +65,13 @@ func interpolantVersion(f ridge.Fit) int {
 	return 1
 }
 
-func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (*kern.Features, tile.Dense) {
-	features := b.Features()
-	if features == nil || len(weights) != targets*features.Count() {
+func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (kern.Features, tile.Dense) {
+	features, count := b.Features(), len(weights)/targets
+	if features == nil || len(weights) != targets*len(features.Weights()) {
 		r.Fail("the weights do not match the kernel's features")
 		return nil, tile.Dense{}
 	}
-	return features, tile.Dense{Rows: targets, Cols: features.Count(), Data: weights, Stride: features.Count()}
+	return features, tile.Dense{Rows: targets, Cols: count, Data: weights, Stride: count}
 }
 
 var KernelClassifier = Model[program.KernelSolution]{
@@ -96,7 +96,7 @@ var KernelClassifier = Model[program.KernelSolution]{
 		if kept != rows.Rows || len(s.Weights) != len(s.Dual) {
 			r.Fail("the coefficients do not match the rows")
 		}
-		s.Basis = restoreBasis(r, k, rows)
+		s.Basis = restoreBasis(r, k, rows, false)
 		return s
 	},
 }
@@ -111,6 +111,11 @@ func writeBasis(w *wire.Writer, b *kern.Basis) error {
 	w.Int(b.Rows().Rows)
 	w.Int(b.Rows().Cols)
 	w.Floats(b.Rows().Data)
+	if layer := b.Kernel.Layer; b.Kernel.Kind.HasLayer {
+		w.Int(layer.Hidden.Rows)
+		w.Floats(layer.Hidden.Data)
+		w.Floats(layer.Each)
+	}
 	return nil
 }
 
@@ -125,15 +130,23 @@ func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
 	if n == 0 || (d == 0) != (k.Kind == kern.Precomputed) {
 		r.Fail("the training rows are %d×%d", n, d)
 	}
-	return k, readMatrix(r, n, d)
+	rows := readMatrix(r, n, d)
+	if known && k.Kind.HasLayer {
+		k.Layer.Hidden = readMatrix(r, r.Int(), d)
+		k.Layer.Each = r.Floats()
+	}
+	return k, rows
 }
 
 // restoreBasis finishes the reader, and only then spends memory on preparing rows.
-func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense) *kern.Basis {
+func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense, byFeatures bool) *kern.Basis {
 	if r.Finish() != nil {
 		return nil
 	}
-	b, err := kern.BasisOf(context.Background(), k, "the training rows", rows)
+	b, err := kern.BareBasis(k, rows)
+	if err == nil && !byFeatures {
+		b, err = kern.BasisOf(context.Background(), k, "the training rows", rows)
+	}
 	if err != nil {
 		r.Fail("the saved kernel is invalid (%v)", err)
 	}

@@ -38,14 +38,18 @@ var suites = []suite{
 	{"margin memory", (*bench).marginMemory},
 	{"boosting", (*bench).boosting},
 	{"limits", (*bench).limits},
+	{"curve", (*bench).learningCurve},
+	{"features", (*bench).randomFeatures},
 	{"isometry", (*bench).isometry},
 	{"scale", (*bench).scale},
 }
 
-// longSuites each take a quarter of an hour or more, and run only if -run is given.
+// longSuites take from minutes to an hour each, and run only if -run is given.
 var longSuites = []suite{
 	{"auto", (*bench).auto},
 	{"all of MNIST", (*bench).allDigits},
+	{"forecasts", (*bench).forecasts},
+	{"bands", (*bench).bands},
 	{"million", (*bench).million},
 }
 

@@ -19,7 +19,11 @@ import sklearn
 from scipy import sparse
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import learning_curve
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import ThreadpoolController, threadpool_info
 
 
@@ -41,6 +45,19 @@ def kernel_ridge_fit(x, y, gamma):
 def kernel_ridge_predict(x, y, z, gamma):
     model = KernelRidge(alpha=0, kernel="rbf", gamma=gamma).fit(x, y)
     return lambda: model.predict(z), np.linalg.norm
+
+
+def kernel_ridge_curve(x, y, gamma):
+    """Its answer is the error at four fifths of the rows."""
+    model, sizes = KernelRidge(alpha=0, kernel="rbf", gamma=gamma), np.geomspace(2**-3.5, 1, 8)
+    measure = partial(learning_curve, model, x, y, train_sizes=sizes, cv=5, scoring="neg_mean_squared_error")
+    return measure, lambda curve: -curve[2][-1].mean() * y.shape[1]
+
+
+def fourier_ridge(x, y, width, ridge):
+    """Its answer is the training error, on another draw of features than ours."""
+    model = make_pipeline(RBFSampler(gamma=1 / x.shape[1], n_components=int(width)), Ridge(ridge, fit_intercept=False))
+    return lambda: model.fit(x, y), lambda fitted: np.linalg.norm(fitted.predict(x).ravel() - y.ravel())
 
 
 def gaussian(k):
@@ -125,6 +142,8 @@ FUNCTIONS = {
     "dgemm": dgemm,
     "KernelRidge.fit": kernel_ridge_fit,
     "KernelRidge.predict": kernel_ridge_predict,
+    "learning_curve": kernel_ridge_curve,
+    "RBFSampler and Ridge": fourier_ridge,
     "tuned SciPy": lambda x, y, gamma: scipy_fit(x, y, 2 * gamma, gaussian),
     "SciPy GaussianKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], gaussian),
     "SciPy LaplaceKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], laplace),

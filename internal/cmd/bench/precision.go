@@ -45,7 +45,7 @@ func (b *bench) otherKernels() {
 	for _, d := range []int{20, 784} {
 		x, y := gaussian(mixedRows, d), gaussian(mixedRows, 1)
 		for _, k := range []minnorm.Kernel{minnorm.GaussianKernel{}, minnorm.LaplaceKernel{}, minnorm.ExpKernel{}, minnorm.NTK{}} {
-			name := fmt.Sprintf("%T", k)[len("minnorm."):]
+			name := kernelName(k)
 			b.compare(fmt.Sprintf("%s, n = 8000, d = %d", name, d), ourFit(ctx, k, x, y), b.peer.contender("SciPy "+name, []mat.Matrix{x, y}))
 		}
 	}

@@ -1,0 +1,143 @@
+package curve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/interp"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+)
+
+// A Forecast is package minnorm's.
+type Forecast struct {
+	MSE, Low, High float64
+	NoiseGain      float64
+	Misclassified  float64
+	Unstable       bool
+}
+
+// A Curve is immutable, and holds nothing of the pilot's size.
+type Curve struct {
+	points                 int // in the pilot
+	sizes                  []int
+	scale                  float64                // the error at the pilot's size
+	logError, gains, wrong interp.PiecewiseLinear // as measured, the first relative to scale
+	classes                int                    // 0 if the targets are no labels
+	variance               float64                // of log scale
+
+	gain   gainTrend
+	shapes shapes
+	misfit float64 // the best shape's χ²
+}
+
+// reach is the multiple of the pilot up to which forecasts were tested, with room to round.
+const reach = 16.5
+
+// New measures a pilot. y has a row for each of x's, and so many columns.
+func New(
+	ctx context.Context, k kern.Kernel, x, y mat.Matrix, targets int, ridge float64, src rand.Source,
+) (*Curve, error) {
+	p, err := readPilot(ctx, k, x, y, targets, ridge)
+	if err != nil {
+		return nil, err
+	}
+	m, err := p.measure(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	return fit(p, m)
+}
+
+// fit draws the curve through a measurement, and on from it.
+func fit(p *pilot, m measurement) (_ *Curve, err error) {
+	c := &Curve{points: p.size(), sizes: m.sizes, classes: p.labels.count}
+	squares, pivots, rungs := means(m.squares), means(m.pivots), make([]float64, len(m.sizes))
+	c.scale = squares[len(squares)-1] * p.unit * p.unit
+	for j, n := range m.sizes {
+		rungs[j] = c.place(int64(n))
+		squares[j] = max(squares[j], 0x1p-1000) // a zero target has no error at any size
+		floats.Scale(1/squares[j], m.squares.Row(j))
+	}
+	if err := input.AllFinite("the pilot's squared error", []float64{c.scale, floats.Sum(squares), m.gain}); err != nil {
+		return nil, err
+	}
+	c.variance = 1.5 * stat.PopVariance(m.squares.Row(len(rungs)-1), nil) / float64(c.points)
+	c.gain, err = newGainTrend(rungs, pivots, p.ridge, m.gain)
+	if err != nil {
+		return nil, err
+	}
+
+	logErrors, levels := make([]float64, len(rungs)), make([]float64, len(rungs))
+	middles, gains := make([]float64, len(rungs)), slices.Repeat([]float64{m.gain}, len(rungs))
+	for j, t := range rungs {
+		logErrors[j] = math.Log(squares[j] / squares[len(rungs)-1])
+		levels[j] = logErrors[j] - math.Log1p(c.gain.rate*math.Exp(c.gain.change*t)*max(1-p.ridge/pivots[j], 0))
+		if j+1 < len(rungs) {
+			middles[j], gains[j] = (t+rungs[j+1])/2, max(math.Log(pivots[j]/pivots[j+1])/(rungs[j+1]-t), 0)
+		}
+	}
+	relative := m.squares.RowRange(len(rungs)-fittedSizes, fittedSizes)
+	c.shapes, c.misfit, err = newShapes(last(rungs, fittedSizes), last(levels, fittedSizes), relative)
+	return c, cmp.Or(err, c.logError.Fit(rungs, logErrors), c.gains.Fit(middles, gains), c.wrong.Fit(rungs, means(m.wrong)))
+}
+
+func (c *Curve) place(n int64) float64 { return math.Log(float64(n) / float64(c.points)) }
+
+// At forecasts a fit to n ≥ 1 rows. Up to the pilot's size, it interpolates what was measured.
+func (c *Curve) At(n int64) Forecast {
+	const (
+		quantile    = 1.645 // of a 90% band
+		drift       = 0.08  // of the log error from every candidate, for each unit of t
+		wrongPower  = 1.4   // the share misclassified goes as this power of the error
+		worstMisfit = 15
+	)
+	t := c.place(n)
+	f := Forecast{NoiseGain: c.gains.Predict(t), Misclassified: c.wrong.Predict(t)}
+	ratio, variance, own := math.Exp(c.logError.Predict(t)), c.variance, f.NoiseGain
+	if t > 0 {
+		mean, spread := c.shapes.at(t)
+		f.NoiseGain = c.gain.at(t)
+		ratio, variance = math.Exp(mean)*(1+f.NoiseGain)/(1+own), variance+spread+(drift*t)*(drift*t)
+		chance := max(f.Misclassified, 1-1/float64(c.classes))
+		f.Misclassified = min(f.Misclassified*math.Pow(ratio, wrongPower), chance)
+	}
+	band := math.Exp(quantile * math.Sqrt(variance))
+	f.MSE = c.scale * ratio
+	f.Low, f.High = f.MSE/band, f.MSE*band
+	f.Unstable = t > 0 && (max(own, f.NoiseGain) > 1 || c.misfit > worstMisfit || band > 2 || t > math.Log(reach))
+	if c.classes == 0 {
+		f.Misclassified = math.NaN()
+	}
+	return f
+}
+
+// RowsFor returns the least n within reach whose forecast is at most mse.
+func (c *Curve) RowsFor(mse float64) (int64, error) {
+	// The curve may rise and fall, but not between two of these stops.
+	stops, furthest := slices.Clone(c.sizes), int(reach*float64(c.points))
+	for n := c.points; n < furthest; {
+		n = min(n+n/32, furthest)
+		stops = append(stops, n)
+	}
+	before, least := 0, math.Inf(1)
+	for _, n := range stops {
+		least = min(least, c.At(int64(n)).MSE)
+		if least <= mse {
+			return int64(n - sort.Search(n-before-1, func(back int) bool { return c.At(int64(n-back-1)).MSE > mse })), nil
+		}
+		before = n
+	}
+	return 0, fmt.Errorf("%w: an error of %.3g is out of this forecast's reach, which ends at %d rows and "+
+		"comes down to %.3g; take a larger pilot, or another kernel or ridge", errs.ErrInconclusive, mse, furthest, least)
+}

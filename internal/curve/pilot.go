@@ -1,0 +1,142 @@
+// Package curve forecasts a fit's test error at any number of rows, from a pilot.
+//
+// With s the mean Cholesky pivot at size n, the noise gain is V = −d log s/d log n,
+// and the error is (1 + V)·B, where B falls to the noise. Both are measured on nested
+// subsets of the pilot, and carried on apart. docs/mathematics.md has the formulas.
+package curve
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+const leastRows = 50
+
+// A pilot is the caller's sample, with equal rows merged into points. Its Gram matrix
+// and targets are divided by powers of two, so that no square overflows.
+type pilot struct {
+	gram   tile.Dense // between the caller's rows
+	ridge  float64
+	points [][]int    // the rows of each
+	y      tile.Dense // a row for each of the caller's
+	means  tile.Dense // of y, with a row for each point
+	unit   float64    // of y
+	labels labels
+}
+
+func readPilot(ctx context.Context, k kern.Kernel, x, y mat.Matrix, targets int, ridge float64) (*pilot, error) {
+	m, _ := x.Dims()
+	if m < leastRows {
+		return nil, fmt.Errorf("%w: x has %d rows, and a pilot needs %d", errs.ErrShape, m, leastRows)
+	}
+	basis, err := kern.NewBasis(ctx, k, "x", x, bytes(ctx, m, targets))
+	if err != nil {
+		return nil, err
+	}
+	values, err := input.Own(ctx, "y", y)
+	if err != nil {
+		return nil, err
+	}
+	gram := tile.New[float64](m, m)
+	if err := basis.Gram().Fill(ctx, "Gram matrix", gram); err != nil {
+		return nil, err
+	}
+	return newPilot(ctx, gram, values, ridge)
+}
+
+// newPilot takes over the Gram matrix and y.
+func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64) (*pilot, error) {
+	p := &pilot{gram: gram, y: y, labels: newLabels(y)}
+	p.unit, p.ridge = simd.Normalise(y.Data), ridge/simd.Normalise(gram.Data)
+	if !input.IsFinite(p.ridge * p.ridge) {
+		return nil, fmt.Errorf("%w: Ridge overflows beside the kernel's values; rescale them", errs.ErrNotFinite)
+	}
+	err := input.EachRow(ctx, gram, func(i int) error {
+		at := len(p.points)
+		if ridge == 0 {
+			at = p.pointOf(i)
+		}
+		if at == len(p.points) {
+			p.points = append(p.points, nil)
+		}
+		p.points[at] = append(p.points[at], i)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if p.size() < leastRows {
+		return nil, fmt.Errorf("%w: the kernel tells only %d of the %d rows of x apart, and a pilot needs %d; "+
+			"add rows, standardise the columns, or set a Ridge", errs.ErrShape, p.size(), gram.Rows, leastRows)
+	}
+	p.means = tile.New[float64](p.size(), y.Cols)
+	for at, rows := range p.points {
+		for _, i := range rows {
+			floats.Add(p.means.Row(at), y.Row(i))
+		}
+		floats.Scale(1/float64(len(rows)), p.means.Row(at))
+	}
+	return p, nil
+}
+
+func (p *pilot) size() int { return len(p.points) }
+
+// pointOf returns the first point that is within rounding of row i in the kernel's own
+// distance, or else the next. That serves a precomputed kernel, and one blind to lengths.
+func (p *pilot) pointOf(i int) int {
+	const rounding = 16 * 0x1p-52
+	row := p.gram.Row(i)
+	near := func(value float64) bool { return math.Abs(value-row[i]) <= rounding*row[i] }
+	for at, rows := range p.points {
+		if j := rows[0]; near(row[j]) && near(p.gram.Row(j)[j]) {
+			return at
+		}
+	}
+	return len(p.points)
+}
+
+// source returns the Gram matrix of the points, in the given order.
+func (p *pilot) source(order []int) tile.Source {
+	rows := make([]int, len(order))
+	for at, point := range order {
+		rows[at] = p.points[point][0]
+	}
+	fill := func(dst tile.Dense, row, col int) error {
+		for r := range dst.Rows {
+			from, to := p.gram.Row(rows[row+r]), dst.Row(r)
+			for c, j := range rows[col:][:len(to)] {
+				to[c] = from[j]
+			}
+		}
+		return nil
+	}
+	newFiller := func(context.Context) tile.Filler { return fill }
+	return tile.Source{Rows: len(rows), Cols: len(rows), Symmetric: true, Flops: tile.Fetch, NewFiller: newFiller}
+}
+
+// score returns the mean, over a point's rows, of the squared error and of being
+// misclassified, given the residual of their mean.
+func (p *pilot) score(point int, residual, scratch []float64) (square, wrong float64) {
+	rows := p.points[point]
+	for _, i := range rows {
+		floats.SubTo(scratch, p.y.Row(i), p.means.Row(point))
+		floats.Add(scratch, residual)
+		square += floats.Dot(scratch, scratch)
+		floats.SubTo(scratch, p.y.Row(i), scratch)
+		floats.Scale(p.unit, scratch)
+		if p.labels.misses(i, scratch) {
+			wrong++
+		}
+	}
+	return square / float64(len(rows)), wrong / float64(len(rows))
+}

@@ -1,0 +1,124 @@
+package curve
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// This file carries the measurement on, in t = log(n/m).
+
+// A gainTrend is the rate G at which the pivots' part beyond the ridge falls.
+type gainTrend struct {
+	rate   float64 // G at the pilot
+	change float64 // of log G, there; it fades
+	ridge  float64 // over the rest of the pivot, there
+}
+
+// newGainTrend fits a parabola to the last five mean pivots.
+func newGainTrend(rungs, pivots []float64, ridge, gain float64) (gainTrend, error) {
+	const fitted, mostChange = 5, 0.5
+	own := func(pivot float64) float64 { return max(pivot-ridge, 0x1p-52*pivot) }
+	powers, logs := mat.NewDense(fitted, 3, nil), mat.NewVecDense(fitted, nil)
+	for j, t := range last(rungs, fitted) {
+		powers.SetRow(j, []float64{1, t, t * t})
+		logs.SetVec(j, math.Log(own(last(pivots, fitted)[j])))
+	}
+	var coef mat.VecDense
+	if err := coef.SolveVec(powers, logs); err != nil {
+		return gainTrend{}, err
+	}
+	change, whole := 2*coef.AtVec(2)/min(coef.AtVec(1), -1e-9), pivots[len(pivots)-1]
+	change = max(-mostChange, min(change, mostChange))
+	return gainTrend{rate: gain * whole / own(whole), change: change, ridge: ridge / own(whole)}, nil
+}
+
+// at returns the noise gain at t ≥ 0.
+func (g gainTrend) at(t float64) float64 {
+	const steps, fade = 64, 4
+	rate := func(t float64) float64 { return g.rate * math.Exp(fade*g.change*(1-math.Exp(-t/fade))) }
+	fallen := (rate(0) + rate(t)) / 2
+	for i := 1.0; i < steps; i++ {
+		fallen += rate(t * i / steps)
+	}
+	return rate(t) / (1 + g.ridge*math.Exp(min(fallen*t/steps, 700)))
+}
+
+// A shape is a candidate for B(t)/B(0): a power law over a floor.
+type shape struct{ floor, power, weight float64 }
+
+func (s shape) log(t float64) float64 { return math.Log(s.floor + (1-s.floor)*math.Exp(-s.power*t)) }
+
+// shapes is all the candidates. The best alone would be a guess at the floor.
+type shapes []shape
+
+// fittedSizes go down to an eighth of the pilot.
+const fittedSizes = 7
+
+// newShapes weighs the candidates by their fit to the levels log B, at the last sizes.
+// It returns the least χ² too. Each row of relative is the points' errors over their mean.
+func newShapes(rungs, levels []float64, relative tile.Dense) (all shapes, least float64, err error) {
+	const grid, withoutFloor = 40, 20
+	rungs, origin := rungs[:fittedSizes-1], levels[fittedSizes-1]
+	var precision mat.Dense
+	if err := precision.Inverse(covariance(rungs, relative)); err != nil {
+		return nil, 0, err
+	}
+	var misfits []float64
+	gaps := mat.NewVecDense(len(rungs), nil)
+	for floor := range grid {
+		for power := grid / 10; power <= 3*grid/2; power++ {
+			s := shape{floor: float64(floor) / grid, power: float64(power) / grid, weight: 1}
+			if floor == 0 {
+				s.weight = withoutFloor
+			}
+			for j, t := range rungs {
+				gaps.SetVec(j, s.log(t)-(levels[j]-origin))
+			}
+			all, misfits = append(all, s), append(misfits, mat.Inner(gaps, &precision, gaps))
+		}
+	}
+	least, sum := floats.Min(misfits), 0.0
+	for i, misfit := range misfits {
+		all[i].weight *= math.Exp((least - misfit) / (2 * max(1, least/4)))
+		sum += all[i].weight
+	}
+	for i := range all {
+		all[i].weight /= sum
+	}
+	return all, least, nil
+}
+
+// covariance is that of the levels less the last: from the sampling of points, and from
+// a true curve that is none of the candidates.
+func covariance(rungs []float64, relative tile.Dense) *mat.Dense {
+	const unlike = 0.02
+	changes := relative.RowRange(0, len(rungs)).Clone()
+	c, m := mat.NewDense(len(rungs), len(rungs), nil), float64(relative.Cols)
+	for j := range rungs {
+		floats.Sub(changes.Row(j), relative.Row(len(rungs)))
+	}
+	c.Apply(func(j, k int, _ float64) float64 {
+		bent := rungs[j] * rungs[j] * rungs[k] * rungs[k]
+		if j == k {
+			bent += rungs[j] * rungs[j]
+		}
+		return floats.Dot(changes.Row(j), changes.Row(k))/(m*m) + unlike*unlike*bent
+	}, c)
+	return c
+}
+
+// at returns the mean and variance of log(B(t)/B(0)).
+func (all shapes) at(t float64) (mean, variance float64) {
+	for _, s := range all {
+		value := s.log(t)
+		mean += s.weight * value
+		variance += s.weight * value * value
+	}
+	return mean, max(variance-mean*mean, 0)
+}
+
+func last(list []float64, count int) []float64 { return list[len(list)-count:] }

@@ -1,0 +1,136 @@
+// Package predict gives the risk of a kernel under a law: by its spectrum on the sphere or
+// the hypercube, and by the radial equations for other independent coordinates.
+package predict
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/harmonic"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/sample"
+)
+
+// A Setting is all of a prediction but d. It is immutable.
+type Setting struct {
+	Kernel   kern.Kernel
+	Terms    []float64 // of the target Σ Terms[k]·x₁⋯xₖ
+	N, Ridge float64
+
+	law     sample.Law
+	lengths sample.Lengths // if the law has no space
+}
+
+// Under returns the setting with its law.
+func (s Setting) Under(law sample.Law) (_ Setting, err error) {
+	s.law = law
+	if law.Space == nil {
+		s.lengths, err = law.Lengths()
+		if err == nil && s.lengths.Fourth < 1+1e-6 { // all coordinates are ±1
+			s.law = sample.Rademacher()
+		}
+	}
+	return s, err
+}
+
+// fewestColumns is the d from which a prediction holds.
+func (s Setting) fewestColumns() int64 {
+	if s.law.Space == nil {
+		return 10
+	}
+	return 3
+}
+
+// At returns the bias and the noise gain on d columns.
+func (s Setting) At(d int64) (bias, gain float64, err error) {
+	if least := s.fewestColumns(); d < least {
+		return 0, 0, fmt.Errorf("%w: d is %d; a prediction under %s needs at least %d columns; use MeasureRisk",
+			errs.ErrArgument, d, s.law.Name, least)
+	}
+	if s.law.Space == nil {
+		bias, gain, err = s.byLengths(d)
+	} else {
+		bias, gain, err = s.bySpectrum(d)
+	}
+	waves, ok := s.Kernel.Waves(float64(d))
+	if err != nil || !ok || math.IsInf(gain, 1) {
+		return bias, gain, err
+	}
+	spectrum, powers, err := s.spectrum(d)
+	if err != nil {
+		return 0, 0, err
+	}
+	onBias, onGain, ok := waves.Excess(spectrum, s.N, float64(s.Kernel.Width()), s.Ridge, powers)
+	if !ok {
+		return 0, 0, s.lostInRounding(d)
+	}
+	return bias * onBias, gain * onGain, nil
+}
+
+// spectrum is on the law's space, or on the sphere if it has none. powers are the target's.
+func (s Setting) spectrum(d int64) (_ harmonic.Spectrum, powers []float64, err error) {
+	law := s.law
+	if law.Space == nil {
+		law = sample.Sphere()
+	}
+	space := law.Space(float64(d))
+	for degree, c := range s.Terms {
+		powers = append(powers, c*c*space.MonomialSquare(degree))
+	}
+	spectrum, err := s.Kernel.Limit().Spectrum(space, float64(d))
+	return spectrum, powers, err
+}
+
+func (s Setting) bySpectrum(d int64) (bias, gain float64, err error) {
+	spectrum, powers, err := s.spectrum(d)
+	if err != nil {
+		return 0, 0, err
+	}
+	bias, gain, ok := spectrum.FeatureRisk(s.N, float64(s.Kernel.Width()), s.Ridge, powers)
+	if !ok {
+		return 0, 0, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %.0f; "+
+			"lower n, or raise d or the ridge", errs.ErrTooLarge, d, len(spectrum.Modes)-1, s.N)
+	}
+	return bias, gain, nil
+}
+
+func (s Setting) byLengths(d int64) (bias, gain float64, err error) {
+	radial, err := s.Kernel.Limit().Radial(s.lengths.At(d), float64(d), s.N)
+	if err != nil {
+		return 0, 0, err
+	}
+	bias, gain, ok := radial.Risk(s.N, float64(s.Kernel.Width()), s.Ridge, s.Terms)
+	if !ok {
+		return 0, 0, s.lostInRounding(d)
+	}
+	return bias, gain, nil
+}
+
+func (s Setting) lostInRounding(d int64) error {
+	return fmt.Errorf("%w: at d = %d, n = %.0f needs eigenvalues that are lost in rounding; "+
+		"lower n, or raise d or the ridge", errs.ErrTooLarge, d, s.N)
+}
+
+// Turns returns the peaks and valleys, up to d = 4n, of a total of the bias and the gain.
+func (s Setting) Turns(ctx context.Context, total func(bias, gain float64) (float64, error)) ([]harmonic.Turn, error) {
+	prominence := 1e-6
+	if s.lengths.IsDrawn() {
+		prominence = 0.02
+	} else if s.law.Space == nil {
+		prominence = 1e-4
+	}
+	first := max(s.fewestColumns(), int64(len(s.Terms)-1))
+	return harmonic.Turns(ctx, first, 4*int64(s.N), prominence, func(d int64) (float64, error) {
+		bias, gain, err := s.At(d)
+		if errors.Is(err, errs.ErrTooLarge) {
+			return math.NaN(), nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		return total(bias, gain)
+	})
+}
