@@ -2,6 +2,7 @@ package minnorm_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -10,10 +11,10 @@ import (
 	"github.com/minnorm/minnorm"
 )
 
-// A pilot of 300 rows forecasts a fit to ten times as many.
+// A pilot of 300 rows forecasts a fit to four times as many, and flags one to a hundred times.
 func ExampleNewLearningCurve() {
 	ctx, src, kernel := context.Background(), rand.NewPCG(1, 2), minnorm.LaplaceKernel{}
-	model := minnorm.RegressionModel{Target: minnorm.Monomials{0, 1, 1}, Noise: 0.5}
+	model := minnorm.RegressionModel{Target: minnorm.Monomials{0, 1, 1}, Noise: 1}
 	pilot, err := model.Sample(300, 8, src)
 	if err != nil {
 		log.Fatal(err)
@@ -22,21 +23,23 @@ func ExampleNewLearningCurve() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, n := range []int64{300, 3000, 30_000} {
+	for _, n := range []int64{300, 1200, 30_000} {
 		f, err := curve.At(n)
 		if err != nil {
 			log.Fatal(err)
 		}
 		fmt.Printf("n = %d: %.2f, from %.2f to %.2f; unstable: %t\n", n, f.MSE, f.Low, f.High, f.Unstable)
 	}
-	fmt.Println(curve.RowsFor(0.5))
-	fmt.Println(curve.RowsFor(0.2)) // which is less than the noise
+	rows, err := curve.RowsFor(1.4)
+	fmt.Println("rows for an error of 1.4:", rows, err)
+	_, err = curve.RowsFor(0.1)
+	fmt.Println("0.1 is out of reach:", errors.Is(err, minnorm.ErrInconclusive))
 	// Output:
-	// n = 300: 0.58, from 0.45 to 0.74; unstable: false
-	// n = 3000: 0.21, from 0.12 to 0.36; unstable: false
-	// n = 30000: 0.09, from 0.03 to 0.28; unstable: true
-	// 409 <nil>
-	// 3348 <nil>
+	// n = 300: 1.38, from 1.15 to 1.66; unstable: false
+	// n = 1200: 1.06, from 0.79 to 1.41; unstable: false
+	// n = 30000: 0.65, from 0.29 to 1.48; unstable: true
+	// rows for an error of 1.4: 282 <nil>
+	// 0.1 is out of reach: true
 }
 
 // Rows of unequal lengths raise the peak.
@@ -111,11 +114,11 @@ func ExampleNewRandomFeatures() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Printf("%4d features: %.2f on average, %.2f in this draw\n", width, predicted.Total, measured.Total)
+		fmt.Printf("%d features: %.2f on average, %.2f in this draw\n", width, predicted.Total, measured.Total)
 	}
 	// Output:
 	// 100 features: 0.98 on average, 0.99 in this draw
-	//  300 features: 1.46 on average, 1.30 in this draw
-	//  500 features: 1.68 on average, 1.68 in this draw
+	// 300 features: 1.46 on average, 1.30 in this draw
+	// 500 features: 1.68 on average, 1.68 in this draw
 	// 2000 features: 0.33 on average, 0.34 in this draw
 }

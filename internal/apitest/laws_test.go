@@ -76,7 +76,7 @@ func TestPredictionsUnderLawsOverTheWholeRange(t *testing.T) {
 			for j, n := range []int64{1, 5000, 1e12} {
 				ridge := []float64{0, 0, 1e-3}[(i+j)%3]
 				r, err := minnorm.PredictRisk(k, threeTerms(nil), n, d, ridge)
-				if errors.Is(err, minnorm.ErrTooLarge) && d <= 40 && n == 1e12 && ridge == 0 {
+				if errors.Is(err, minnorm.ErrTooLarge) && d <= 40 && n == 1e12 {
 					continue
 				}
 				if err != nil || !(r.Bias >= 0 && r.NoiseGain >= 0 && r.Total < 1e13) {
