@@ -97,3 +97,23 @@ func TestPassesMatchTheirDefinitions(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkRadial(b *testing.B) {
+	const dims, points = 3, 512
+	for name, root := range map[string]bool{"Gaussian": false, "Laplace": true} {
+		r := Radial{Gamma: 1, Root: root, Dims: dims, Targets: 1, Stride: points + RadialPad}
+		left, right := make([]float64, (dims+2)*r.Stride), make([]float64, (dims+2)*r.Stride)
+		for i := range left {
+			left[i], right[i] = math.Sin(float64(i)), math.Cos(float64(i))
+		}
+		b.Run(name, func(b *testing.B) {
+			if !HasRadial(r.Gamma) {
+				b.Skip("this build has no such loop")
+			}
+			for b.Loop() {
+				r.Multiply(left, right, points, points)
+			}
+			b.ReportMetric(points*points*float64(b.N)/b.Elapsed().Seconds(), "values/s")
+		})
+	}
+}
