@@ -16,7 +16,6 @@ import (
 	"github.com/minnorm/minnorm/internal/fixedpoint"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/sample"
 	"github.com/minnorm/minnorm/internal/scalar"
 )
@@ -248,7 +247,7 @@ func (s *ClassificationSample) Primary(ctx context.Context, kappa float64) (MinM
 	if err := input.InRange("kappa", kappa, 0, largestRoot); err != nil {
 		return MinMax{}, err
 	}
-	best, err := separate(ctx, program.L1, s.X, s.Y, MarginOptions{})
+	best, err := separate(ctx, 1, s.X, s.Y, MarginOptions{})
 	if err != nil && !errors.Is(err, ErrNotSeparable) {
 		return MinMax{}, err
 	}

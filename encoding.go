@@ -72,6 +72,26 @@ func (f *MinL2Interpolant) UnmarshalBinary(data []byte) error {
 	return saved.MinL2Interpolant.Load(&f.fit, data)
 }
 
+// MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
+func (f *MinLqInterpolant) MarshalBinary() ([]byte, error) {
+	return saved.MinLqInterpolant.Save(f.solution)
+}
+
+// UnmarshalBinary loads a saved fit into a zero value.
+func (f *MinLqInterpolant) UnmarshalBinary(data []byte) error {
+	return saved.MinLqInterpolant.Load(&f.solution, data)
+}
+
+// MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
+func (c *MinLqClassifier) MarshalBinary() ([]byte, error) {
+	return saved.MinLqClassifier.Save(c.solution)
+}
+
+// UnmarshalBinary loads a saved classifier into a zero value.
+func (c *MinLqClassifier) UnmarshalBinary(data []byte) error {
+	return saved.MinLqClassifier.Load(&c.solution, data)
+}
+
 // MarshalJSON saves every value exactly, NaN and infinities too, in a versioned
 // format that later releases will read.
 func (s Simulation) MarshalJSON() ([]byte, error) { return saved.SaveSimulation(s.results) }

@@ -37,7 +37,7 @@ func NewMinL2Interpolant(
 	if err != nil {
 		return nil, err
 	}
-	p, err := newLinearProblem(ctx, program.L2, x, y, options.Tol)
+	p, err := newLinearProblem(ctx, 2, x, y, options.Tol)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +53,9 @@ func (f *MinL2Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
 	return linear.Apply(f.fit.Weights, 0, x)
 }
 
+// Intercept returns b, which is 0 unless the options asked for it.
+func (f *MinL2Interpolant) Intercept() float64 { return 0 }
+
 // Weights returns θ.
 func (f *MinL2Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.fit.Weights) }
 
@@ -67,44 +70,81 @@ func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 // With a ridge, it is the smaller of X's dimensions.
 func (f *MinL2Interpolant) Rank() int { return f.fit.Rank }
 
-// PursuitOptions says how exact to be. A nil pointer means the defaults.
+// PursuitOptions says which fit to find. A nil pointer means the defaults.
 type PursuitOptions struct {
 	// Tol is the largest relative duality gap and Residual to accept; 0 means 1e-9.
 	// The gap has the same allowance for rounding as in [MarginOptions].
 	Tol float64
+	// Penalty gives up interpolating, to minimise
+	//
+	//	½‖Xθ + b − y‖² + Penalty·‖θ‖_q^q/q,  for q ≤ 10.
+	//
+	// At q = 1 that is the lasso, and scikit-learn's alpha is Penalty/n. Gap is then that
+	// of this objective, Tol bounds only Gap, and Dual is the residual over Penalty.
+	Penalty float64
+	// Intercept adds a constant b, which is free of the norm. Dual then sums to zero.
+	Intercept bool
 }
 
-// A MinL1Interpolant is basis pursuit:
+// A MinL1Interpolant is basis pursuit, or with a Penalty the lasso:
 //
-//	minimise ‖θ‖₁ subject to Xθ = y.
+//	minimise ‖θ‖₁ subject to Xθ + b = y.
 //
-// It is a vertex, so the weights off its support are exactly zero.
+// The weights off its support are exactly zero.
 type MinL1Interpolant struct{ solution program.Solution }
 
 // NewMinL1Interpolant fits y. If no θ does, the error is [ErrNotInterpolable].
 func NewMinL1Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *PursuitOptions,
 ) (*MinL1Interpolant, error) {
-	p, err := newLinearProblem(ctx, program.L1, x, y, input.OrZero(o).Tol)
+	s, err := pursue(ctx, 1, x, y, input.OrZero(o))
 	if err != nil {
 		return nil, err
-	}
-	p.Equality = true
-	s, err := program.Solve(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	if s.Infeasible {
-		return nil, fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; "+
-			"add columns, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, p.Tol)
 	}
 	return &MinL1Interpolant{solution: s}, nil
 }
 
-// Predict returns xᵀθ for each row of x.
-func (f *MinL1Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(f.solution.Weights, 0, x)
+// LassoPath returns a fit for each of the penalties, in their order, at little more than the
+// cost of the least. They take the place of the options' own, and 0 is basis pursuit.
+// From ‖Xᵀy‖∞ on, with y less its mean under an Intercept, every weight is zero.
+func LassoPath(
+	ctx context.Context, x mat.Matrix, y mat.Vector, penalties []float64, o *PursuitOptions,
+) ([]*MinL1Interpolant, error) {
+	if len(penalties) == 0 {
+		return nil, fmt.Errorf("%w: penalties is empty", ErrShape)
+	}
+	for i, penalty := range penalties {
+		if err := input.NonNegative(fmt.Sprintf("penalties[%d]", i), penalty); err != nil {
+			return nil, err
+		}
+	}
+	options := input.OrZero(o)
+	p, err := newLinearProblem(ctx, 1, x, y, options.Tol)
+	if err != nil {
+		return nil, err
+	}
+	p.Equality, p.Intercept = true, options.Intercept
+	path, err := program.LassoPath(ctx, p, penalties)
+	if err != nil {
+		return nil, err
+	}
+	fits := make([]*MinL1Interpolant, len(path))
+	for i, s := range path {
+		if s.Infeasible {
+			return nil, notInterpolable(p.Tol)
+		}
+		fits[i] = &MinL1Interpolant{solution: s}
+	}
+	return fits, nil
 }
+
+// Predict returns xᵀθ + Intercept for each row of x.
+func (f *MinL1Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(f.solution.Weights, f.solution.Intercept, x)
+}
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (f *MinL1Interpolant) Intercept() float64 { return f.solution.Intercept }
 
 // Weights returns θ.
 func (f *MinL1Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.solution.Weights) }
@@ -115,7 +155,7 @@ func (f *MinL1Interpolant) Support() []int { return linear.Support(f.solution.We
 // Norm returns ‖θ‖₁.
 func (f *MinL1Interpolant) Norm() float64 { return f.solution.Norm }
 
-// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data.
+// Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data.
 func (f *MinL1Interpolant) Residual() float64 { return f.solution.Residual }
 
 // Dual returns the α that proves the norm: no interpolant's is below
@@ -127,20 +167,111 @@ func (f *MinL1Interpolant) Dual() *mat.VecDense { return input.CopyVector(f.solu
 func (f *MinL1Interpolant) Gap() float64 { return f.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and the simplex
-// pivots that finish from there.
+// pivots that finish from there. A lasso's pivots are its changes of support.
 func (f *MinL1Interpolant) Iterations() (interior, pivots int) {
 	return f.solution.Interior, f.solution.Pivots
 }
 
+// A MinLqInterpolant is the linear fit of least ℓq norm:
+//
+//	minimise ‖θ‖_q subject to Xθ + b = y.
+//
+// Its weights go from sparse at q = 1 to nearly all of one size at q = ∞.
+type MinLqInterpolant struct{ solution program.NormedSolution }
+
+// NewMinLqInterpolant fits y, for q from 1 to +Inf. If no θ does, the error is
+// [ErrNotInterpolable]. [MinLqRisk] predicts how well.
+func NewMinLqInterpolant(
+	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *PursuitOptions,
+) (*MinLqInterpolant, error) {
+	s, err := pursue(ctx, q, x, y, input.OrZero(o))
+	if err != nil {
+		return nil, err
+	}
+	return &MinLqInterpolant{solution: program.NormedSolution{Solution: s, Q: q}}, nil
+}
+
+// Predict returns xᵀθ + Intercept for each row of x.
+func (f *MinLqInterpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(f.solution.Weights, f.solution.Intercept, x)
+}
+
+// Q returns the order of the norm.
+func (f *MinLqInterpolant) Q() float64 { return f.solution.Q }
+
+// Weights returns θ.
+func (f *MinLqInterpolant) Weights() *mat.VecDense { return input.CopyVector(f.solution.Weights) }
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (f *MinLqInterpolant) Intercept() float64 { return f.solution.Intercept }
+
+// Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
+func (f *MinLqInterpolant) Support() []int { return linear.Support(f.solution.Weights) }
+
+// Norm returns ‖θ‖_q.
+func (f *MinLqInterpolant) Norm() float64 { return f.solution.Norm }
+
+// Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data.
+func (f *MinLqInterpolant) Residual() float64 { return f.solution.Residual }
+
+// Dual returns the α that proves the norm. With q′ = q/(q − 1), no interpolant's is below
+// yᵀα/‖Xᵀα‖_q′. Under a Penalty, no fit's objective is below Penalty times
+//
+//	yᵀα − ½·Penalty·‖α‖² − ‖Xᵀα‖_q′^q′/q′,
+//
+// where at q = 1 the last term is 0, and ‖Xᵀα‖∞ ≤ 1.
+func (f *MinLqInterpolant) Dual() *mat.VecDense { return input.CopyVector(f.solution.Dual) }
+
+// Gap returns the relative gap to the bound that Dual proves, on the caller's data.
+func (f *MinLqInterpolant) Gap() float64 { return f.solution.Gap }
+
+// Iterations is as [MinL1Interpolant.Iterations]. Only q = 1 has pivots.
+func (f *MinLqInterpolant) Iterations() (interior, pivots int) {
+	return f.solution.Interior, f.solution.Pivots
+}
+
+// pursue solves for a linear regression.
+func pursue(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o PursuitOptions) (program.Solution, error) {
+	if err := checkOrder(q, "Penalty", o.Penalty); err != nil {
+		return program.Solution{}, err
+	}
+	p, err := newLinearProblem(ctx, q, x, y, o.Tol)
+	if err != nil {
+		return program.Solution{}, err
+	}
+	p.Equality, p.Intercept, p.Penalty = true, o.Intercept, o.Penalty
+	s, err := program.Solve(ctx, p)
+	if err == nil && s.Infeasible {
+		err = notInterpolable(p.Tol)
+	}
+	return s, err
+}
+
+func notInterpolable(tol float64) error {
+	return fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; set a Penalty or an Intercept, "+
+		"add columns, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, tol)
+}
+
+// checkOrder checks q, and the price of a miss. At a higher q than a price allows, the
+// norm's power is lost in the rounding of the loss.
+func checkOrder(q float64, name string, price float64) error {
+	const highest = 10
+	switch {
+	case !(q >= 1):
+		return fmt.Errorf("%w: q is %v; it must be from 1 to +Inf", ErrArgument, q)
+	case price > 0 && q > highest:
+		return fmt.Errorf("%w: q is %v; with a %s it must be at most %d", ErrArgument, q, name, highest)
+	}
+	return input.NonNegative(name, price)
+}
+
 // newLinearProblem checks sizes and memory before it reads x and y.
-func newLinearProblem(
-	ctx context.Context, norm program.Norm, x mat.Matrix, y mat.Vector, tol float64,
-) (program.Problem, error) {
+func newLinearProblem(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, tol float64) (program.Problem, error) {
 	n, d, err := input.DimsWithVector(x, y)
 	if err != nil {
 		return program.Problem{}, err
 	}
-	p := program.Problem{Norm: norm, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
+	p := program.Problem{Norm: program.NormOf(q), Q: q, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
 	p.Tol, err = gapTolerance(tol)
 	if err != nil {
 		return program.Problem{}, err

@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,6 +23,15 @@ type MarginOptions struct {
 	Tol float64
 	// Intercept adds a constant, which is free of the norm.
 	Intercept bool
+	// Cost softens the margin, so that the classes may overlap. The classifier minimises
+	//
+	//	‖θ‖_q^q/q + Cost·Σ (1 − yᵢ·f(xᵢ))₊,  for q ≤ 10,
+	//
+	// which at q = 2, and for a kernel, is scikit-learn's SVC with C = Cost. Gap is then
+	// that of this objective, and MarginRows are those with yᵢ·f(xᵢ) ≤ 1. Margin is still
+	// 1/‖θ‖, and +Inf if every weight is zero. Dual is an α in [0, Cost], and no objective is
+	// below Σα − ‖Σ αᵢyᵢxᵢ‖_q′^q′/q′, where at q = 1 that norm is at most 1 and its term 0.
+	Cost float64
 }
 
 // A NotSeparableError proves that no classifier separates the labels. It wraps
@@ -39,7 +49,7 @@ type NotSeparableError struct {
 
 func (e *NotSeparableError) Error() string {
 	return fmt.Sprintf("%v: a mixture of the rows of x, signed by y, cancels (see Certificate); "+
-		"add features, or use a richer kernel", ErrNotSeparable)
+		"set a Cost for a soft margin, add features, or use a richer kernel", ErrNotSeparable)
 }
 
 // Unwrap returns [ErrNotSeparable].
@@ -49,14 +59,14 @@ func (e *NotSeparableError) Unwrap() error { return ErrNotSeparable }
 //
 //	minimise ‖θ‖₁ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
 //
-// It is a vertex, so the weights off its support are exactly zero. It is what
-// [Boost] tends to.
+// The weights off its support are exactly zero. It is what [Boost] tends to. For classes
+// that overlap, see the Cost of [MarginOptions], which changes what the methods return.
 type MinL1Classifier struct{ solution program.Solution }
 
 // NewMinL1Classifier fits the labels y, which are +1 and −1. If no θ separates
 // them, the error is a [*NotSeparableError].
 func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL1Classifier, error) {
-	s, err := separate(ctx, program.L1, x, y, input.OrZero(o))
+	s, err := separate(ctx, 1, x, y, input.OrZero(o))
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +83,7 @@ func (c *MinL1Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 	return linear.Signs(c.Decision(x))
 }
 
-// Weights returns θ. Every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
 func (c *MinL1Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Support returns the columns whose weight is not zero, in order.
@@ -103,7 +113,7 @@ func (c *MinL1Classifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }
 
-// A MinL2Classifier is the linear hard-margin support vector machine:
+// A MinL2Classifier is the linear support vector machine. Without a Cost it is:
 //
 //	minimise ‖θ‖₂ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
 type MinL2Classifier struct{ solution program.Solution }
@@ -111,7 +121,7 @@ type MinL2Classifier struct{ solution program.Solution }
 // NewMinL2Classifier fits the labels y, which are +1 and −1. If no θ separates
 // them, the error is a [*NotSeparableError].
 func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL2Classifier, error) {
-	s, err := separate(ctx, program.L2, x, y, input.OrZero(o))
+	s, err := separate(ctx, 2, x, y, input.OrZero(o))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +138,7 @@ func (c *MinL2Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 	return linear.Signs(c.Decision(x))
 }
 
-// Weights returns θ. Every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
 func (c *MinL2Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
@@ -155,15 +165,75 @@ func (c *MinL2Classifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }
 
+// A MinLqClassifier is the linear classifier of largest ℓq margin:
+//
+//	minimise ‖θ‖_q subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
+//
+// At q = 1 and 2 it is the [MinL1Classifier] and the [MinL2Classifier].
+type MinLqClassifier struct{ solution program.NormedSolution }
+
+// NewMinLqClassifier fits the labels y, which are +1 and −1, for q from 1 to +Inf. If no θ
+// separates them, the error is a [*NotSeparableError]. [MinLqLimit] predicts the fit.
+func NewMinLqClassifier(
+	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *MarginOptions,
+) (*MinLqClassifier, error) {
+	s, err := separate(ctx, q, x, y, input.OrZero(o))
+	if err != nil {
+		return nil, err
+	}
+	return &MinLqClassifier{solution: program.NormedSolution{Solution: s, Q: q}}, nil
+}
+
+// Decision returns xᵀθ + Intercept for each row of x.
+func (c *MinLqClassifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
+}
+
+// Predict returns the sign of Decision, with +1 for zero.
+func (c *MinLqClassifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
+	return linear.Signs(c.Decision(x))
+}
+
+// Q returns the order of the norm.
+func (c *MinLqClassifier) Q() float64 { return c.solution.Q }
+
+// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+func (c *MinLqClassifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
+
+// Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
+func (c *MinLqClassifier) Support() []int { return linear.Support(c.solution.Weights) }
+
+// Intercept returns b, which is 0 unless the options asked for it.
+func (c *MinLqClassifier) Intercept() float64 { return c.solution.Intercept }
+
+// Margin returns 1/‖θ‖_q.
+func (c *MinLqClassifier) Margin() float64 { return 1 / c.solution.Norm }
+
+// MarginRows is as [MinL1Classifier.MarginRows].
+func (c *MinLqClassifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
+
+// Dual returns the probability vector η that proves the margin: with q′ = q/(q − 1), no
+// classifier's can exceed ‖Σ ηᵢyᵢxᵢ‖_q′. With an intercept, Σ ηᵢyᵢ = 0.
+func (c *MinLqClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
+
+// Gap returns the relative gap to the bound that Dual proves, on the caller's data.
+func (c *MinLqClassifier) Gap() float64 { return c.solution.Gap }
+
+// Iterations is as [MinL1Classifier.Iterations]. Only q = 1 and 2 have pivots.
+func (c *MinLqClassifier) Iterations() (interior, pivots int) {
+	return c.solution.Interior, c.solution.Pivots
+}
+
 // separate solves for a linear classifier.
-func separate(
-	ctx context.Context, norm program.Norm, x mat.Matrix, y mat.Vector, o MarginOptions,
-) (program.Solution, error) {
-	p, err := newLinearProblem(ctx, norm, x, y, o.Tol)
+func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o MarginOptions) (program.Solution, error) {
+	if err := checkOrder(q, "Cost", o.Cost); err != nil {
+		return program.Solution{}, err
+	}
+	p, err := newLinearProblem(ctx, q, x, y, o.Tol)
 	if err != nil {
 		return program.Solution{}, err
 	}
-	p.Intercept = o.Intercept
+	p.Intercept, p.Cost = o.Intercept, o.Cost
 	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
 		return program.Solution{}, err
 	}
@@ -174,7 +244,7 @@ func separate(
 	return s, err
 }
 
-// A KernelClassifier is the hard-margin support vector machine: the function
+// A KernelClassifier is the support vector machine. Without a Cost, it is the function
 // of least norm in a kernel's Hilbert space with yᵢ·(f(xᵢ) + b) ≥ 1,
 //
 //	f(x) = Σ aᵢ·k(x, xᵢ).
@@ -195,9 +265,9 @@ func NewKernelClassifier(
 	if err != nil {
 		return nil, err
 	}
-	p := program.Problem{Intercept: input.OrZero(o).Intercept}
+	p := program.Problem{Intercept: input.OrZero(o).Intercept, Cost: input.OrZero(o).Cost}
 	p.Tol, err = gapTolerance(input.OrZero(o).Tol)
-	if err != nil {
+	if err := cmp.Or(err, input.NonNegative("Cost", p.Cost)); err != nil {
 		return nil, err
 	}
 	basis, err := kern.NewBasis(ctx, describe(k), "x", x, program.KernelBytes(ctx, n))
@@ -256,7 +326,7 @@ func (c *KernelClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solu
 func (c *KernelClassifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and of the active
-// set that finishes from there.
+// set that finishes from there. Pairwise descent, where it serves, counts as pivots.
 func (c *KernelClassifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }

@@ -96,6 +96,7 @@ func TestRandomRawTables(t *testing.T) {
 		judge judge
 		// The share of ordinary tables that may be refused. The cube of a year is at the
 		// edge of what float64 resolves, and the exponential of a raw column far past it.
+		// So, now and then, is a high power of a timestamp's weight.
 		mayRefuse float64
 	}{
 		{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
@@ -105,6 +106,11 @@ func TestRandomRawTables(t *testing.T) {
 		{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
 		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
 		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},
+		{name: "MinLqInterpolant", judge: judgeMinLqInterpolant, mayRefuse: 5e-3},
+		{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 5e-3},
+		{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 5e-3},
+		{name: "MinLqClassifier, Cost", judge: judgeCost},
+		{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 1},
 		{name: "Boost", judge: judgeBoost},
 	} {
 		t.Run(c.name, func(t *testing.T) {

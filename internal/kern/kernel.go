@@ -111,6 +111,12 @@ func (k Kernel) Check(d int) error {
 // IsStrict reports whether the kernel is known to fit any targets on distinct rows.
 func (k Kernel) IsStrict() bool { return k.Kind.strict != nil && k.Kind.strict(k) }
 
+// IsSemidefinite reports whether the kernel is known to be one. Code and a precomputed
+// matrix may not be, nor a polynomial with a negative coefficient.
+func (k Kernel) IsSemidefinite() bool {
+	return k.Kind.Name != "" && k.Kind != Precomputed && !slices.ContainsFunc(k.Parameters, math.Signbit)
+}
+
 func always(Kernel) bool { return true }
 
 // Rounding returns the typical relative error of the values in a Gram matrix whose

@@ -4,7 +4,9 @@ package linear
 import (
 	"context"
 	"fmt"
+	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
@@ -67,3 +69,21 @@ func Support(weights []float64) (columns []int) {
 	}
 	return columns
 }
+
+// Norm returns ‖v‖_q, for 1 ≤ q ≤ ∞. No power in it overflows.
+func Norm(v []float64, q float64) float64 {
+	if q == 1 || q == 2 {
+		return floats.Norm(v, q)
+	}
+	largest, sum := floats.Norm(v, math.Inf(1)), 0.0
+	if largest == 0 || math.IsInf(q, 1) {
+		return largest
+	}
+	for _, entry := range v {
+		sum += math.Exp(q * math.Log(math.Abs(entry)/largest))
+	}
+	return largest * math.Pow(sum, 1/q)
+}
+
+// Conjugate returns the order of the dual norm, q/(q − 1).
+func Conjugate(q float64) float64 { return 1 + 1/(q-1) }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -51,23 +53,50 @@ func (p Problem) square(ctx context.Context, coef []float64) float64 {
 }
 
 func (p Problem) norm(ctx context.Context, weights []float64) float64 {
-	switch p.Norm {
-	case L1:
-		return floats.Norm(weights, 1)
-	case L2:
-		return floats.Norm(weights, 2)
+	if p.Norm == Kernel {
+		return math.Sqrt(max(p.square(ctx, weights), 0))
 	}
-	return math.Sqrt(p.square(ctx, weights))
+	return linear.Norm(weights, p.order())
 }
 
 // dualNorm returns the dual norm of Zᵀη, and a way to get what rounding η does to it.
 func (p Problem) dualNorm(ctx context.Context, eta []float64) (norm float64, noise func() float64) {
-	weights, order := p.signed(eta), map[Norm]float64{L1: math.Inf(1), L2: 2}[p.Norm]
+	weights, order := p.signed(eta), linear.Conjugate(p.order())
 	if p.Norm == Kernel {
 		return p.norm(ctx, weights), func() float64 { return 0 } // it is in the noise of the rows
 	}
-	noise = func() float64 { return floats.Norm(p.columnNoise(eta), order) }
-	return floats.Norm(qr.Combination(ctx, p.X, weights), order), noise
+	noise = func() float64 { return linear.Norm(p.columnNoise(eta), order) }
+	return linear.Norm(qr.Combination(ctx, p.X, weights), order), noise
+}
+
+// gapOf returns how far a solution is from proved, and +Inf if it is no solution at all.
+func (p Problem) gapOf(ctx context.Context, s Solution) float64 {
+	s.Weights, s.Dual, s.Gap = slices.Clone(s.Weights), slices.Clone(s.Dual), math.Inf(1)
+	switch {
+	case checkFinite(s) != nil:
+	case p.isSoft():
+		_ = p.certifySoft(ctx, &s)
+	case p.Equality:
+		_ = p.checkResidual(ctx, &s)
+		_ = p.checkGap(ctx, &s)
+		s.Gap = max(s.Gap, s.Residual)
+	default:
+		floats.Scale(1/floats.Sum(s.Dual), s.Dual)
+		_ = p.certifyClassifier(ctx, &s, p.rowNoise(ctx, s))
+	}
+	if math.IsNaN(s.Gap) {
+		return math.Inf(1)
+	}
+	return s.Gap
+}
+
+// rowNoise returns the rounding in each row's value.
+func (p Problem) rowNoise(ctx context.Context, s Solution) []float64 {
+	noise := make([]float64, p.X.Rows)
+	for i := 0; i < len(noise) && ctx.Err() == nil; i++ {
+		noise[i] = max(p.rounding, eps) * (simd.AbsDot(s.Weights, p.X.Row(i)) + math.Abs(s.Intercept))
+	}
+	return noise
 }
 
 // columnNoise returns what rounding η does to each entry of Zᵀη.

@@ -14,16 +14,20 @@ import (
 // no θ meets the constraints, α grows without bound along a certificate.
 type interior struct {
 	*newton
-	target, cost []float64
+	target       []float64
 	theta, alpha []float64
 	w            []float64 // the combination of the rows by α
 
-	slack    pairs // Zθ − target, with α; empty for equalities
-	up, down pairs // θ = up − down, with cost − w and cost + w; empty but for L1
+	slack   pairs     // Zθ + hinge − target, with α; empty for equalities
+	hinge   pairs     // with the cost less α; empty without a Cost
+	penalty []float64 // Zθ + penalty·α = target; empty without a Penalty
+	split             // empty for a Euclidean norm
+	borders
 
 	thetaStep, alphaStep, wStep []float64
 	unmet                       float64 // the share that remains of the start's infeasibility
 	steps                       int
+	aimedAt                     point // where the last predictor would have led, with products of zero
 }
 
 // maxSteps is several times the usual count; the exact method takes over there.
@@ -35,19 +39,22 @@ func (p *program) newInterior(rows, cols int) (*interior, error) {
 		return nil, err
 	}
 	m := &interior{
-		newton: system, target: column(p.rows.lines[:rows], low), unmet: 1,
+		newton: system, target: column(p.rows.lines[:rows], low), unmet: 1, borders: borders{kappa: 1},
 		theta: make([]float64, cols), alpha: make([]float64, rows), w: make([]float64, cols),
 		thetaStep: make([]float64, cols), alphaStep: make([]float64, rows), wStep: make([]float64, cols),
 	}
-	if p.Norm == L1 {
+	switch {
+	case !p.hasExactMethod():
+		err = m.startAtCentre()
+	case p.Norm == L1:
 		m.startL1()
-	} else {
+	default:
 		m.slack = newPairs(filled(rows, 1), 1)
 	}
 	if !p.Equality {
 		m.alpha, m.alphaStep = m.slack.dual, m.slack.dualStep
 	}
-	return m, nil
+	return m, err
 }
 
 // startL1 starts far enough out that the constraints are met before the
@@ -112,43 +119,77 @@ func (m *interior) flatness() float64 {
 }
 
 func (m *interior) product(primal, dual float64) float64 {
-	return m.slack.product(primal, dual) + m.up.product(primal, dual) + m.down.product(primal, dual)
+	sum := 0.0
+	for _, p := range m.all() {
+		sum += p.product(primal, dual)
+	}
+	return sum
+}
+
+func (m *interior) all() []pairs { return []pairs{m.slack, m.up, m.down, m.hinge} }
+
+// count is the number of products.
+func (m *interior) count() int { return len(m.slack.aim) + len(m.hinge.aim) + 2*len(m.cost) }
+
+// linearise sets the diagonals of Newton's system, and factorises it.
+func (m *interior) linearise() error {
+	copy(m.e, m.penalty)
+	for i := range m.slack.primal {
+		m.e[i] = m.slack.give(i)
+	}
+	for i := range m.hinge.primal {
+		m.e[i] += m.hinge.give(i)
+	}
+	m.split.linearise(m.d)
+	m.forgiveRounding()
+	m.sizeIntercept()
+	if err := m.factorise(); err != nil {
+		return err
+	}
+	return m.solveBorders()
 }
 
 // advance takes one step, and reports whether it could.
 func (m *interior) advance() (bool, error) {
 	const caution = 0.995 // the share of the way to the boundary that a step may go
-	all := []pairs{m.slack, m.up, m.down}
-	for i, s := range m.slack.primal {
-		m.e[i] = s / m.alpha[i]
-	}
-	for j := range m.cost {
-		m.d[j] = m.up.primal[j]/m.up.dual[j] + m.down.primal[j]/m.down.dual[j]
-	}
-	if err := m.factorise(); err != nil {
+	if err := m.linearise(); err != nil {
 		return false, err
 	}
-	shortfall := tile.MulVec(m.p.ctx, make([]float64, m.z.Rows), m.z, m.theta)
-	floats.SubTo(shortfall, m.target, shortfall)
+	all, shortfall := m.all(), tile.MulVec(m.p.ctx, make([]float64, m.z.Rows), m.z, m.theta)
+	for i, value := range shortfall {
+		shortfall[i] = m.kappa*m.target[i] - value
+	}
+	for i, penalty := range m.penalty {
+		shortfall[i] -= penalty * m.alpha[i]
+	}
 
-	count := 0
+	count := m.count()
 	for _, p := range all {
 		clear(p.aim)
-		count += len(p.aim)
 	}
 	if err := m.direct(shortfall); err != nil {
 		return false, err
 	}
-	now, predicted := m.product(0, 0), m.product(m.room(1))
+	if !m.p.hasExactMethod() {
+		m.aimedAt = m.destination()
+	}
+	primal, dual := m.room(1)
+	now, predicted, share := m.product(0, 0), m.product(primal, dual), 1.0
+	if length := min(primal, dual); length < 0.1 && !m.p.hasExactMethod() {
+		share = length // a step that cannot be taken says little of the curvature
+	}
 	for _, p := range all {
-		p.aimAt(math.Pow(min(predicted/now, 1), 3) * now / float64(count))
+		p.aimAt(math.Pow(min(predicted/now, 1), 3)*now/float64(count), share)
 	}
 	if err := m.direct(shortfall); err != nil {
 		return false, err
 	}
-	primal, dual := m.room(1 / caution)
+	primal, dual = m.room(1 / caution)
 	primal, dual = caution*primal, caution*dual
-	if !(max(primal, dual) > 1e-8) || !(simd.Dot(m.thetaStep, m.thetaStep)+simd.Dot(m.alphaStep, m.alphaStep) < 1e200) {
+	if count == 0 { // the program is linear algebra
+		primal, dual = 1, 1
+	}
+	if !(max(primal, dual) > 1e-8) || !(simd.Dot(m.thetaStep, m.thetaStep)+simd.Dot(m.alphaStep, m.alphaStep) < 1e300) {
 		return false, nil
 	}
 
@@ -161,6 +202,7 @@ func (m *interior) advance() (bool, error) {
 		simd.Axpy(p.primal, p.primalStep, primal)
 		simd.Axpy(p.dual, p.dualStep, dual)
 	}
+	m.kappa += primal * m.kappaStep
 	m.unmet *= 1 - min(primal, dual)
 	return true, nil
 }
@@ -169,37 +211,35 @@ func (m *interior) advance() (bool, error) {
 func (m *interior) direct(shortfall []float64) error {
 	copy(m.alphaStep, shortfall)
 	simd.Axpy(m.alphaStep, m.slack.aim, 1)
-	up, down := m.up, m.down
-	for j, cost := range m.cost { // the steps as they would be if w stood still
-		up.dualStep[j], down.dualStep[j] = cost-m.w[j]-up.dual[j], cost+m.w[j]-down.dual[j]
-	}
-	if m.p.Norm == L1 {
-		up.follow()
-		down.follow()
-		floats.SubTo(m.thetaStep, up.primalStep, down.primalStep)
+	simd.Axpy(m.alphaStep, m.hinge.aim, -1)
+	if m.cost != nil {
+		m.propose(m.thetaStep, m.theta, m.w, m.d)
 	} else {
 		floats.SubTo(m.thetaStep, m.w, m.theta)
-		if last := m.z.Cols - 1; m.p.Intercept {
-			m.thetaStep[last] = m.w[last]
-		}
+	}
+	switch last := m.z.Cols - 1; {
+	case m.hasIntercept:
+		m.thetaStep[last] = 0
+	case m.p.Intercept && m.cost == nil:
+		m.thetaStep[last] = m.w[last]
 	}
 	err := m.solve(m.thetaStep, m.alphaStep, m.wStep)
-	simd.Axpy(up.dualStep, m.wStep[:len(m.cost)], -1)
-	simd.Axpy(down.dualStep, m.wStep[:len(m.cost)], 1)
+	m.meetBorders()
+	floats.ScaleTo(m.hinge.dualStep, -1, m.alphaStep[:len(m.hinge.dual)])
 	m.slack.follow()
-	up.follow()
-	down.follow()
+	m.hinge.follow()
+	m.complete(m.thetaStep, m.wStep)
 	return err
 }
 
-// room returns the longest primal and dual steps. A Euclidean norm ties θ to α,
-// so there they are the same.
+// room returns the longest primal and dual steps. Outside a linear program θ is tied
+// to α, so there they are the same.
 func (m *interior) room(limit float64) (primal, dual float64) {
 	primal, dual = limit, limit
-	for _, p := range []pairs{m.slack, m.up, m.down} {
+	for _, p := range m.all() {
 		primal, dual = room(p.primal, p.primalStep, primal), room(p.dual, p.dualStep, dual)
 	}
-	if m.p.Norm != L1 {
+	if m.p.Norm != L1 || m.penalty != nil {
 		return min(primal, dual), min(primal, dual)
 	}
 	return primal, dual
@@ -214,11 +254,10 @@ func (m *interior) record() {
 		}
 	}
 	for j := range m.cost {
-		larger := m.up
-		if m.theta[j] < 0 {
-			larger = m.down
-		}
-		m.p.cols.lines[j].promise = larger.trend(j)
+		m.p.cols.lines[j].promise = m.split.trend(j, m.theta[j])
+	}
+	for i := range m.hinge.primal {
+		m.p.rows.lines[i].beyond = m.hinge.trend(i) > 0
 	}
 }
 

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,13 +38,7 @@ func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution,
 	if err := b.Gram().Fill(ctx, "Gram matrix", p.X); err != nil {
 		return KernelSolution{}, err
 	}
-	// The dual proves nothing for a matrix that is not semidefinite.
-	factor, err := chol.New(par.Quiet(ctx), tile.NewLower[float64](ctx, n), tile.Held(p.X, true), 0, p.Held)
-	if err != nil && !errors.Is(err, errs.ErrNoConvergence) {
-		return KernelSolution{}, err
-	}
 	k := kernelProblem{Problem: p, basis: b, diagonal: make([]float64, n)}
-	k.clearRank = factor != nil && factor.Rank < n && factor.HasClearRank()
 	for i := range n {
 		k.diagonal[i] = p.X.Row(i)[i]
 	}
@@ -64,11 +59,37 @@ type kernelProblem struct {
 	clearRank bool // the matrix is singular, and its pivots end far above rounding
 }
 
+// factorise refuses a matrix that is not semidefinite, for which the dual proves nothing.
+func (k *kernelProblem) factorise(ctx context.Context) error {
+	n := k.X.Rows
+	factor, err := chol.New(par.Quiet(ctx), tile.NewLower[float64](ctx, n), tile.Held(k.X, true), 0, k.Held)
+	if err != nil && !errors.Is(err, errs.ErrNoConvergence) {
+		return err
+	}
+	k.clearRank = factor != nil && factor.Rank < n && factor.HasClearRank()
+	return nil
+}
+
 func (k kernelProblem) solve(ctx context.Context) (s Solution, err error) {
-	if eta := k.plainCertificate(); eta != nil {
-		return Solution{Infeasible: true, Dual: eta}, nil
+	if !k.basis.Kernel.IsSemidefinite() || !k.isSoft() && !k.basis.Kernel.IsStrict() {
+		if err := k.factorise(ctx); err != nil {
+			return Solution{}, err
+		}
+	}
+	if !k.isSoft() {
+		if eta := k.plainCertificate(); eta != nil {
+			return Solution{Infeasible: true, Dual: eta}, nil
+		}
 	}
 	k.rounding = k.basis.Kernel.Rounding(slices.Max(k.diagonal))
+	if s, ok := k.solveByDescent(ctx); ok || ctx.Err() != nil {
+		return s, ctx.Err()
+	}
+	if k.isSoft() {
+		k.anchor = k.anchors()[0]
+		s, err = k.solveSoft(ctx)
+		return s, cmp.Or(ctx.Err(), err)
+	}
 	features := k.basis.Features()
 	for attempt, anchor := range k.anchors() {
 		k.anchor = anchor

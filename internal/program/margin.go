@@ -21,6 +21,9 @@ func (p Problem) separate(ctx context.Context) (Solution, error) {
 	if !errors.Is(err, errs.ErrNoConvergence) {
 		return s, err
 	}
+	if p.Norm == Lq && !p.careful {
+		return p.separateCarefully(ctx)
+	}
 	// A long row's rounding need not cost the whole margin, if that row alone has room.
 	if noise != nil {
 		raised := p
@@ -42,6 +45,24 @@ func (p Problem) separate(ctx context.Context) (Solution, error) {
 	return Solution{}, err
 }
 
+// separateCarefully first asks the Euclidean program, which has an exact method, whether
+// anything separates the rows: that does not depend on the norm.
+func (p Problem) separateCarefully(ctx context.Context) (Solution, error) {
+	euclidean := p
+	euclidean.Norm, euclidean.Tol = L2, worstGap
+	s, err := euclidean.separate(ctx)
+	if s.Infeasible || err != nil && !errors.Is(err, errs.ErrNoConvergence) {
+		return s, err
+	}
+	p.careful, p.guess = true, simd.Largest(s.Weights)
+	if narrowed, ok := p.narrowed(ctx, s.Weights); ok {
+		if s, _, err := narrowed.classify(ctx); !errors.Is(err, errs.ErrNoConvergence) {
+			return s, err
+		}
+	}
+	return p.separate(ctx)
+}
+
 // classify makes one attempt. If that fails, it still returns the dual, and the
 // rounding in each row's value if it has weights.
 func (p Problem) classify(ctx context.Context) (s Solution, noise []float64, err error) {
@@ -59,10 +80,7 @@ func (p Problem) classify(ctx context.Context) (s Solution, noise []float64, err
 	if err := checkFinite(s); err != nil {
 		return Solution{}, nil, err
 	}
-	noise = make([]float64, p.X.Rows)
-	for i := 0; i < len(noise) && ctx.Err() == nil; i++ {
-		noise[i] = max(p.rounding, eps) * (simd.AbsDot(s.Weights, p.X.Row(i)) + math.Abs(s.Intercept))
-	}
+	noise = p.rowNoise(ctx, s)
 	err = p.certifyClassifier(ctx, &s, noise)
 	return s, noise, err
 }

@@ -1,9 +1,11 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -21,17 +23,24 @@ type newton struct {
 	byRows bool
 	normal tile.Lower[float64]
 	gram   tile.Source // Z·Zᵀ, where D is always the identity
+
+	wide   tile.Dense // of a careful system
+	factor *qr.Factor
 }
 
 func (p *program) newNewton(z tile.Dense) (*newton, error) {
 	// Equalities have no E to invert.
-	s := &newton{p: p, z: z, d: filled(z.Cols, 1), e: make([]float64, z.Rows), byRows: z.Rows <= z.Cols || p.Equality}
+	s := &newton{p: p, z: z, d: filled(z.Cols, 1), e: make([]float64, z.Rows)}
+	s.byRows = z.Rows <= z.Cols || p.Equality && p.Penalty == 0
+	if p.wantsQR(z) {
+		return s, s.prepareQR()
+	}
 	order := z.Cols
 	if s.byRows {
 		order = z.Rows
 	}
 	bytes := tile.LowerBytes(p.ctx, order)
-	keepsGram := s.byRows && p.Norm == L2
+	keepsGram := s.byRows && p.Norm == L2 && p.hasExactMethod()
 	if keepsGram {
 		bytes *= 2
 	}
@@ -51,9 +60,11 @@ func (p *program) newNewton(z tile.Dense) (*newton, error) {
 func (s *newton) factorise() (err error) {
 	ctx, diagonal := s.p.ctx, s.e
 	switch {
+	case s.wide.Rows > 0:
+		return s.factoriseQR()
 	case !s.byRows:
 		err, diagonal = tile.ColNormal(ctx, s.normal, s.z, reciprocals(s.e)), reciprocals(s.d)
-	case s.p.Norm == L1:
+	case s.p.Norm == L1 || s.p.Norm != Kernel && !s.p.hasExactMethod():
 		err = tile.RowNormal(ctx, s.normal, s.z, s.d)
 	default:
 		err = s.gram.FillLower(ctx, "", s.normal)
@@ -72,6 +83,39 @@ func (s *newton) factorise() (err error) {
 
 // solve turns shift into dθ and rest into dα, and sets dw to Zᵀdα.
 func (s *newton) solve(shift, rest, dw []float64) error {
+	if s.p.hasExactMethod() {
+		return s.solveOnce(shift, rest, dw)
+	}
+	// Each normal matrix meets one of the two equations by construction. The other is refined.
+	ctx, firstShift, firstRest, passes := s.p.ctx, slices.Clone(shift), slices.Clone(rest), 1
+	if s.p.careful {
+		passes = 3
+	}
+	err := s.solveOnce(shift, rest, dw)
+	for range passes {
+		more := newResponse(s.z)
+		if s.byRows {
+			for i, value := range tile.MulVec(ctx, more.alpha, s.z, shift) {
+				more.alpha[i] = firstRest[i] - value - s.e[i]*rest[i]
+			}
+		} else {
+			for j, w := range tile.MulVecT(ctx, dw, s.z, rest) {
+				more.theta[j] = firstShift[j] - shift[j] + s.d[j]*w
+			}
+		}
+		err = cmp.Or(err, s.solveOnce(more.theta, more.alpha, more.w))
+		response{theta: shift, alpha: rest, w: dw}.add(1, more)
+	}
+	for j := 0; j < len(dw) && !s.byRows; j++ {
+		dw[j] = (shift[j] - firstShift[j]) / s.d[j]
+	}
+	return err
+}
+
+func (s *newton) solveOnce(shift, rest, dw []float64) error {
+	if s.wide.Rows > 0 {
+		return s.solveByQR(shift, rest, dw)
+	}
 	ctx, scratch := s.p.ctx, make([]float64, s.z.Rows)
 	if s.byRows {
 		simd.Axpy(rest, tile.MulVec(ctx, scratch, s.z, shift), -1)

@@ -10,6 +10,8 @@ type pairs struct {
 	// aim is what the linearised step adds to each primal, over and above
 	// −primal − primal/dual·dualStep.
 	aim []float64
+	// bend, if set, is how fast each dual must rise with its primal, beyond dualStep.
+	bend []float64
 }
 
 // newPairs starts with every product equal to mu.
@@ -28,10 +30,10 @@ func newPairs(dual []float64, mu float64) pairs {
 	return p
 }
 
-// aimAt aims the products at mu, allowing for the second-order term of the last step.
-func (p pairs) aimAt(mu float64) {
+// aimAt aims the products at mu, allowing for a share of the last step's second-order term.
+func (p pairs) aimAt(mu, share float64) {
 	for i, v := range p.dual {
-		p.aim[i] = (mu - p.primalStep[i]*p.dualStep[i]) / v
+		p.aim[i] = (mu - share*p.primalStep[i]*p.dualStep[i]) / v
 	}
 }
 
@@ -40,6 +42,17 @@ func (p pairs) follow() {
 	for i, v := range p.primal {
 		p.primalStep[i] = p.aim[i] - v - v/p.dual[i]*p.dualStep[i]
 	}
+	for i, bend := range p.bend {
+		p.primalStep[i] /= 1 + p.primal[i]/p.dual[i]*bend
+	}
+}
+
+// give is how far a primal moves in follow, for each unit that its dual step falls.
+func (p pairs) give(i int) float64 {
+	if p.bend == nil {
+		return p.primal[i] / p.dual[i]
+	}
+	return 1 / (p.dual[i]/p.primal[i] + p.bend[i])
 }
 
 // product returns the sum of the products after steps of the given lengths.

@@ -14,11 +14,8 @@ import (
 
 // interpolate solves for y itself, or else for its nearest combination of the columns.
 func (p Problem) interpolate(ctx context.Context) (Solution, error) {
-	if simd.Largest(p.Y) == 0 {
-		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows)}, nil
-	}
 	s, err := p.pursue(ctx, p, nil)
-	if errors.Is(err, errs.ErrNotInterpolable) {
+	if errors.Is(err, errs.ErrNotInterpolable) || !p.hasExactMethod() && errors.Is(err, errs.ErrNoConvergence) {
 		return p.interpolateNearest(ctx)
 	}
 	return s, err
@@ -33,7 +30,7 @@ func (p Problem) pursue(
 	if err == nil && s.Infeasible {
 		err = errs.Imprecise("the rows of x are too nearly dependent; standardise its columns")
 	}
-	if err == nil && adapt != nil {
+	if err == nil && adapt != nil && (p.hasExactMethod() || p.gapOf(ctx, s) > 4*standIn.gapOf(ctx, s)) {
 		s.Dual, err = adapt(s.Dual)
 	}
 	if err == nil {
@@ -43,7 +40,7 @@ func (p Problem) pursue(
 		return Solution{}, err
 	}
 	err = p.checkGap(ctx, &s)
-	if err != nil && standIn.costs == nil {
+	if err != nil && p.Norm == L1 && standIn.costs == nil {
 		return p.pursue(ctx, standIn.discounted(s.Dual, 1), adapt)
 	}
 	return s, err
@@ -59,13 +56,14 @@ func (p Problem) interpolateNearest(ctx context.Context) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	var rounding float64 // of the last projection
+	var rounding float64  // of the last projection
+	var weights []float64 // that make it
 	project := func(v []float64) ([]float64, error) {
 		fit, err := factor.Fit(ctx, v, p.Tol)
 		if err != nil {
 			return nil, err
 		}
-		rounding = fit.Error
+		rounding, weights = fit.Error, fit.Coef
 		return floats.SubTo(fit.Rest, v, fit.Rest), nil
 	}
 	nearest := p
@@ -74,16 +72,24 @@ func (p Problem) interpolateNearest(ctx context.Context) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
+	if !p.hasExactMethod() {
+		nearest.careful, nearest.guess = true, simd.Largest(weights)
+	}
 	if factor.Rank() < p.X.Rows && floats.Distance(nearest.Y, p.Y, 2) > p.Tol*floats.Norm(p.Y, 2)+4*rounding {
 		return Solution{Infeasible: true}, nil
 	}
 	if simd.Largest(nearest.Y) == 0 {
 		return Solution{Weights: make([]float64, p.X.Cols), Dual: make([]float64, p.X.Rows), Residual: 1}, nil
 	}
-	if factor.Rank() == p.X.Rows {
-		return p.pursue(ctx, nearest, nil)
-	}
 	// Within the span of the columns, the dual proves the same of y as of its projection.
+	if factor.Rank() == p.X.Rows {
+		project = nil
+	}
+	if narrowed, ok := nearest.narrowed(ctx, weights); ok {
+		if s, err := p.pursue(ctx, narrowed, project); !errors.Is(err, errs.ErrNoConvergence) {
+			return s, err
+		}
+	}
 	return p.pursue(ctx, nearest, project)
 }
 
@@ -92,9 +98,7 @@ func (p Problem) checkResidual(ctx context.Context, s *Solution) error {
 		return err
 	}
 	rest := make([]float64, p.X.Rows)
-	if _, err := qr.Residual(ctx, rest, p.X, s.Weights, p.Y); err != nil {
-		return err
-	}
+	p.residual(ctx, rest, *s)
 	s.Norm, s.Residual = p.norm(ctx, s.Weights), floats.Norm(rest, 2)/floats.Norm(p.Y, 2)
 	if !(s.Residual <= p.Tol) {
 		return errs.Imprecise("rounding leaves a residual of %.3g, above Tol = %g; "+
@@ -109,5 +113,10 @@ func (p Problem) checkGap(ctx context.Context, s *Solution) error {
 	floats.Scale(1/bound, s.Dual)
 	bound, noise := p.dualNorm(ctx, s.Dual) // again, since the scaling rounds
 	s.Gap = math.Abs(1 + simd.Remainder(0, p.Y, s.Dual)/bound/s.Norm)
-	return p.acceptGap(s.Gap, noise)
+	if !p.Intercept {
+		return p.acceptGap(s.Gap, noise)
+	}
+	leverage := math.Abs(s.Intercept) / bound / s.Norm
+	s.Gap += leverage * math.Abs(simd.Remainder(0, s.Dual, filled(len(s.Dual), 1)))
+	return p.acceptGap(s.Gap, func() float64 { return noise() + eps*leverage*floats.Norm(s.Dual, 1) })
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -25,6 +26,7 @@ type program struct {
 	rows, cols family
 	centre     []float64 // taken from the rows of X, and made up by the intercept
 	unit       float64   // of the targets
+	worth      float64   // the Problem's ‖θ‖^q, over this one's
 
 	infeasible       bool // the rows' multipliers are then the certificate
 	interior, pivots int
@@ -53,6 +55,7 @@ type line struct {
 	low, high            float64
 	multiplier, activity float64
 	promise              float64 // positive if the interior point expects it at a bound
+	beyond               bool    // it expects a row to pay its Cost
 	standing
 }
 
@@ -147,7 +150,7 @@ func (p *program) fillRows(levelling, scales []float64) (longest float64) {
 		} else {
 			longest = max(longest, simd.Dot(row, row))
 		}
-		if p.Norm != L2 || !p.Intercept { // whose Euclidean column outweighs any row
+		if p.Norm == L1 || p.Norm == Kernel || !p.Intercept { // or else the intercept's column outweighs any row
 			scale = reciprocal(size)
 		}
 		if !p.Equality {
@@ -185,7 +188,7 @@ func (p *program) addIntercept(longest float64) {
 	}
 }
 
-// setBounds scales the targets, and the costs, to at most one.
+// setBounds scales the costs to at most one; and the targets too, or else the guessed weights.
 func (p *program) setBounds() {
 	var target, cost float64
 	for i := range p.rows.lines {
@@ -196,7 +199,16 @@ func (p *program) setBounds() {
 		}
 		target = max(target, math.Abs(row.low))
 	}
-	p.unit = reciprocal(target)
+	weights := p.cols.lines[:p.X.Cols]
+	for _, col := range weights {
+		if col.size > 0 {
+			cost = max(cost, col.scale)
+		}
+	}
+	cost, p.unit = cmp.Or(cost, weights[0].scale), reciprocal(target)
+	if p.guess > 0 {
+		p.unit = reciprocal(p.guess / cost)
+	}
 	for i := range p.rows.lines {
 		row := &p.rows.lines[i]
 		row.low *= p.unit
@@ -205,11 +217,9 @@ func (p *program) setBounds() {
 			row.high = row.low
 		}
 	}
-	weights := p.cols.lines[:p.X.Cols]
-	for _, col := range weights {
-		if col.size > 0 {
-			cost = max(cost, col.scale)
-		}
+	p.worth = math.Pow(cost/p.unit, p.order())
+	if p.Norm == Kernel {
+		p.worth = cost / p.unit / p.unit
 	}
 	for j := range weights {
 		col := &weights[j]
@@ -224,8 +234,7 @@ func (p *program) setBounds() {
 	}
 }
 
-// unscale returns the multipliers as the Problem's weights and dual, and puts a
-// Gram matrix back as it was.
+// unscale returns the multipliers as the Problem's weights and dual.
 func (p *program) unscale() Solution {
 	d := p.X.Cols
 	s := Solution{Infeasible: p.infeasible, Dual: make([]float64, p.X.Rows), Interior: p.interior, Pivots: p.pivots}
@@ -237,16 +246,27 @@ func (p *program) unscale() Solution {
 	if p.Intercept {
 		s.Intercept -= simd.Dot(p.centre, s.Weights)
 	}
-	places := make([]int, p.X.Rows)
-	for i, row := range p.rows.lines {
-		s.Dual[row.index], places[row.index] = row.multiplier*math.Abs(row.scale), i
-	}
-	if p.Norm == Kernel {
-		p.bringForward(&p.rows, places)
-		for i, row := range p.rows.lines {
-			floats.Scale(1/row.scale, p.X.Row(i))
-			floats.Scale(1/p.cols.lines[0].scale, p.X.Row(i))
+	for _, row := range p.rows.lines {
+		s.Dual[row.index] = row.multiplier * math.Abs(row.scale)
+		if p.isSoft() {
+			s.Dual[row.index] *= p.unit * p.worth
 		}
 	}
 	return s
+}
+
+// restoreGram puts a Gram matrix back as it was.
+func (p *program) restoreGram() {
+	if p.Norm != Kernel {
+		return
+	}
+	places := make([]int, p.X.Rows)
+	for i, row := range p.rows.lines {
+		places[row.index] = i
+	}
+	p.bringForward(&p.rows, places)
+	for i, row := range p.rows.lines {
+		floats.Scale(1/row.scale, p.X.Row(i))
+		floats.Scale(1/p.cols.lines[0].scale, p.X.Row(i))
+	}
 }

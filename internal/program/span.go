@@ -2,12 +2,10 @@ package program
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -19,7 +17,7 @@ import (
 // that differ only in their smallest columns cannot be added without it.
 type span struct {
 	*program
-	l [][]float64
+	l triangle
 	q tile.Dense // with room for one more row; empty while implicit
 }
 
@@ -29,30 +27,13 @@ type point struct{ theta, alpha []float64 }
 // newSpan spans the first rows, but for those that a factorisation of their
 // inner products cannot tell from dependent ones.
 func (p *program) newSpan(count int) (*span, error) {
-	const independent = 1e-8
 	most := float64(min(p.z.Rows, p.z.Cols))
 	if err := p.claim(tile.LowerBytes(p.ctx, count) + 4*most*most); err != nil {
 		return nil, err
 	}
-	l := tile.NewLower[float64](p.ctx, count)
-	if err := p.gram(count).FillLower(p.ctx, "", l); err != nil {
-		return nil, err
-	}
-	dropped, err := chol.Dropping(p.ctx, l, independent)
-	s := &span{program: p}
-	var kept []int
-	for i := 0; i < count && len(kept) < p.z.Cols && p.ctx.Err() == nil; i++ {
-		if !dropped[i] {
-			kept = append(kept, i)
-			row := make([]float64, len(kept))
-			for j, from := range kept {
-				row[j] = *l.At(i, from)
-			}
-			s.l = append(s.l, row)
-		}
-	}
+	l, kept, err := newTriangle(p.ctx, p.gram(count), p.z.Cols)
 	p.bringForward(&p.rows, kept)
-	return s, err
+	return &span{program: p, l: l}, err
 }
 
 func (s *span) size() int { return len(s.l) }
@@ -96,7 +77,7 @@ func (s *span) reach(at point, wanted []float64) []float64 {
 		} else {
 			floats.Scale(-1, tile.MulVec(s.ctx, step, rows, at.theta))
 			simd.Axpy(step, wanted, 1)
-			s.forward(step)
+			s.l.forward(step)
 		}
 		size := floats.Norm(step, 2)
 		if !(size < last/2) {
@@ -107,28 +88,13 @@ func (s *span) reach(at point, wanted []float64) []float64 {
 		if s.explicit() {
 			floats.Add(at.theta, tile.MulVecT(s.ctx, change, q, step))
 		}
-		s.backward(step)
+		s.l.backward(step)
 		simd.Axpy(at.alpha, step, 1)
 		if !s.explicit() {
 			floats.Add(at.theta, s.combine(change, rows, step))
 		}
 	}
 	return total
-}
-
-// forward replaces x by L⁻¹x.
-func (s *span) forward(x []float64) {
-	for i, row := range s.l {
-		x[i] = (x[i] - simd.Dot(row[:i], x)) / row[i]
-	}
-}
-
-// backward replaces x by L⁻ᵀx.
-func (s *span) backward(x []float64) {
-	for i, row := range slices.Backward(s.l) {
-		x[i] /= row[i]
-		simd.Axpy(x, row[:i], -x[i])
-	}
 }
 
 // add takes in the next row of Z, given the move that made it orthogonal to the
@@ -141,22 +107,11 @@ func (s *span) add(move, rest []float64, length float64) {
 	s.l = append(s.l, append(move, length))
 }
 
-// remove takes a row out of L. Each later row is then one too long, until
-// rotations of neighbouring columns fold that entry in.
+// remove takes a row out of L, and keeps Q in step.
 func (s *span) remove(at int) {
-	s.l = slices.Delete(s.l, at, at+1)
-	var cosines, sines []float64
-	for i := at; i < s.size(); i++ {
-		row := s.l[i]
-		for j, c := range cosines {
-			left, right := row[at+j], row[at+j+1]
-			row[at+j], row[at+j+1] = c*left+sines[j]*right, c*right-sines[j]*left
-		}
-		length := math.Hypot(row[i], row[i+1])
-		cosine, sine := row[i]/length, row[i+1]/length
-		cosines, sines, s.l[i] = append(cosines, cosine), append(sines, sine), append(row[:i], length)
+	s.l.remove(at, func(i int, cosine, sine float64) {
 		if s.explicit() {
 			gonum.Implementation{}.Drot(s.q.Cols, s.q.Row(i), 1, s.q.Row(i+1), 1, cosine, sine)
 		}
-	}
+	})
 }

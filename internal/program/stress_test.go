@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -68,7 +69,8 @@ func randomProblem(seed int, kind Problem) (Problem, string) {
 	design, n := designs[seed%len(designs)], 2+rng.IntN([]int{12, 60, 250}[rng.IntN(3)])
 	d := 1 + int(float64(n)*[]float64{0.1, 0.35 + 0.3*rng.Float64(), 1, 3}[rng.IntN(4)])
 	p := kind
-	p.X, p.Y, p.Tol, p.Intercept = tile.New[float64](n, d), make([]float64, n), 1e-9, !p.Equality && rng.IntN(2) == 0
+	p.X, p.Y, p.Tol = tile.New[float64](n, d), make([]float64, n), 1e-9
+	p.Intercept = (!p.Equality || kind.Intercept) && rng.IntN(2) == 0
 	design.draw(rng, p.X)
 	noise := float64(rng.IntN(2))
 	for i := range p.Y {
@@ -80,30 +82,46 @@ func randomProblem(seed int, kind Problem) (Problem, string) {
 	if p.Intercept || p.Equality && p.Y[0] == 0 {
 		p.Y[0], p.Y[1] = 1, -1
 	}
-	return p, fmt.Sprintf("seed %d, %s, %d×%d, intercept %t", seed, design.name, n, d, p.Intercept)
+	price := math.Pow(10, 4*rng.Float64()-2)
+	p.Cost, p.Penalty = p.Cost*price, p.Penalty*price
+	return p, fmt.Sprintf("seed %d, %s, %d×%d, intercept %t, price %.2g", seed, design.name, n, d, p.Intercept, price)
 }
 
 // Solve checks each answer against its certificate, so it is enough that it
 // returns one. Package apitest's tests check that check.
 func TestRandomProblemsAreAllDecided(t *testing.T) {
-	for name, kind := range map[string]Problem{
-		"L1": {Norm: L1}, "L2": {Norm: L2}, "pursuit": {Norm: L1, Equality: true},
-	} {
+	kinds := map[string]Problem{}
+	for _, q := range []float64{1, 1.01, 1.5, 2, 4, 10, math.Inf(1)} {
+		kinds[fmt.Sprint("margin ", q)] = Problem{Norm: NormOf(q), Q: q}
+		kinds[fmt.Sprint("pursuit ", q)] = Problem{Norm: NormOf(q), Q: q, Equality: true, Intercept: true}
+		if q <= 10 {
+			kinds[fmt.Sprint("cost ", q)] = Problem{Norm: NormOf(q), Q: q, Cost: 1}
+			kinds[fmt.Sprint("penalty ", q)] = Problem{Norm: NormOf(q), Q: q, Equality: true, Intercept: true, Penalty: 1}
+		}
+	}
+	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
-			infeasible, interior, pivots := 0, 0, 0
-			for seed := range *problems {
+			t.Parallel()
+			count, infeasible, interior, pivots, refused := *problems, 0, 0, 0, 0
+			if !kind.hasExactMethod() { // there are twenty such kinds
+				count /= 3
+			}
+			for seed := range count {
 				p, what := randomProblem(seed, kind)
 				s, err := Solve(context.Background(), p)
-				if err != nil {
+				// A high power of a tiny weight can be less than the rounding of the loss.
+				if errors.Is(err, errs.ErrNoConvergence) && kind.Q > 2 && refused < count/50 {
+					refused++
+				} else if err != nil {
 					t.Errorf("%s: %v", what, err)
 				}
 				if interior, pivots = interior+s.Interior, pivots+s.Pivots; s.Infeasible {
 					infeasible++
 				}
 			}
-			t.Logf("%d of %d infeasible, in %d interior steps and %d pivots", infeasible, *problems, interior, pivots)
-			if infeasible < *problems/10 || infeasible > *problems*9/10 {
-				t.Errorf("%d of %d problems are infeasible, which tests only one side", infeasible, *problems)
+			t.Logf("%d of %d infeasible, in %d interior steps and %d pivots", infeasible, count, interior, pivots)
+			if !kind.isSoft() && (infeasible < count/10 || infeasible > count*9/10) {
+				t.Errorf("%d of %d problems are infeasible, which tests only one side", infeasible, count)
 			}
 		})
 	}

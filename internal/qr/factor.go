@@ -145,6 +145,14 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 // combination of the others, whatever their units.
 func (f *Factor) Rank() int { return f.rank }
 
+// Independent returns such columns, in the order of the pivots.
+func (f *Factor) Independent() (columns []int) {
+	for _, c := range f.columns[:f.rank] {
+		columns = append(columns, c.index)
+	}
+	return columns
+}
+
 // sensitivity is the factor by which a change of the columns, relative to each,
 // turns the space that they span. Damping hides the directions that turn most.
 func (f *Factor) sensitivity() (worst float64) {

@@ -34,7 +34,7 @@ const NoWorseThanZero = 1 + 1e-9
 // Fit returns a solution whose fitted values are right to a thousandth of y, or to tol.
 func (f *Factor) Fit(ctx context.Context, y []float64, tol float64) (Solution, error) {
 	const usable = 1e-3
-	s, err := f.refined(ctx, y)
+	s, err := f.Refined(ctx, y)
 	if err != nil {
 		return Solution{}, err
 	}
@@ -52,8 +52,8 @@ func (f *Factor) Fit(ctx context.Context, y []float64, tol float64) (Solution, e
 	return s, nil
 }
 
-// refined solves for y, and improves the solution on X itself until that stops paying.
-func (f *Factor) refined(ctx context.Context, y []float64) (Solution, error) {
+// Refined is Fit with no promise. It improves the solution on X itself until that stops paying.
+func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 	const passes = 10
 	s := Solution{Coef: make([]float64, f.X.Cols), Rest: slices.Clone(y), z: make([]float64, f.rank)}
 	var rounding float64

@@ -9,9 +9,11 @@ import "github.com/minnorm/minnorm/internal/wire"
 var (
 	kernelInterpolant = wire.Format{Kind: "KernelInterpolant", Version: 2}
 	kernelClassifier  = wire.Format{Kind: "KernelClassifier", Version: 1}
-	minL1Interpolant  = wire.Format{Kind: "MinL1Interpolant", Version: 1}
+	minL1Interpolant  = wire.Format{Kind: "MinL1Interpolant", Version: 2}
 	minL2Interpolant  = wire.Format{Kind: "MinL2Interpolant", Version: 1}
 	minL1Classifier   = wire.Format{Kind: "MinL1Classifier", Version: 1}
 	minL2Classifier   = wire.Format{Kind: "MinL2Classifier", Version: 1}
+	minLqInterpolant  = wire.Format{Kind: "MinLqInterpolant", Version: 1}
+	minLqClassifier   = wire.Format{Kind: "MinLqClassifier", Version: 1}
 	simulation        = wire.Format{Kind: "minnorm.Simulation", Version: 1}
 )

@@ -1,6 +1,9 @@
 package saved
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/wire"
@@ -31,18 +34,78 @@ func linearClassifier(format wire.Format) Model[program.Solution] {
 var MinL1Interpolant = Model[program.Solution]{
 	format: minL1Interpolant,
 	isZero: hasNoWeights,
+	version: func(s program.Solution) int {
+		if s.Intercept == 0 {
+			return 1
+		}
+		return 2
+	},
 	write: func(w *wire.Writer, s program.Solution) error {
-		w.Floats(s.Weights)
-		w.Float(s.Residual)
-		writeOptimum(w, s)
+		writePursuit(w, s)
+		if s.Intercept != 0 {
+			w.Float(s.Intercept)
+		}
 		return nil
 	},
-	read: func(r *wire.Reader) (s program.Solution) {
-		s.Weights = readWeights(r)
-		s.Residual = r.Size()
-		readOptimum(r, &s)
+	read: func(r *wire.Reader) program.Solution {
+		s := readPursuit(r)
+		if r.Version >= 2 {
+			s.Intercept = r.Float()
+		}
 		return s
 	},
+}
+
+var MinLqClassifier = normed(minLqClassifier, MinL1Classifier.write, MinL1Classifier.read)
+
+var MinLqInterpolant = normed(minLqInterpolant,
+	func(w *wire.Writer, s program.Solution) error {
+		writePursuit(w, s)
+		w.Float(s.Intercept)
+		return nil
+	},
+	func(r *wire.Reader) program.Solution {
+		s := readPursuit(r)
+		s.Intercept = r.Float()
+		return s
+	},
+)
+
+// normed puts q before a solution's fields. Saved numbers are finite, so 0 stands for ∞.
+func normed(
+	format wire.Format, write func(*wire.Writer, program.Solution) error, read func(*wire.Reader) program.Solution,
+) Model[program.NormedSolution] {
+	return Model[program.NormedSolution]{
+		format: format,
+		isZero: func(s program.NormedSolution) bool { return s.Weights == nil },
+		write: func(w *wire.Writer, s program.NormedSolution) error {
+			if math.IsInf(s.Q, 1) {
+				s.Q = 0
+			}
+			w.Float(s.Q)
+			return write(w, s.Solution)
+		},
+		read: func(r *wire.Reader) program.NormedSolution {
+			q := cmp.Or(r.Size(), math.Inf(1))
+			if q < 1 {
+				r.Fail("q is %v", q)
+			}
+			return program.NormedSolution{Q: q, Solution: read(r)}
+		},
+	}
+}
+
+func writePursuit(w *wire.Writer, s program.Solution) {
+	w.Floats(s.Weights)
+	w.Float(s.Residual)
+	writeOptimum(w, s)
+}
+
+func readPursuit(r *wire.Reader) (s program.Solution) {
+	s.Weights = readWeights(r)
+	s.Residual = r.Size()
+	readOptimum(r, &s)
+	return s
 }
 
 var MinL2Interpolant = Model[ridge.LinearFit]{

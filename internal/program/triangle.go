@@ -1,0 +1,70 @@
+package program
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A triangle is a Cholesky factor L that gains and loses a row at a time.
+type triangle [][]float64
+
+// newTriangle factorises a Gram matrix on at most so many of its rows, and returns those.
+// It leaves out any that it cannot tell from dependent ones.
+func newTriangle(ctx context.Context, gram tile.Source, most int) (t triangle, kept []int, err error) {
+	const independent = 1e-8
+	l := tile.NewLower[float64](ctx, gram.Rows)
+	if err := gram.FillLower(ctx, "", l); err != nil {
+		return nil, nil, err
+	}
+	dropped, err := chol.Dropping(ctx, l, independent)
+	for i := 0; i < gram.Rows && len(kept) < most && ctx.Err() == nil; i++ {
+		if !dropped[i] {
+			kept = append(kept, i)
+			row := make([]float64, len(kept))
+			for j, from := range kept {
+				row[j] = *l.At(i, from)
+			}
+			t = append(t, row)
+		}
+	}
+	return t, kept, err
+}
+
+// forward replaces x by L⁻¹x.
+func (t triangle) forward(x []float64) {
+	for i, row := range t {
+		x[i] = (x[i] - simd.Dot(row[:i], x)) / row[i]
+	}
+}
+
+// backward replaces x by L⁻ᵀx.
+func (t triangle) backward(x []float64) {
+	for i, row := range slices.Backward(t) {
+		x[i] /= row[i]
+		simd.Axpy(x, row[:i], -x[i])
+	}
+}
+
+// remove takes a row out. Each later row is then one too long, until a rotation of
+// neighbouring columns, which it reports, folds that entry in.
+func (t *triangle) remove(at int, rotated func(i int, cosine, sine float64)) {
+	*t = slices.Delete(*t, at, at+1)
+	var cosines, sines []float64
+	for i := at; i < len(*t); i++ {
+		row := (*t)[i]
+		carried := row[at]
+		for j, c := range cosines {
+			right := row[at+j+1]
+			row[at+j], carried = c*carried+sines[j]*right, c*right-sines[j]*carried
+		}
+		length := math.Hypot(carried, row[i+1])
+		cosine, sine := carried/length, row[i+1]/length
+		cosines, sines, (*t)[i] = append(cosines, cosine), append(sines, sine), append(row[:i], length)
+		rotated(i, cosine, sine)
+	}
+}
