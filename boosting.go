@@ -37,12 +37,22 @@ type BoostOptions struct {
 	Shrinkage float64
 	// MaxRounds limits each Run; 0 means a million.
 	MaxRounds int
+	// Q makes each round a step of steepest descent in the ℓq norm, up to +Inf; 0 means 1.
+	// Any other needs EdgeStep and a stored matrix. With v = Σ ηᵢyᵢxᵢ and q′ = q/(q − 1),
+	// the edge is ‖v‖_q′, M is maxᵢ‖xᵢ‖_q′, and θ moves along sign(v)·|v|^(q′−1): the
+	// gradient at 2, and its sign at +Inf. Margins and guarantees are then in that norm.
+	Q float64
 }
 
 func (o *BoostOptions) resolve() (BoostOptions, error) {
 	r := input.OrZero(o)
 	r.Shrinkage, r.MaxRounds = cmp.Or(r.Shrinkage, 1), cmp.Or(r.MaxRounds, 1_000_000)
+	r.Q = cmp.Or(r.Q, 1)
 	switch {
+	case !(r.Q >= 1):
+		return r, fmt.Errorf("%w: Q is %v; it must be from 1 to +Inf", ErrArgument, r.Q)
+	case r.Q != 1 && r.Rule != EdgeStep:
+		return r, fmt.Errorf("%w: Q is %v, which needs EdgeStep as the Rule", ErrArgument, r.Q)
 	case r.Rule < EdgeStep || r.Rule > FixedStep:
 		return r, fmt.Errorf("%w: Rule is %d; use EdgeStep, AdaBoostStep or FixedStep", ErrArgument, r.Rule)
 	case r.MaxRounds < 0:
@@ -89,7 +99,8 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	if err := input.CheckLabels(labels, false); err != nil {
 		return nil, err
 	}
-	state, err := boost.New(rows, labels, stepRules[options.Rule], options.Shrinkage)
+	how := boost.Options{Rule: stepRules[options.Rule], Shrinkage: options.Shrinkage, Q: options.Q}
+	state, err := boost.New(rows, labels, how)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +165,7 @@ func (b *Boost) Weights() *mat.VecDense { return input.CopyVector(b.state.Weight
 // Support returns the features in use: the columns whose weight is not zero.
 func (b *Boost) Support() []int { return b.state.Support() }
 
-// Margin returns minᵢ yᵢ·xᵢᵀθ/‖θ‖₁, or 0 while θ = 0.
+// Margin returns minᵢ yᵢ·xᵢᵀθ/‖θ‖₁, or 0 while θ = 0. A Q sets another norm.
 func (b *Boost) Margin() float64 { return b.state.Margin() }
 
 // MarginBound returns the least edge so far, which no θ's margin can exceed. It
@@ -179,7 +190,7 @@ func (b *Boost) TrainingErrors() int { return b.state.Errors() }
 func (b *Boost) Loss() float64 { return b.state.Loss() }
 
 // RoundsToInterpolate returns the rounds within which EdgeStep is sure to leave
-// no training error, if the data have the given L1 margin κ:
+// no training error, if the data have the given margin κ:
 //
 //	2M²·log(n·e/0.99)/(Shrinkage·κ²).
 //

@@ -21,7 +21,7 @@ import (
 )
 
 // A ClassificationModel draws x ~ N(0, Λ) with a diagonal Λ, and the label +1
-// with probability Link(xᵀθ*).
+// with probability Link(xᵀθ*). Or it is a Mixture of two such clouds.
 type ClassificationModel struct {
 	// Link is any function into [0, 1], with jumps or without; nil means
 	// [LogisticLink]. It may be called concurrently.
@@ -33,6 +33,15 @@ type ClassificationModel struct {
 	// Law makes Sample draw x = √Λ·z with z from it, to test whether the limits
 	// are universal; nil means [GaussianLaw]. The theory ignores it.
 	Law Law
+	// Mixture takes the place of Link: x = ±θ* + N(0, Λ) at even odds, and the label is
+	// that sign. Then θ*ⱼ = Rho·wⱼ·√(λⱼ/p), so Rho is √(θ*ᵀΛ⁻¹θ*), and the best weights
+	// are Λ⁻¹θ*. Those stand for θ* in cosines, and in [NewClassificationModel].
+	Mixture bool
+	// Flip is the share of a mixture's labels that are flipped, in test data too.
+	Flip float64
+	// Intercept makes the threshold, F and the limits those of a classifier with a free
+	// intercept, which matters if Link favours one label. Sample ignores it.
+	Intercept bool
 }
 
 // An Atom is a share of the coordinates that have the same variance λ and the
@@ -104,41 +113,46 @@ func readSpectrum(variances, theta mat.Vector) (lambda, coef []float64, err erro
 }
 
 // BayesError returns the best possible test error, E[min(f, 1 − f)] for
-// f = Link(xᵀθ*).
+// f = P(y = +1 | x).
 func (m ClassificationModel) BayesError() (float64, error) {
+	m.Intercept = false // the best classifier is free in any case
 	if _, _, err := m.prepare(); err != nil {
 		return 0, err
 	}
-	return m.link().BayesError()
+	return m.labels().BayesError()
 }
 
-func (m ClassificationModel) link() fixedpoint.Link {
+func (m ClassificationModel) labels() fixedpoint.Model {
 	if m.Link == nil {
-		return fixedpoint.Link{F: LogisticLink, Rho: m.Rho}
+		m.Link = LogisticLink
 	}
-	return fixedpoint.Link{F: m.Link, Rho: m.Rho}
+	return fixedpoint.Model{F: m.Link, Rho: m.Rho, Mixture: m.Mixture, Flip: m.Flip, Intercept: m.Intercept}
 }
 
 // prepare checks the model, and returns its two laws.
 func (m ClassificationModel) prepare() (fixedpoint.Labels, []fixedpoint.Atom, error) {
-	atoms, err := m.atoms()
-	if err != nil {
-		return fixedpoint.Labels{}, nil, err
+	atoms, err := readAtoms(m.Spectrum)
+	err = cmp.Or(err, input.NonNegative("Rho", m.Rho), input.InRange("Flip", m.Flip, 0, 1))
+	switch {
+	case err != nil:
+	case m.Mixture && m.Link != nil:
+		err = fmt.Errorf("%w: a Mixture has no Link; leave it nil, and set Flip for noisy labels", ErrArgument)
+	case !m.Mixture && m.Flip != 0:
+		err = fmt.Errorf("%w: Flip is for a Mixture; set that, or use FlippedLink", ErrArgument)
+	default:
+		labels, err := m.labels().Labels()
+		return labels, atoms, err
 	}
-	if err := input.NonNegative("Rho", m.Rho); err != nil {
-		return fixedpoint.Labels{}, nil, err
-	}
-	labels, err := m.link().Labels()
-	return labels, atoms, err
+	return fixedpoint.Labels{}, nil, err
 }
 
-// atoms returns the atoms that have mass, normalised.
-func (m ClassificationModel) atoms() ([]fixedpoint.Atom, error) {
-	if len(m.Spectrum) == 0 {
+// readAtoms returns the atoms that have mass, normalised.
+func readAtoms(spectrum []Atom) ([]fixedpoint.Atom, error) {
+	if len(spectrum) == 0 {
 		return []fixedpoint.Atom{{Variance: 1, Signal: 1, Mass: 1}}, nil
 	}
 	var atoms []fixedpoint.Atom
-	for i, a := range m.Spectrum {
+	for i, a := range spectrum {
 		err := cmp.Or(input.Positive("Variance", a.Variance), input.Finite("Signal", a.Signal),
 			input.NonNegative("Mass", a.Mass))
 		if err != nil {
@@ -157,6 +171,8 @@ func (m ClassificationModel) atoms() ([]fixedpoint.Atom, error) {
 
 // layout checks the model, and lays it out on p coordinates.
 func (m ClassificationModel) layout(p int) (sample.Layout, error) {
+	labels := m.labels()
+	m.Intercept = false // which would refuse a link that gives one label
 	_, atoms, err := m.prepare()
 	if err != nil {
 		return sample.Layout{}, err
@@ -165,7 +181,7 @@ func (m ClassificationModel) layout(p int) (sample.Layout, error) {
 	if err != nil {
 		return sample.Layout{}, err
 	}
-	return sample.NewLayout(law, m.link(), atoms, p)
+	return sample.NewLayout(law, labels, atoms, p)
 }
 
 // A ClassificationSample is rows and labels drawn from a [ClassificationModel].
@@ -222,12 +238,15 @@ func (s *ClassificationSample) Cosine(weights mat.Vector) (float64, error) {
 }
 
 // A MinMax is the solution of one of the two problems that the convex Gaussian
-// min-max theorem compares. Both minimise over ‖θ‖₁ ≤ √p.
+// min-max theorem compares. Both minimise over ‖θ‖₁ ≤ √p, and refuse a model with
+// an Intercept.
 type MinMax struct {
 	Value   float64
 	Gap     float64 // proves that no θ has a value below Value − Gap
 	Weights *mat.VecDense
 }
+
+var errMinMaxIntercept = fmt.Errorf("%w: the min-max problems have no intercept; clear the model's Intercept", ErrArgument)
 
 func newMinMax(least convex.Minimum, err error) (MinMax, error) {
 	if err != nil {
@@ -247,6 +266,9 @@ func (s *ClassificationSample) Primary(ctx context.Context, kappa float64) (MinM
 	if err := input.InRange("kappa", kappa, 0, largestRoot); err != nil {
 		return MinMax{}, err
 	}
+	if s.layout.Model.Intercept {
+		return MinMax{}, errMinMaxIntercept
+	}
 	best, err := separate(ctx, 1, s.X, s.Y, MarginOptions{})
 	if err != nil && !errors.Is(err, ErrNotSeparable) {
 		return MinMax{}, err
@@ -260,6 +282,9 @@ type AuxiliarySample struct{ draws sample.Auxiliary }
 
 // SampleAuxiliary draws the auxiliary problem for n rows and p features.
 func (m ClassificationModel) SampleAuxiliary(n, p int, src rand.Source) (*AuxiliarySample, error) {
+	if m.Intercept {
+		return nil, errMinMaxIntercept
+	}
 	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(12, p))
 	if err != nil {
 		return nil, err

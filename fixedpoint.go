@@ -2,6 +2,7 @@ package minnorm
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/minnorm/minnorm/internal/fixedpoint"
@@ -19,7 +20,8 @@ type Shortfall struct {
 	D1, D2 float64 // ∂F/∂c₁ and ∂F/∂c₂; 0 where F is
 }
 
-// Shortfall returns F for the model's labels. c2 must not be negative.
+// Shortfall returns F for the model's labels. c2 must not be negative. With an
+// Intercept, c₁V becomes c₁V + βY, at the β that makes F least.
 func (m ClassificationModel) Shortfall(kappa, c1, c2 float64) (Shortfall, error) {
 	labels, _, err := m.prepare()
 	if err != nil {
@@ -48,7 +50,8 @@ func checkShortfall(kappa, c1, c2 float64) error {
 //
 //	ψ* = min over c of F(c, 1)², at κ = 0.
 //
-// It is ½ with no signal, and 0 with noiseless labels.
+// It is the same in every norm: ½ with no signal and even classes, and 0 with
+// noiseless labels.
 func SeparabilityThreshold(m ClassificationModel) (float64, error) {
 	labels, _, err := m.prepare()
 	if err != nil {
@@ -94,54 +97,70 @@ func SolveFixedPoint(m ClassificationModel, psi, kappa float64) (FixedPoint, err
 // A MarginLimit is what a maximum-margin classifier tends to, as n and p grow
 // with p/n fixed.
 type MarginLimit struct {
-	Norm        int     // 1 or 2
+	Norm        int     // Q, if that is 1 or 2; otherwise 0
 	Kappa       float64 // κ*, the root of T; see Margin
-	TestError   float64 // P(c₁V + c₂Z₂ < 0)
+	TestError   float64 // P(c₁V + βY + c₂Z₂ < 0)
 	Cosine      float64 // with θ*, in the Λ inner product: c₁/√(c₁² + c₂²)
-	ActiveShare float64 // of weights that are not zero: P(√Λ·|G + bW| > s); 1 for L2
+	ActiveShare float64 // of weights that are not zero: P(√Λ·|G + bW| > s); 1 above q = 1
 	FixedPoint
+	Q         float64 // the order of the norm; 0 means Norm
+	Intercept float64 // the classifier's, β/κ*; 0 unless the model asks for one
 }
 
 // MinL1Limit returns the limit of the [MinL1Classifier] at psi = p/n. At or below
 // the threshold, the error is [ErrNotSeparable].
 func MinL1Limit(m ClassificationModel, psi float64) (MarginLimit, error) {
-	return m.limit(1, fixedpoint.L1, psi)
+	return MinLqLimit(m, 1, psi)
 }
 
 // MinL2Limit is [MinL1Limit] for the [MinL2Classifier], after Montanari, Ruan,
 // Sohn and Yan.
 func MinL2Limit(m ClassificationModel, psi float64) (MarginLimit, error) {
-	return m.limit(2, fixedpoint.L2, psi)
+	return MinLqLimit(m, 2, psi)
 }
 
-func (m ClassificationModel) limit(order int, norm fixedpoint.Norm, psi float64) (MarginLimit, error) {
+// MinLqLimit is [MinL1Limit] for the [MinLqClassifier], for q from 1 to +Inf. The
+// equations are those of a [FixedPoint], with ‖h‖_q = 1 and
+//
+//	h = −prox((G + bW)/(√Λ·D); s/(ΛD)),  prox(z; a) = argmin ½(t − z)² + a·|t|^q/q.
+//
+// At q = ∞, h is clipped at ±1.
+func MinLqLimit(m ClassificationModel, q, psi float64) (MarginLimit, error) {
 	labels, atoms, err := m.prepare()
 	if err != nil {
 		return MarginLimit{}, err
 	}
-	if err := input.NonNegative("psi", psi); err != nil {
+	if err := cmp.Or(checkOrder(q, "", 0), input.NonNegative("psi", psi)); err != nil {
 		return MarginLimit{}, err
 	}
-	s, err := fixedpoint.Limit(labels, atoms, norm, psi)
+	s, err := fixedpoint.Limit(labels, atoms, fixedpoint.Norm(q), psi)
 	if err != nil {
 		return MarginLimit{}, err
 	}
-	return MarginLimit{
-		Norm: order, Kappa: s.Kappa, TestError: s.TestError, Cosine: s.C1 / math.Hypot(s.C1, s.C2),
-		ActiveShare: s.Active, FixedPoint: newFixedPoint(s),
-	}, nil
+	l := MarginLimit{
+		Q: q, Kappa: s.Kappa, TestError: s.TestError, Cosine: s.C1 / math.Hypot(s.C1, s.C2),
+		ActiveShare: s.Active, Intercept: s.Beta / s.Kappa, FixedPoint: newFixedPoint(s),
+	}
+	if q == 1 || q == 2 {
+		l.Norm = int(q)
+	}
+	return l, nil
 }
 
-// Margin returns the limit on the scale of a classifier with p features:
+func (l MarginLimit) order() float64 {
+	if l.Norm == 2 {
+		return cmp.Or(l.Q, 2)
+	}
+	return cmp.Or(l.Q, 1)
+}
+
+// Margin returns the limit on the scale of a classifier with p features, Kappa·p^(1/2 − 1/q):
 // Kappa/√p for L1, and Kappa for L2. It is NaN unless p is positive.
 func (l MarginLimit) Margin(p int) float64 {
-	switch {
-	case p <= 0:
+	if p <= 0 {
 		return math.NaN()
-	case l.Norm == 2:
-		return l.Kappa
 	}
-	return l.Kappa / math.Sqrt(float64(p))
+	return l.Kappa / math.Pow(float64(p), 1/l.order()-0.5)
 }
 
 // BoostRounds returns the limiting bound on the rounds in which [Boost], with
@@ -149,9 +168,9 @@ func (l MarginLimit) Margin(p int) float64 {
 //
 //	12·p·log²n/(ε²κ*²).
 //
-// It takes the variances to be at most one. It is NaN for an L2 limit.
+// It takes the variances to be at most one. It is NaN unless q is 1.
 func (l MarginLimit) BoostRounds(n, p int, eps float64) float64 {
-	if l.Norm == 2 || n <= 0 || !(0 < eps && eps <= 1) {
+	if l.order() != 1 || n <= 0 || !(0 < eps && eps <= 1) {
 		return math.NaN()
 	}
 	return 12 * math.Pow(math.Log(float64(n))/(eps*l.Margin(p)), 2)
@@ -162,3 +181,55 @@ func (l MarginLimit) BoostRounds(n, p int, eps float64) float64 {
 //
 //	min(p, 12·p·log²p/κ*²).
 func (l MarginLimit) BoostFeatures(p int) float64 { return min(float64(p), l.BoostRounds(p, p, 1)) }
+
+// A RiskLimit is what a linear fit tends to, as n and p grow with p/n fixed.
+type RiskLimit struct {
+	Risk        float64 // (θ − θ*)ᵀΛ(θ − θ*), which leaves out the noise of a new row
+	Norm        float64 // p^(1/2 − 1/q)·‖θ‖_q; see [LqScales]
+	ActiveShare float64 // of weights that are not zero
+}
+
+// MinLqRisk returns the limit of the [MinLqInterpolant] at psi = p/n, for a finite q ≥ 1.
+// penalty is the fit's Penalty times p^(1 − q/2)/n (see [LqScales]), and needs q ≤ 100.
+// With t* = ρW/√Λ, and the prox of [MinLqLimit], it solves for τ and α in
+//
+//	t = prox(t* + τ·√(ψ/Λ)·G; α/Λ),
+//	τ² = σ² + E[Λ(t − t*)²],  1 − ψ·E[prox′] = penalty/α.
+//
+// Without a penalty, psi < 1 is least squares in every norm, and at psi = 1 noise makes
+// Risk and Norm +Inf. At q = 1 and a sparse signal, the risk descends more than twice.
+func MinLqRisk(m LinearModel, q, psi, penalty float64) (RiskLimit, error) {
+	atoms, err := m.prepare()
+	err = cmp.Or(err, checkOrder(q, "penalty", 0), input.Positive("psi", psi), input.NonNegative("penalty", penalty))
+	if err == nil && (math.IsInf(q, 1) || penalty > 0 && q > fixedpoint.MostPenalised) {
+		err = fmt.Errorf("%w: q is %v; the limit of a regression needs it finite, and with a penalty at most %d",
+			ErrArgument, q, fixedpoint.MostPenalised)
+	}
+	if err != nil {
+		return RiskLimit{}, err
+	}
+	fit := fixedpoint.Regression{Rho: m.Rho, Noise: m.Noise, Psi: psi, Penalty: penalty}
+	r, err := fit.Limit(atoms, fixedpoint.Norm(q))
+	return RiskLimit{Risk: r.Risk, Norm: r.Norm, ActiveShare: r.Active}, err
+}
+
+// LqScales returns the factors that take a fit's Penalty and its Norm, on n rows and p
+// columns, to the scale of [MinLqRisk]. They are NaN unless q ≥ 1 and the sizes are positive.
+func LqScales(q float64, n, p int) (penalty, norm float64) {
+	if !(q >= 1) || n <= 0 || p <= 0 {
+		return math.NaN(), math.NaN()
+	}
+	return math.Pow(float64(p), 1-q/2) / float64(n), math.Pow(float64(p), 0.5-1/q)
+}
+
+// RecoveryThreshold is the curve of Donoho and Tanner: the least n/p at which basis
+// pursuit recovers θ* exactly, from Gaussian rows without noise, if the given share ε
+// of its weights is not zero. It is NaN unless the share is from 0 to 1.
+//
+//	ε + 2(1 − ε)·Φ(−a),  where ε·a = 2(1 − ε)·(φ(a) − a·Φ(−a)).
+func RecoveryThreshold(share float64) float64 {
+	if !(0 <= share && share <= 1) {
+		return math.NaN()
+	}
+	return fixedpoint.Recovery(share)
+}

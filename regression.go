@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/fixedpoint"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
@@ -299,3 +301,56 @@ func MeasureRisk(
 	r := newRisk(bias, gain, m.Noise)
 	return r, input.Finite("the risk", r.Total)
 }
+
+// A LinearModel draws x ~ N(0, Λ) with a diagonal Λ, and y = xᵀθ* + Noise·ε for a standard
+// normal ε. [MinLqRisk] is its theory. The other fields are as in a [ClassificationModel].
+type LinearModel struct {
+	Rho, Noise float64
+	Spectrum   []Atom
+	Law        Law
+}
+
+func (m LinearModel) prepare() ([]fixedpoint.Atom, error) {
+	atoms, err := readAtoms(m.Spectrum)
+	return atoms, cmp.Or(err, input.NonNegative("Rho", m.Rho), input.NonNegative("Noise", m.Noise))
+}
+
+// A LinearSample is rows and targets drawn from a [LinearModel].
+type LinearSample struct {
+	X *mat.Dense
+	Y *mat.VecDense
+
+	layout sample.Layout
+}
+
+// Sample draws n rows of p features, laid out as [ClassificationModel.Sample] does.
+func (m LinearModel) Sample(n, p int, src rand.Source) (*LinearSample, error) {
+	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
+	if err != nil {
+		return nil, err
+	}
+	atoms, err := m.prepare()
+	if err != nil {
+		return nil, err
+	}
+	law, err := resolveLaw(m.Law)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := sample.NewLayout(law, fixedpoint.Model{Rho: m.Rho}, atoms, p)
+	if err != nil {
+		return nil, err
+	}
+	x, y, err := layout.DrawLinear(rng, n, m.Noise)
+	if err != nil {
+		return nil, err
+	}
+	return &LinearSample{X: x, Y: y, layout: layout}, nil
+}
+
+// Theta returns θ*.
+func (s *LinearSample) Theta() *mat.VecDense { return input.CopyVector(s.layout.Theta()) }
+
+// Risk returns (θ − θ*)ᵀΛ(θ − θ*), exactly and with no test set. It is the mean squared
+// error of xᵀθ on fresh rows, less Noise². An intercept b adds b² to it.
+func (s *LinearSample) Risk(weights mat.Vector) (float64, error) { return s.layout.Risk(weights) }

@@ -79,6 +79,17 @@ var longCalls = map[string]longCall{
 	"basis pursuit": func(ctx context.Context) (mat.Matrix, error) {
 		return weightsOf(minnorm.NewMinL1Interpolant(ctx, gaussian(seeded(8), 60, 200), randomLabels(8, 60), nil))
 	},
+	"the lasso": func(ctx context.Context) (mat.Matrix, error) {
+		o := &minnorm.PursuitOptions{Penalty: 0.1, Intercept: true}
+		return weightsOf(minnorm.NewMinL1Interpolant(ctx, gaussian(seeded(8), 60, 200), randomLabels(8, 60), o))
+	},
+	"an ℓ3 margin": func(ctx context.Context) (mat.Matrix, error) {
+		return weightsOf(minnorm.NewMinLqClassifier(ctx, 3, gaussian(seeded(8), 50, 90), randomLabels(8, 50), nil))
+	},
+	"a soft margin": func(ctx context.Context) (mat.Matrix, error) {
+		o := &minnorm.MarginOptions{Cost: 1, Intercept: true}
+		return weightsOf(minnorm.NewMinL1Classifier(ctx, gaussian(seeded(8), 150, 45), randomLabels(8, 150), o))
+	},
 	"a measured risk": func(ctx context.Context) (mat.Matrix, error) {
 		k := must(minnorm.NewFiniteNTK(40, 9, seeded(9)))
 		r, err := minnorm.MeasureRisk(ctx, k, firstCoordinate, draw(sphere, 130, 9, 1), draw(sphere, 50, 9, 2), nil)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ import (
 var (
 	links = map[string]func(float64) float64{
 		"logistic": nil, "probit": minnorm.ProbitLink, "sign": minnorm.NoiselessLink, "flip10": minnorm.FlippedLink(0.1),
+		"logistic9": func(t float64) float64 { return minnorm.LogisticLink(t + math.Log(9)) },
 	}
 	limits = map[float64]func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error){1: minnorm.MinL1Limit, 2: minnorm.MinL2Limit}
 	normal = distuv.UnitNormal
@@ -36,13 +38,14 @@ func eachReference(t *testing.T, file string, visit func(m minnorm.Classificatio
 			row[name], _ = strconv.ParseFloat(fields[i], 64) // the link and the atoms are text
 		}
 		m := minnorm.ClassificationModel{Link: links[fields[0]], Rho: row["rho"]}
-		for _, text := range strings.Fields(fields[2]) {
+		m.Mixture, m.Flip, m.Intercept = fields[0] == "mixture", row["flip"], row["free"] == 1
+		for _, text := range strings.Fields(fields[slices.Index(rows[0], "atoms")]) {
 			var a minnorm.Atom
 			must(fmt.Sscanf(text, "%g:%g:%g", &a.Variance, &a.Signal, &a.Mass))
 			m.Spectrum = append(m.Spectrum, a)
 		}
 		visit(m, row, func(column string, got float64) {
-			wantNear(t, fmt.Sprint(column, " of ", fields[:6]), got, row[column], 1e-8*math.Abs(row[column])+1e-12)
+			wantNear(t, fmt.Sprint(column, " of ", fields[:7]), got, row[column], 1e-8*math.Abs(row[column])+1e-12)
 		})
 	}
 }

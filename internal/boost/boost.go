@@ -27,18 +27,30 @@ func LogOdds(edge float64) float64 { return math.Atanh(min(edge, 1-0x1p-52)) }
 // Fixed ignores the edge.
 func Fixed(float64) float64 { return 1 }
 
+// Options say how to boost.
+type Options struct {
+	Rule         Rule
+	Shrinkage, Q float64
+}
+
+// A learner moves the weights, on columns that are signed by y and divided by some unit.
+type learner interface {
+	// edge returns the dual norm of Σ ηᵢyᵢxᵢ, and remembers the direction that attains it.
+	edge(ctx context.Context, eta []float64) (float64, error)
+	// move goes so far in that direction, brings each yᵢ·xᵢᵀθ up to date, and returns ‖θ‖.
+	move(step float64, values []float64) float64
+	weights() []float64
+}
+
 // A State is boosting under way. The zero value has no rows, and can only be read.
 type State struct {
-	rule      Rule
-	shrinkage float64
-	search    *Search
-	columns   tile.Dense // of x, as rows, signed by y and divided by unit
-	unit      float64
-	largest   float64 // M
+	Options
+	learner learner
+	unit    float64
+	largest float64 // M
 
 	// What follows is all in those units.
 	rounds    int
-	weights   []float64
 	norm      float64
 	values    []float64 // yᵢ·xᵢᵀθ
 	least     float64   // of the values
@@ -49,54 +61,45 @@ type State struct {
 }
 
 // New starts from θ = 0, on its own copy of the rows.
-func New(rows tile.Dense, labels []float64, rule Rule, shrinkage float64) (State, error) {
-	s := State{
-		rule: rule, shrinkage: shrinkage, columns: rows.Transposed(), bound: math.Inf(1),
-		weights: make([]float64, rows.Cols), values: make([]float64, rows.Rows), eta: make([]float64, rows.Rows),
-	}
-	tile.ScaleCols(s.columns, labels)
-	s.unit = simd.Normalise(s.columns.Data)
-	if s.unit < 1e-280 {
+func New(rows tile.Dense, labels []float64, o Options) (State, error) {
+	columns := rows.Transposed()
+	tile.ScaleCols(columns, labels)
+	unit := simd.Normalise(columns.Data)
+	if unit < 1e-280 {
 		return State{}, fmt.Errorf("%w: the entries of x are so small that the weights would overflow; rescale x",
 			errs.ErrNotFinite)
 	}
-	s.largest, s.search = simd.Largest(s.columns.Data), NewSearch(s.columns)
-	s.reweigh()
-	return s, nil
+	if o.Q == 1 {
+		return start(newGreedy(columns), rows.Rows, unit, simd.Largest(columns.Data), o), nil
+	}
+	l := newSteepest(columns, o.Q)
+	return start(l, rows.Rows, unit, l.longestRow(), o), nil
 }
 
-// Round moves one weight.
+func start(l learner, n int, unit, largest float64, o Options) State {
+	s := State{
+		Options: o, learner: l, unit: unit, largest: largest, bound: math.Inf(1),
+		values: make([]float64, n), eta: make([]float64, n),
+	}
+	s.reweigh()
+	return s
+}
+
+// Round takes one step.
 func (s *State) Round(ctx context.Context) error {
-	// The running sums are taken afresh this often, so that they cannot drift.
-	const betweenSums = 1024
-	j, edge, err := s.search.Best(ctx, s.eta)
+	edge, err := s.learner.edge(ctx, s.eta)
 	if err != nil {
 		return err
 	}
-	if math.Abs(edge) < s.bound {
-		s.bound, s.boundsEta = math.Abs(edge), append(s.boundsEta[:0], s.eta...)
+	if edge < s.bound {
+		s.bound, s.boundsEta = edge, append(s.boundsEta[:0], s.eta...)
 	}
-	step := s.step(edge)
-	s.norm += math.Abs(s.weights[j]+step) - math.Abs(s.weights[j])
-	s.weights[j] += step
-	simd.Axpy(s.values, s.columns.Row(j), step)
 	s.rounds++
-	if s.rounds%betweenSums == 0 {
-		clear(s.values)
-		for _, j := range s.Support() {
-			simd.Axpy(s.values, s.columns.Row(j), s.weights[j])
-		}
-		s.norm = floats.Norm(s.weights, 1)
+	if edge > 0 {
+		s.norm = s.learner.move(s.Shrinkage*s.Rule(edge/s.largest)/s.largest, s.values)
+		s.reweigh()
 	}
-	s.reweigh()
 	return nil
-}
-
-func (s *State) step(edge float64) float64 {
-	if edge == 0 {
-		return 0
-	}
-	return math.Copysign(s.shrinkage*s.rule(math.Abs(edge)/s.largest)/s.largest, edge)
 }
 
 // reweigh sets η. Measured from the least value, no exponential overflows.
@@ -115,21 +118,30 @@ func (s *State) Rows() int { return len(s.values) }
 // Rounds returns the number of rounds so far.
 func (s *State) Rounds() int { return s.rounds }
 
-// Largest returns M, the largest entry of x in size.
+// Largest returns M, the largest dual norm of a row.
 func (s *State) Largest() float64 { return s.largest * s.unit }
 
 // Weights returns a copy of θ.
 func (s *State) Weights() []float64 {
-	return floats.ScaleTo(make([]float64, len(s.weights)), 1/s.unit, s.weights)
+	if s.learner == nil {
+		return nil
+	}
+	weights := s.learner.weights()
+	return floats.ScaleTo(make([]float64, len(weights)), 1/s.unit, weights)
 }
 
 // Support returns the columns whose weight is not zero.
-func (s *State) Support() []int { return linear.Support(s.weights) }
+func (s *State) Support() []int {
+	if s.learner == nil {
+		return nil
+	}
+	return linear.Support(s.learner.weights())
+}
 
 // Separates reports whether there is no training error.
 func (s *State) Separates() bool { return s.least > 0 }
 
-// Margin returns minᵢ yᵢ·xᵢᵀθ/‖θ‖₁, or 0 while θ = 0.
+// Margin returns minᵢ yᵢ·xᵢᵀθ/‖θ‖, or 0 while θ = 0.
 func (s *State) Margin() float64 {
 	if s.norm <= 0 {
 		return 0

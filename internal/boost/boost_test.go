@@ -43,7 +43,7 @@ func TestFirstRoundOfEachRule(t *testing.T) {
 		rule Rule
 		step float64
 	}{{Edge, 3.0 / 36}, {LogOdds, math.Log(3) / 12}, {Fixed, 1.0 / 6}} {
-		s, err := New(rows, []float64{1, -1}, c.rule, 0.5)
+		s, err := New(rows, []float64{1, -1}, Options{Rule: c.rule, Shrinkage: 0.5, Q: 1})
 		if err != nil {
 			t.Fatal(err)
 		}

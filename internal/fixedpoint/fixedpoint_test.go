@@ -12,7 +12,7 @@ import (
 )
 
 func coinFlips(t *testing.T) Labels {
-	labels, err := Link{F: func(float64) float64 { return 0.5 }, Rho: 1}.Labels()
+	labels, err := Model{F: func(float64) float64 { return 0.5 }, Rho: 1}.Labels()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestRandomLabelsHaveGardnersMargin(t *testing.T) {
 
 // With noiseless labels, the error is the angle over π.
 func TestErrorIsAnAngle(t *testing.T) {
-	link := Link{F: func(t float64) float64 { return max(math.Copysign(1, t), 0) }, Rho: 1}
+	link := Model{F: func(t float64) float64 { return max(math.Copysign(1, t), 0) }, Rho: 1}
 	for _, angle := range []float64{0.01, 1, 3} {
 		if got, err := link.Error(math.Cos(angle), math.Sin(angle), 0); err != nil || math.Abs(got-angle/math.Pi) > 1e-12 {
 			t.Errorf("at the angle %v, got %v and %v", angle, got, err)
@@ -43,19 +43,66 @@ func TestErrorIsAnAngle(t *testing.T) {
 	}
 }
 
-func TestSoftThresholdMatchesARiemannSum(t *testing.T) {
-	const variance, level, step = 4, 3, 1e-4
-	for _, centre := range []float64{-4, 0, 0.7} {
-		var mean, square, size float64
-		for g := -9.0; g < 9; g += step {
-			x := math.Copysign(max(math.Abs(centre+g)-level/2.0, 0), centre+g)
-			mass := step * scalar.Density(g)
-			mean, square, size = mean+mass*x, square+mass*x*x, size+mass*math.Abs(x)/2
+func (s shrunken) list() []float64 { return []float64{s.mean, s.variance, s.lost, s.work, s.slope} }
+
+func TestShrinkageMatchesARiemannSum(t *testing.T) {
+	const level, step = 0.8, 1e-3
+	for _, q := range []float64{1, 1.05, 1.5, 2, 7, math.Inf(1)} {
+		prox := func(z float64) float64 {
+			low, high := 0.0, math.Abs(z)
+			for range 45 {
+				if x := (low + high) / 2; x+math.Pow(level*x, q)/x > math.Abs(z) {
+					high = x
+				} else {
+					low = x
+				}
+			}
+			return math.Copysign(low, z)
 		}
-		s := softThreshold(centre, variance, level)
-		got, want := []float64{s.mean, s.variance, s.lost, s.size}, []float64{mean, square - mean*mean, centre - mean, size}
-		if !floats.EqualApprox(got, want, 1e-8) {
-			t.Errorf("at %v, got %v, want %v", centre, got, want)
+		for _, centre := range []float64{-4, 0.7} {
+			var want shrunken
+			for g := -7.0; g < 7; g += step {
+				x, mass := prox(centre+g), step*scalar.Density(g)
+				want.mean += mass * x
+				want.variance += mass * x * x
+				want.work += mass * x * (centre + g - x)
+				want.slope += mass * g * x // by Stein's lemma
+			}
+			want.variance, want.lost = want.variance-want.mean*want.mean, centre-want.mean
+			if got := Norm(q).shrink(centre, level); !floats.EqualApprox(got.list(), want.list(), step*step) {
+				t.Errorf("at q = %v and %v, got %+v, want %+v", q, centre, got, want)
+			}
+		}
+	}
+}
+
+// The quadrature serves the norms with closed forms too, far out in the tails.
+func TestQuadratureMeetsTheClosedForms(t *testing.T) {
+	for _, mean := range []float64{0, 1e-9, 0.3, 6, 1e3, 1e12} {
+		for _, level := range []float64{1e-6, 0.5, 5} {
+			for exact, near := range map[Norm]Norm{L1: 1 + 0x1p-52, L2: 2} {
+				got, want := near.integrate(mean, level).list(), exact.shrink(mean, level).list()
+				for i := range got {
+					if math.Abs(got[i]-want[i]) > 1e-10*want[i]+1e-15 {
+						t.Errorf("at q = %v, mean %v and level %v, got %v, want %v", exact, mean, level, got, want)
+						break
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestMomentsOfANormal(t *testing.T) {
+	for _, q := range []float64{1, 1.3, 8, 1e6} {
+		logGamma, _ := math.Lgamma((q + 1) / 2)
+		if got, want := Norm(q).logMoment(0), q/2*math.Ln2+logGamma-math.Log(math.SqrtPi); math.Abs(got-want) > 1e-12*q {
+			t.Errorf("log E|G|^%v is %v, want %v", q, got, want)
+		}
+	}
+	for _, m := range []float64{-0.5, 9, 11, 1e20} {
+		if got, want := Norm(4).logMoment(m), math.Log(m*m*m*m+6*m*m+3); math.Abs(got-want) > 1e-12 {
+			t.Errorf("log E(%v + G)⁴ is %v, want %v", m, got, want)
 		}
 	}
 }

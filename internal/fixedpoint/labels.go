@@ -1,78 +1,14 @@
-// Package fixedpoint solves the equations for the limit of a maximum
-// margin. docs/mathematics.md states them, and has the same symbols.
 package fixedpoint
 
 import (
-	"fmt"
 	"math"
 
-	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// A Link gives the labels their law: P(Y = +1 | Z₁) = F(Rho·Z₁).
-type Link struct {
-	F   func(float64) float64
-	Rho float64
-}
-
-// BadLink is the error for a link whose value at t is not a probability.
-func BadLink(t, value float64) error {
-	return fmt.Errorf("%w: Link(%g) is %v; a link gives a probability, from 0 to 1", errs.ErrArgument, t, value)
-}
-
-// rule integrates over Z₁ with a weight made from the link, which it checks.
-func (l Link) rule(weight func(f func(float64) float64, z float64) float64) (*scalar.Rule, error) {
-	var err error
-	building := true // afterwards the rule is shared, and writes nothing
-	checked := func(z float64) float64 {
-		p := l.F(l.Rho * z)
-		if 0 <= p && p <= 1 {
-			return p
-		}
-		if building && err == nil {
-			err = BadLink(l.Rho*z, p)
-		}
-		return 0.5
-	}
-	rule, ok := scalar.NewRule(func(z float64) float64 { return weight(checked, z) }, 1/math.Abs(l.Rho))
-	building = false
-	if !ok && err == nil {
-		err = fmt.Errorf("%w: Link is too rough to integrate; it must be a fixed function, smooth between its jumps",
-			errs.ErrArgument)
-	}
-	return rule, err
-}
-
-// Labels is the law of V = Y·Z₁.
-type Labels struct{ rule *scalar.Rule }
-
-// Labels returns the law that the link gives to V.
-func (l Link) Labels() (Labels, error) {
-	rule, err := l.rule(func(f func(float64) float64, v float64) float64 { return f(v) + (1 - f(-v)) })
-	return Labels{rule}, err
-}
-
-// BayesError returns the least error of any classifier.
-func (l Link) BayesError() (float64, error) {
-	rule, err := l.rule(func(f func(float64) float64, z float64) float64 { return 0.5 - math.Abs(f(z)-0.5) })
-	if err != nil {
-		return 0, err
-	}
-	return moments(rule, 1, 0, 0).Share, nil
-}
-
-// Error returns P(Y·(c₁Z₁ + c₂Z₂ + intercept) < 0).
-func (l Link) Error(c1, c2, intercept float64) (float64, error) {
-	total := 0.0
-	for _, y := range []float64{1, -1} {
-		rule, err := l.rule(func(f func(float64) float64, z float64) float64 { return (1-y)/2 + y*f(z) })
-		if err != nil {
-			return 0, err
-		}
-		total += moments(rule, -y*intercept, y*c1, c2).Share
-	}
-	return min(total, 1), nil
+// A law is that of V, or the part of it that one class has.
+type law interface {
+	moments(kappa, c1, c2 float64) shortfall
 }
 
 // shortfall is the moments of R = (κ − c₁V − c₂Z₂)₊.
@@ -81,15 +17,70 @@ type shortfall struct {
 	cross float64 // E[V·R]
 }
 
-func moments(rule *scalar.Rule, kappa, c1, c2 float64) (s shortfall) {
-	rule.Each(kappa/c1, c2/math.Abs(c1), func(v, mass float64) {
+func (s *shortfall) add(mass float64, r scalar.Part, cross float64) {
+	s.Share += mass * r.Share
+	s.Mean += mass * r.Mean
+	s.Square += mass * r.Square
+	s.cross += mass * cross
+}
+
+// linked is the law that a link gives.
+type linked struct{ rule *scalar.Rule }
+
+func (l linked) moments(kappa, c1, c2 float64) (s shortfall) {
+	l.rule.Each(kappa/c1, c2/math.Abs(c1), func(v, mass float64) {
 		r := scalar.PositivePart(kappa-c1*v, c2)
-		s.Share += mass * r.Share
-		s.Mean += mass * r.Mean
-		s.Square += mass * r.Square
-		s.cross += mass * v * r.Mean
+		s.add(mass, r, v*r.Mean)
 	})
 	return s
+}
+
+// mixture is V = ±ρ + Z₁. Given the sign, R is the positive part of a normal.
+type mixture struct{ rho, flip, mass float64 }
+
+func (m mixture) moments(kappa, c1, c2 float64) (s shortfall) {
+	for _, side := range [...]struct{ centre, share float64 }{{m.rho, 1 - m.flip}, {-m.rho, m.flip}} {
+		r := scalar.PositivePart(kappa-c1*side.centre, math.Hypot(c1, c2))
+		s.add(m.mass*side.share, r, side.centre*r.Mean-c1*r.Share)
+	}
+	return s
+}
+
+// Labels is the law of V = Y·Z₁: whole, or by class if the classifier has an intercept β.
+// Then R has βY taken from it too, for the β that leaves the least E[R²].
+type Labels struct{ both, plus, minus law }
+
+// shifted returns the moments at a given β.
+func (l Labels) shifted(kappa, c1, c2, beta float64) shortfall {
+	if l.both != nil {
+		return l.both.moments(kappa, c1, c2)
+	}
+	s, other := l.plus.moments(kappa-beta, c1, c2), l.minus.moments(kappa+beta, c1, c2)
+	s.add(1, other.Part, other.cross)
+	return s
+}
+
+// moments returns them at the best β, where both classes have the same E[R]. Its search
+// starts from a guess.
+func (l Labels) moments(kappa, c1, c2, beta float64) (shortfall, float64) {
+	if l.both != nil {
+		return l.both.moments(kappa, c1, c2), 0
+	}
+	unit := max(math.Abs(kappa), math.Abs(c1), c2)
+	// Newton's method, on logarithms, which suit a rare class.
+	for at, tries := beta, 0; tries < 12 && !math.IsNaN(at); tries++ {
+		plus, minus := l.plus.moments(kappa-at, c1, c2), l.minus.moments(kappa+at, c1, c2)
+		imbalance := math.Log(plus.Mean / minus.Mean)
+		if math.Abs(imbalance) < 1e-13 {
+			plus.add(1, minus.Part, minus.cross)
+			return plus, at
+		}
+		at += imbalance / (plus.Share/plus.Mean + minus.Share/minus.Mean)
+	}
+	share, _ := scalar.Root(func(share float64) float64 {
+		return l.minus.moments(kappa+share*unit, c1, c2).Mean - l.plus.moments(kappa-share*unit, c1, c2).Mean
+	}, 0, -100, 100)
+	return l.shifted(kappa, c1, c2, share*unit), share * unit
 }
 
 // F returns √E[R²] and its derivatives by c₁ and c₂, which are 0 where it is.
@@ -98,7 +89,7 @@ func (l Labels) F(kappa, c1, c2 float64) (f, d1, d2 float64) {
 	if unit == 0 {
 		return 0, 0, 0
 	}
-	s := moments(l.rule, kappa/unit, c1/unit, c2/unit)
+	s, _ := l.moments(kappa/unit, c1/unit, c2/unit, 0)
 	if !(s.Square > 0) {
 		return 0, 0, 0
 	}
@@ -109,11 +100,21 @@ func (l Labels) F(kappa, c1, c2 float64) (f, d1, d2 float64) {
 // Threshold returns the least F(c, 1)² at κ = 0. For noiseless labels that is 0,
 // and no c attains it.
 func (l Labels) Threshold() float64 {
-	const farthest = 40 // asinh of 1e17
-	slope := func(x float64) float64 { return -moments(l.rule, 0, math.Sinh(x), 1).cross }
+	farthest := 40.0 // asinh of 1e17
+	if l.both == nil {
+		farthest = 23 // a rule knows where a link jumps only to about 1e-11
+	}
+	var s shortfall
+	var beta float64 // in units of √(1 + c²)
+	slope := func(x float64) float64 {
+		s, beta = l.moments(0, math.Sinh(x), 1, beta*math.Cosh(x))
+		beta /= math.Cosh(x)
+		return -s.cross
+	}
 	x, attained := scalar.Root(slope, 0, -farthest, farthest)
 	if !attained {
 		return 0
 	}
-	return moments(l.rule, 0, math.Sinh(x), 1).Square
+	slope(x)
+	return s.Square
 }

@@ -2,10 +2,10 @@ package fixedpoint
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -13,50 +13,23 @@ import (
 // one, and so does E[W²].
 type Atom struct{ Variance, Signal, Mass float64 }
 
-// A Norm is how a norm shrinks the weights. Up to a constant factor, the limit
-// of √Λ·θ is a shrunken X = G + b·W, for a standard normal G.
-type Norm struct {
-	shrink func(mean, variance, level float64) shrunken
-	power  float64 // the norm's; the level has the units of √Λ to this power
+// A spectrum shrinks each atom's weights.
+type spectrum struct {
+	atoms   []Atom // with variances divided by unit²
+	unit    float64
+	norm    Norm
+	scratch []shrunken
 }
 
-// shrunken is the moments of X for one atom.
-type shrunken struct {
-	mean, variance float64
-	lost           float64 // b·W − mean, with no cancellation where it is small
-	size           float64 // E[|X/√Λ|^power]
-	active         float64 // P(X ≠ 0)
-}
-
-var (
-	// L1 thresholds softly at s/√Λ; its level is s.
-	L1 = Norm{softThreshold, 1}
-	// L2 multiplies by Λ/(Λ + s/D); its level is s/D.
-	L2 = Norm{ridge, 2}
-)
-
-func softThreshold(mean, variance, level float64) shrunken {
-	deviation, sign := math.Sqrt(variance), math.Copysign(1, mean)
-	threshold, m := level/deviation, math.Abs(mean)
-	// X is near − far. Whichever of near and its complement is small is accurate.
-	u, far := m-threshold, scalar.PositivePart(-m-threshold, 1)
-	small := scalar.PositivePart(-math.Abs(u), 1)
-	near, share, spread, lost := small.Mean, small.Share, small.Variance(), m-small.Mean
-	if u > 0 {
-		near, share, spread, lost = u+small.Mean, 1-small.Share, spread+1-2*small.Share, threshold-small.Mean
+func newSpectrum(atoms []Atom, norm Norm) spectrum {
+	s := spectrum{atoms: slices.Clone(atoms), norm: norm, scratch: make([]shrunken, len(atoms))}
+	for _, atom := range atoms {
+		s.unit += atom.Mass * math.Sqrt(atom.Variance)
 	}
-	return shrunken{
-		mean: sign * (near - far.Mean), variance: spread + far.Variance() + 2*near*far.Mean,
-		lost: sign * (lost + far.Mean), size: (near + far.Mean) / deviation, active: share + far.Share,
+	for i, atom := range atoms {
+		s.atoms[i].Variance = atom.Variance / s.unit / s.unit
 	}
-}
-
-func ridge(mean, variance, level float64) shrunken {
-	gain := variance / (variance + level)
-	return shrunken{
-		mean: gain * mean, variance: gain * gain, lost: level / (variance + level) * mean,
-		size: gain * gain * (1 + mean*mean) / variance, active: 1,
-	}
+	return s
 }
 
 // weights is the moments of X over the spectrum.
@@ -64,16 +37,17 @@ type weights struct {
 	along, lost float64 // E[W·X], and b less that
 	across      float64 // E[(X − along·W)²]
 	norm        float64 // of X/√Λ
-	active      float64
+	work, slope float64
 }
 
-func (s *system) weigh(b, level float64) (w weights) {
+func (s *spectrum) weigh(b, logLevel float64) (w weights) {
+	level := math.Exp(logLevel)
 	for i, atom := range s.atoms {
-		x := s.norm.shrink(b*atom.Signal, atom.Variance, level)
+		x := s.norm.shrink(b*atom.Signal, level/math.Sqrt(atom.Variance))
 		w.along += atom.Mass * atom.Signal * x.mean
 		w.lost += atom.Mass * atom.Signal * x.lost
-		w.norm += atom.Mass * x.size
-		w.active += atom.Mass * x.active
+		w.work += atom.Mass * x.work
+		w.slope += atom.Mass * x.slope
 		s.scratch[i] = x
 	}
 	for i, atom := range s.atoms {
@@ -84,8 +58,16 @@ func (s *system) weigh(b, level float64) (w weights) {
 		}
 		w.across += atom.Mass * (x.variance + off*off)
 	}
-	w.norm = math.Pow(w.norm, 1/s.norm.power)
+	w.norm = math.Pow(w.work, 1/float64(s.norm)) / level
 	return w
+}
+
+// active is the share of the weights that are not zero.
+func (s *spectrum) active(w weights) float64 {
+	if s.norm == L1 {
+		return min(w.slope, 1)
+	}
+	return 1
 }
 
 // mostlyKept says that formulas in lost cancel less than those in along.

@@ -14,18 +14,17 @@ import (
 type Solution struct {
 	Kappa, C1, C2, S, T float64
 	TestError, Active   float64
+	Beta                float64 // the intercept, beside κ
 }
 
 // F is homogeneous, so the unknowns are k = κ/c₂, r = c₁/c₂ and the level of
 // shrinkage, and the norm's own equation then gives c₂. Both solvers work on
 // (asinh k, asinh r, log level), where every regime has about unit scale.
 type system struct {
-	labels  Labels
-	atoms   []Atom // with variances divided by unit²
-	unit    float64
-	norm    Norm
-	psi     float64
-	scratch []shrunken
+	spectrum
+	labels Labels
+	psi    float64
+	last   slopes // whose β starts the search for the next
 }
 
 func newSystem(labels Labels, atoms []Atom, norm Norm, psi float64) (*system, error) {
@@ -33,24 +32,21 @@ func newSystem(labels Labels, atoms []Atom, norm Norm, psi float64) (*system, er
 		return nil, fmt.Errorf("%w: psi is %v, and the data are separable only above the threshold %.10g; "+
 			"raise psi = p/n", errs.ErrNotSeparable, psi, threshold)
 	}
-	s := &system{labels: labels, norm: norm, psi: psi, scratch: make([]shrunken, len(atoms))}
-	for _, atom := range atoms {
-		s.unit += atom.Mass * math.Sqrt(atom.Variance)
-	}
-	for _, atom := range atoms {
-		s.atoms = append(s.atoms, Atom{Variance: atom.Variance / s.unit / s.unit, Signal: atom.Signal, Mass: atom.Mass})
-	}
-	return s, nil
+	return &system{spectrum: newSpectrum(atoms, norm), labels: labels, psi: psi}, nil
 }
 
-// slopes is what the labels give at (k, r): F's derivatives, each over √ψ.
-type slopes struct{ k, r, byKappa, byC1, byC2 float64 }
+// slopes is what the labels give at (k, r): the intercept, and F's derivatives, each over √ψ.
+type slopes struct{ k, r, beta, byKappa, byC1, byC2 float64 }
 
 func (s *system) slopes(x, y float64) slopes {
 	k, r := math.Sinh(x), math.Sinh(y)
-	m := moments(s.labels.rule, k, r, 1)
+	if k == s.last.k && r == s.last.r && s.last.byC2 > 0 {
+		return s.last
+	}
+	m, beta := s.labels.moments(k, r, 1, s.last.beta)
 	scale := math.Sqrt(m.Square) * math.Sqrt(s.psi)
-	return slopes{k: k, r: r, byKappa: m.Mean / scale, byC1: -m.cross / scale, byC2: m.Share / scale}
+	s.last = slopes{k: k, r: r, beta: beta, byKappa: m.Mean / scale, byC1: -m.cross / scale, byC2: m.Share / scale}
+	return s.last
 }
 
 // A state is everything at a guess of the three unknowns.
@@ -61,9 +57,12 @@ type state struct {
 }
 
 func (s *system) state(f slopes, logLevel float64) state {
-	level := math.Exp(logLevel)
-	w := s.weigh(f.byC1-f.r*f.byC2, level)
-	return state{slopes: f, weights: w, c2: f.byC2 / w.norm, s: level * math.Pow(w.norm, s.norm.power-1)}
+	w := s.weigh(f.byC1-f.r*f.byC2, logLevel)
+	t := state{slopes: f, weights: w, c2: f.byC2 / w.norm}
+	if w.work > 0 {
+		t.s = w.work / w.norm
+	}
+	return t
 }
 
 func (s *system) at(x r3.Vec) state { return s.state(s.slopes(x.X, x.Y), x.Z) }
@@ -157,7 +156,7 @@ func (s *system) solution(x r3.Vec, ok bool) (Solution, error) {
 	c2 := s.unit * t.c2
 	found := Solution{
 		Kappa: t.k * c2, C1: t.r * c2, C2: c2, S: s.unit * t.s, T: s.unit * (t.pull() - t.s),
-		TestError: moments(s.labels.rule, 0, t.r, 1).Share, Active: min(t.active, 1),
+		TestError: s.labels.shifted(0, t.r, 1, t.beta).Share, Active: s.active(t.weights), Beta: t.beta * c2,
 	}
 	if !ok || !(math.Abs(found.Kappa+found.C1+found.T) <= math.MaxFloat64) {
 		return Solution{}, fmt.Errorf("%w: no fixed point was found at psi = %g; "+

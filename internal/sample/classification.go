@@ -15,20 +15,20 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Layout is a classification model on p coordinates.
+// A Layout is a model on p coordinates.
 type Layout struct {
 	Variances, Deviations []float64
 	Direction             []float64 // the unit vector along √Λ·θ*
 
-	law  Law
-	link fixedpoint.Link
+	Model fixedpoint.Model
+	law   Law
 }
 
 // NewLayout gives the atoms the coordinates, in order and in proportion to their masses.
-func NewLayout(law Law, link fixedpoint.Link, atoms []fixedpoint.Atom, p int) (Layout, error) {
+func NewLayout(law Law, model fixedpoint.Model, atoms []fixedpoint.Atom, p int) (Layout, error) {
 	l := Layout{
 		Variances: make([]float64, p), Deviations: make([]float64, p), Direction: make([]float64, p),
-		law: law, link: link,
+		law: law, Model: model,
 	}
 	at, through := 0, atoms[0].Mass
 	for j := range p {
@@ -55,9 +55,12 @@ func (l Layout) Draw(rng *rand.Rand, n int) (*mat.Dense, *mat.VecDense, error) {
 		if err := l.law.draw(rng, row); err != nil {
 			return nil, nil, err
 		}
-		label, err := l.label(rng, simd.Dot(row, l.Direction))
+		label, shift, err := l.label(rng, simd.Dot(row, l.Direction))
 		if err != nil {
 			return nil, nil, err
+		}
+		if shift != 0 {
+			simd.Axpy(row, l.Direction, shift)
 		}
 		y.SetVec(i, label)
 		simd.Multiply(row, row, l.Deviations)
@@ -80,32 +83,41 @@ func (l Layout) DrawAuxiliary(rng *rand.Rand, n int) (Auxiliary, error) {
 	drawNormal(rng, a.G)
 	l.TakeSignal(a.G)
 	for i, score := range a.V {
-		label, err := l.label(rng, score)
+		label, shift, err := l.label(rng, score)
 		if err != nil {
 			return Auxiliary{}, err
 		}
-		a.V[i] *= label
+		a.V[i] = label * (score + shift)
 	}
 	return a, nil
 }
 
-// label draws the label of a row whose standardised score is z.
-func (l Layout) label(rng *rand.Rand, z float64) (float64, error) {
-	p := l.link.F(l.link.Rho * z)
+// label draws the label of a row whose standardised score is z, and what a mixture adds to that.
+func (l Layout) label(rng *rand.Rand, z float64) (label, shift float64, err error) {
+	sign := func(chanceOfPlus float64) float64 {
+		if rng.Float64() < chanceOfPlus {
+			return 1
+		}
+		return -1
+	}
+	if l.Model.Mixture {
+		side := sign(0.5)
+		return side * sign(1-l.Model.Flip), side * l.Model.Rho, nil
+	}
+	p := l.Model.F(l.Model.Rho * z)
 	if !(0 <= p && p <= 1) {
-		return 0, fixedpoint.BadLink(l.link.Rho*z, p)
+		return 0, 0, fixedpoint.BadLink(l.Model.Rho*z, p)
 	}
-	if rng.Float64() < p {
-		return 1, nil
-	}
-	return -1, nil
+	return sign(p), 0, nil
 }
 
-// Theta returns θ*.
+// Theta returns θ*, which in a mixture is the mean of one side.
 func (l Layout) Theta() []float64 {
-	theta := floats.DivTo(make([]float64, len(l.Direction)), l.Direction, l.Deviations)
-	floats.Scale(l.link.Rho, theta)
-	return theta
+	theta := floats.ScaleTo(make([]float64, len(l.Direction)), l.Model.Rho, l.Direction)
+	if l.Model.Mixture {
+		return floats.MulTo(theta, theta, l.Deviations)
+	}
+	return floats.DivTo(theta, theta, l.Deviations)
 }
 
 var errZeroWeights = fmt.Errorf("%w: the weights are all zero, so they have no direction; fit them first",
@@ -127,7 +139,7 @@ func (l Layout) TestError(weights mat.Vector, intercept float64) (float64, error
 		const certain = 1e100
 		intercept = min(max(intercept/unit, -certain), certain)
 	}
-	return l.link.Error(along, across, intercept)
+	return l.Model.Error(along, across, intercept)
 }
 
 // Cosine returns the cosine between the weights and θ*, in the inner product of Λ.

@@ -21,9 +21,10 @@ from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, LassoLars, Ridge
 from sklearn.model_selection import learning_curve
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 from threadpoolctl import ThreadpoolController, threadpool_info
 
 
@@ -98,6 +99,22 @@ def highs(method, x, y):
     return lambda: linprog(costs, constraints, bounds, method=method), lambda result: 1 / result.fun
 
 
+def highs_soft(method, x, y):
+    z, (n, p) = sparse.csc_array(x * y), x.shape
+    constraints = sparse.hstack([-z, z, -sparse.eye_array(n)], format="csc")
+    return lambda: linprog(np.ones(2 * p + n), constraints, -np.ones(n), method=method), lambda result: result.fun
+
+
+def lasso(model, x, y, penalty):
+    x, model = np.asfortranarray(x), model(alpha=penalty / len(x), fit_intercept=False, max_iter=10**6)
+    return lambda: model.fit(x, y.ravel()).coef_, lambda theta: np.abs(theta).sum()
+
+
+def svc(x, y, gamma, cost):
+    model = SVC(C=cost, gamma=gamma)
+    return lambda: model.fit(x, y.ravel()).dual_coef_, lambda alpha: np.abs(alpha).sum()
+
+
 def numpy_boosting(x, y, rounds):
     one_thread = ThreadpoolController()
 
@@ -121,6 +138,28 @@ def reference_limit(psi):
     reference = runpy.run_path("testdata/reference/limits.py")
     model = reference["Model"](reference["LINKS"]["logistic"], 1, reference["ISOTROPIC"])
     return lambda: model.limit(1, psi), lambda limit: limit[0]
+
+
+def norms_module():
+    sys.dont_write_bytecode = True
+    sys.path.append("testdata/reference")
+    import norms
+
+    return norms
+
+
+def reference_risk(q, penalty):
+    norms = norms_module()
+    return lambda: norms.regression(norms._WIDE, 1, 0.3, q, 5, penalty), lambda limit: limit["risk"]
+
+
+def reference_margin(link, inverse_q):
+    """Takes 1/q, since JSON has no infinity."""
+    norms, q = norms_module(), 1 / inverse_q if inverse_q else np.inf
+    solve = partial(norms.mixture, 2, 0.1, norms._WIDE, q, 5)
+    if link:
+        solve = partial(norms.classification, norms._LINKS[link], 2, norms._WIDE, q, 5, link == "logistic9")
+    return solve, lambda limit: limit["kappa"]
 
 
 def numpy_isometry(x):
@@ -152,6 +191,15 @@ FUNCTIONS = {
     "NumPy lstsq": lambda x, y: (lambda: np.linalg.lstsq(x, y)[0], np.linalg.norm),
     "HiGHS dual simplex": partial(highs, "highs-ds"),
     "HiGHS interior point": partial(highs, "highs-ipm"),
+    "HiGHS soft, dual simplex": partial(highs_soft, "highs-ds"),
+    "HiGHS soft, interior point": partial(highs_soft, "highs-ipm"),
+    "Lasso": partial(lasso, partial(Lasso, tol=1e-9)),
+    "LassoLars": partial(lasso, LassoLars),
+    "SVC": svc,
+    "regression": reference_risk,
+    "classification": partial(reference_margin, "logistic"),
+    "with an intercept": partial(reference_margin, "logistic9"),
+    "mixture": partial(reference_margin, None),
     "NumPy loop": numpy_boosting,
     "Model.limit": reference_limit,
     "NumPy eigvalsh": numpy_isometry,
