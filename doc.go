@@ -14,8 +14,10 @@
 //	          f(x) = y            y·f(x) ≥ 1
 //	L1        MinL1Interpolant    MinL1Classifier
 //	L2        MinL2Interpolant    MinL2Classifier
+//	any ℓq    MinLqInterpolant    MinLqClassifier
 //	a kernel  KernelInterpolant   KernelClassifier
 //
+// For noisy targets set a Penalty (see [LassoPath]), and for classes that overlap a Cost.
 // [Boost] reaches the [MinL1Classifier] one coordinate at a time.
 //
 // The theory of regression starts from a [RegressionModel]. [PredictRisk] gives
@@ -23,10 +25,12 @@
 // [RateExponent] is the asymptotic rate, and [RestrictedLowerIsometry] the lemma
 // behind it. For eigenvalues of your own, see [SpectralModel]; for linear models,
 // [PredictLinearRisk] and [DoubleDescent]; for finite widths, [RandomFeatures].
+// In any norm, [MinLqRisk] gives the limit of a [LinearModel], and [RecoveryThreshold]
+// the rows that recover a sparse signal.
 //
 // The theory of classification starts from a [ClassificationModel]. Its
 // [SeparabilityThreshold] says when the classifiers exist, and [MinL1Limit] and
-// [MinL2Limit] what their margins and test errors tend to.
+// [MinLqLimit] what their margins and test errors tend to.
 //
 // To test theory against data, draw samples in the trials of [Simulate], and
 // compare with [Estimate.CheckWithin], which confirms, or [Estimate.Check], which

@@ -40,6 +40,23 @@ func BenchmarkMinL1(b *testing.B) {
 	run("MNIST", x, y)
 }
 
+func BenchmarkPrograms(b *testing.B) {
+	x, y := gaussian(seeded(1), 400, 1200), randomLabels(1, 400)
+	for name, fit := range map[string]func() error{
+		"ℓ1.5":  func() error { return errorOf(minnorm.NewMinLqClassifier(ctx, 1.5, x, y, nil)) },
+		"lasso": func() error { return errorOf(minnorm.LassoPath(ctx, x, y, []float64{10, 1, 0.1}, nil)) },
+		"soft L1": func() error {
+			return errorOf(minnorm.NewMinL1Classifier(ctx, x.Slice(0, 400, 0, 100), y, &minnorm.MarginOptions{Cost: 1}))
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(0, fit())
+			}
+		})
+	}
+}
+
 func BenchmarkBoost(b *testing.B) {
 	x, y := gaussian(seeded(1), 400, 1200), randomLabels(1, 400)
 	for b.Loop() {
