@@ -45,7 +45,7 @@ type Forecast struct {
 }
 
 // NewLearningCurve measures a pilot of m ≥ 50 rows, in 8 orders that src draws. That
-// takes about 6m³ operations and 12m² bytes. Of the options it reads Ridge, which is
+// takes about 4m³ operations and 14m² bytes. Of the options it reads Ridge, which is
 // the same at every size.
 //
 // Without a ridge, equal rows are merged: their targets are averaged, they are left

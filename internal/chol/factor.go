@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -174,4 +176,14 @@ func scatter(dst, src []float64, order []int) []float64 {
 		dst[to] = src[i]
 	}
 	return dst
+}
+
+// Unscale leaves the L of A = L·Lᵀ in the storage of a definite factor, which it spoils.
+func (f *Factor) Unscale() {
+	for j := range f.l.Tiles() {
+		column := f.l.Column(j)
+		for r := range column.Rows {
+			floats.Scale(1/f.scale[j*f.l.Edge+r], column.Row(r))
+		}
+	}
 }

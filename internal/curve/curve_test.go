@@ -1,7 +1,10 @@
 package curve
 
 import (
+	"errors"
 	"math"
+	"math/cmplx"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -48,6 +51,40 @@ func TestShapesCarryOnACurveThatIsOneOfThem(t *testing.T) {
 		if err != nil || misfit > 1e-12 || math.Abs(mean-truth.log(math.Log(4))) > math.Sqrt(variance) {
 			t.Errorf("%+v: %v ± %.2g at χ² = %v with %v, want %v",
 				truth, mean, math.Sqrt(variance), misfit, err, truth.log(math.Log(4)))
+		}
+	}
+}
+
+// The pilot is near the worst condition that takes float32.
+func TestSinglePrecisionMeasuresTheSame(t *testing.T) {
+	const n = 400
+	rng, gram, y := rand.New(rand.NewPCG(1, 2)), tile.New[float64](n, n), tile.New[float64](n, 1)
+	x := make([]complex128, n)
+	for i := range x {
+		x[i] = complex(rng.Float64(), rng.Float64())
+		y.Data[i] = math.Sin(5*real(x[i])) + 0.05*rng.NormFloat64()
+		for j := range i + 1 {
+			gram.Row(i)[j] = math.Exp(-cmplx.Abs(x[i] - x[j]))
+			gram.Row(j)[i] = gram.Row(i)[j]
+		}
+	}
+	ctx := tile.WithEdge(t.Context(), 64)
+	p, err := newPilot(ctx, gram, y, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	single, double := newMeasurement(n), newMeasurement(n)
+	part := single.sizes[len(single.sizes)-2]
+	if err := errors.Join(
+		measureParts(ctx, p, &single, rand.NewPCG(3, 4), tile.NewLower[float32](ctx, part)),
+		measureParts(ctx, p, &double, rand.NewPCG(3, 4), tile.NewLower[float64](ctx, part)),
+	); err != nil {
+		t.Fatal(err)
+	}
+	got, want := append(means(single.squares), means(single.pivots)...), append(means(double.squares), means(double.pivots)...)
+	for i := range got {
+		if math.Abs(got[i]-want[i]) > 1e-4*want[i] {
+			t.Errorf("got %v, want %v", got[i], want[i])
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -40,30 +41,53 @@ func ladder(m int) (sizes []int) {
 func bytes(ctx context.Context, m, targets int) float64 {
 	edge, sizes := tile.Edge(ctx, m), len(ladder(m))
 	bands := min(par.Workers(ctx), tile.Count(m, edge))
-	return par.MatrixBytes(m, m+5*targets+3*sizes+m/edge) + chol.Bytes(ctx, m) +
-		float64(bands)*par.MatrixBytes(edge, m+targets)
+	return par.MatrixBytes(m, m+m/6+5*targets+3*sizes+m/edge) + chol.Bytes(ctx, m) +
+		float64(bands)*par.MatrixBytes(edge, m+targets+1)
+}
+
+func newMeasurement(points int) measurement {
+	sizes := ladder(points)
+	zeros := func() tile.Dense { return tile.New[float64](len(sizes), points) }
+	return measurement{sizes: sizes, squares: zeros(), pivots: zeros(), wrong: zeros()}
 }
 
 func (p *pilot) measure(ctx context.Context, src rand.Source) (measurement, error) {
-	m := measurement{sizes: ladder(p.size())}
-	zeros := func() tile.Dense { return tile.New[float64](len(m.sizes), p.size()) }
-	m.squares, m.pivots, m.wrong = zeros(), zeros(), zeros()
-	storage, quiet := tile.NewLower[float64](ctx, p.size()), par.Quiet(ctx)
-	if err := p.requireDefinite(quiet, storage); err != nil {
+	m := newMeasurement(p.size())
+	par.Report(ctx, "learning curve", 0, shuffles)
+	storage := tile.NewLower[float64](ctx, p.size())
+	whole := &shuffled[float64]{pilot: p, measurement: &m, order: shuffle(src, p.size()), l: storage}
+	condition, err := measureWhole(par.Quiet(ctx), whole)
+	if err != nil {
 		return m, err
 	}
-	for done := range shuffles {
+	// The fit to the whole pilot is the same in any order, so the others stop a size short.
+	part := m.sizes[len(m.sizes)-2]
+	if p.suitsSingle(m, condition) {
+		return m, measureParts(ctx, p, &m, src, tile.NewLower[float32](ctx, part))
+	}
+	return m, measureParts(ctx, p, &m, src, storage.Leading(part))
+}
+
+func measureParts[T simd.Float](ctx context.Context, p *pilot, m *measurement, src rand.Source, l tile.Lower[T]) error {
+	for done := 1; done < shuffles; done++ {
 		par.Report(ctx, "learning curve", done, shuffles)
-		s := shuffled{pilot: p, measurement: &m, order: shuffle(src, p.size()), l: storage}
-		if err := s.factorise(quiet); err != nil {
-			return m, err
-		}
-		if err := s.score(quiet, done == 0); err != nil {
-			return m, err
+		s := shuffled[T]{pilot: p, measurement: m, order: shuffle(src, p.size()), l: l}
+		if err := s.measurePart(par.Quiet(ctx)); err != nil {
+			return err
 		}
 	}
 	par.Report(ctx, "learning curve", shuffles, shuffles)
-	return m, nil
+	return nil
+}
+
+// suitsSingle reports whether float32 would save time, and keep its rounding far below the
+// errors that it measures and the part of the pivots that is not the ridge.
+func (p *pilot) suitsSingle(m measurement, condition float64) bool {
+	const fewest, worstCondition, leastShare = 1200, 1e6, 1e-4
+	top := len(m.sizes) - 1
+	return p.size() >= fewest && tile.SingleIsFaster() && condition <= worstCondition &&
+		means(m.squares)[top] >= leastShare*math.Pow(simd.Largest(p.y.Data), 2) &&
+		slices.Min(m.pivots.Row(top))-p.ridge >= leastShare*(1+p.ridge)
 }
 
 // shuffle sorts by random keys, which any language can repeat from the same numbers.
@@ -74,19 +98,6 @@ func shuffle(src rand.Source, m int) []int {
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(keys[i], keys[j]) })
 	return order
-}
-
-// requireDefinite judges the rank as a fit would.
-func (p *pilot) requireDefinite(ctx context.Context, storage tile.Lower[float64]) error {
-	order := make([]int, p.size())
-	for i := range order {
-		order[i] = i
-	}
-	if err := p.source(order).FillLower(ctx, "", storage); err != nil {
-		return err
-	}
-	_, err := chol.Definite(ctx, storage, p.ridge)
-	return p.explain(err)
 }
 
 func (p *pilot) explain(err error) error {

@@ -16,120 +16,210 @@ import (
 //
 //	left out, i < n:  sᵢ = 1/Σ Wₖᵢ²,  residual = sᵢ·Σ Wₖᵢzₖ,  over k < n
 //	held out, i ≥ n:  sᵢ = Σ Lᵢₖ²,    residual = Σ Lᵢₖzₖ,     over k ≥ n
-type shuffled struct {
+//
+// The factor may stop at the last size but one. The later points then get their rows of L
+// up to there by substitution, and the rest of their sums as what A and y have left.
+type shuffled[T simd.Float] struct {
 	*pilot
 	*measurement
 	order []int
-	l     tile.Lower[float64]
-	z     tile.Dense // a row for each target
+	rows  []int // one of the caller's for each point, in that order
+	l     tile.Lower[T]
+	z     tile.Matrix[T] // a row for each target
 }
 
-func (s *shuffled) factorise(ctx context.Context) error {
-	if err := s.source(s.order).FillLower(ctx, "", s.l); err != nil {
+// fill copies the Gram matrix into the factor's storage.
+func (s *shuffled[T]) fill(ctx context.Context) error {
+	for _, point := range s.order {
+		s.rows = append(s.rows, s.points[point][0])
+	}
+	// A whole row at a time, while the Gram matrix's is in the cache.
+	return par.Job{Tasks: s.l.Tiles()}.Each(ctx, func(task int) error {
+		i := s.l.Tiles() - 1 - task
+		for r := range s.l.Tile(i, 0).Rows {
+			for j := range i + 1 {
+				gather(s.l.Tile(i, j).Row(r), s.gram.Row(s.rows[i*s.l.Edge+r]), s.rows[j*s.l.Edge:])
+			}
+		}
+		return nil
+	})
+}
+
+func gather[T simd.Float](dst []T, from []float64, places []int) {
+	for c, j := range places[:len(dst)] {
+		dst[c] = T(from[j])
+	}
+}
+
+// measureWhole judges the rank as a fit would, and sets the gain too. It returns the condition.
+func measureWhole(ctx context.Context, s *shuffled[float64]) (float64, error) {
+	if err := s.fill(ctx); err != nil {
+		return 0, err
+	}
+	factor, err := chol.Definite(ctx, s.l, s.ridge)
+	if err != nil {
+		return 0, s.explain(err)
+	}
+	factor.Unscale()
+	diagonal, squares := make([]float64, s.l.N), tile.New[float64](s.l.Tiles(), s.l.N) // of A⁻¹
+	err = s.score(ctx, func(ctx context.Context, b *band[float64], i int) error {
+		return invert(ctx, b, i, diagonal[b.first:], squares.Row(i)[b.first:])
+	})
+	for i, sum := range means(squares.Transposed()) {
+		s.gain += (sum*float64(squares.Rows)/diagonal[i]/diagonal[i] - 1) / float64(s.l.N)
+	}
+	s.gain = max(s.gain, 0)
+	return factor.Condition, err
+}
+
+func (s *shuffled[T]) measurePart(ctx context.Context) error {
+	if err := s.fill(ctx); err != nil {
 		return err
 	}
 	for i := range s.l.N {
-		*s.l.At(i, i) += s.ridge
+		*s.l.At(i, i) += T(s.ridge)
 	}
-	return s.explain(chol.Plain(ctx, s.l, 0))
+	if err := chol.Plain(ctx, s.l, 0); err != nil {
+		return s.explain(err)
+	}
+	return s.score(ctx, func(context.Context, *band[T], int) error { return nil })
 }
 
-// score adds this order's share to the measurement, and if asked sets the gain.
-func (s *shuffled) score(ctx context.Context, withGain bool) error {
-	s.z = s.means.Gather(s.order).Transposed()
+// score adds this order's share to the measurement. It hands each band on, with its rows of Wᵀ.
+func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *band[T], int) error) error {
+	targets := s.means.Transposed()
+	s.z = tile.New[T](targets.Rows, s.l.N)
+	for t := range targets.Rows {
+		gather(s.z.Row(t), targets.Row(t), s.order)
+	}
 	if err := chol.Forward(ctx, s.l, s.z); err != nil {
 		return err
 	}
-	diagonal, squares := make([]float64, s.l.N), tile.New[float64](s.l.Tiles(), s.l.N) // of A⁻¹
-	err := par.Job{Tasks: s.l.Tiles()}.Run(ctx, func(*par.Worker) par.Task {
-		alone, b := par.WithWorkers(ctx, 1), band{shuffled: s, ops: tile.NewOps[float64]()}
+	outside := tile.Count(s.size()-s.l.N, s.l.Edge)
+	return par.Job{Tasks: outside + s.l.Tiles()}.Run(ctx, func(*par.Worker) par.Task {
+		alone, b := par.WithWorkers(ctx, 1), &band[T]{shuffled: s, ops: tile.NewOps[T]()}
+		b.residual, b.scratch = make([]float64, s.z.Rows), make([]float64, s.z.Rows)
 		return func(task int) error {
-			b.first = task * s.l.Edge
-			b.holdOut(task)
-			if err := b.leaveOut(alone, task); err != nil || !withGain {
+			if task < outside {
+				return b.holdOutLater(alone, task)
+			}
+			b.holdOutWithin(task - outside)
+			if err := b.leaveOut(alone, task-outside); err != nil {
 				return err
 			}
-			return b.invert(alone, task, diagonal[b.first:], squares.Row(task)[b.first:])
+			return then(alone, b, task-outside)
 		}
 	})
-	if withGain {
-		for i, sum := range means(squares.Transposed()) {
-			s.gain += (sum*float64(squares.Rows)/diagonal[i]/diagonal[i] - 1) / float64(s.l.N)
-		}
-		s.gain = max(s.gain, 0)
-	}
-	return err
 }
 
 // A band is a tile's height of points, with the sums over k so far.
-type band struct {
-	*shuffled
-	ops      tile.Ops[float64]
+type band[T simd.Float] struct {
+	*shuffled[T]
+	ops      tile.Ops[T]
 	first    int
-	entries  tile.Dense // a row of L or of Wᵀ for each point
-	products tile.Dense // of those with z
-	squares  tile.Dense // their squared lengths, in one row
+	entries  tile.Matrix[T] // a row of L or of Wᵀ for each point
+	products tile.Matrix[T] // of those with z
+	squares  tile.Dense     // their squared lengths, in one row
+
+	residual, scratch []float64
 }
 
-func (b *band) start(cols int) {
-	rows := min(b.l.Edge, b.l.N-b.first)
-	b.entries.Reshape(rows, cols).Zero()
+// start takes the points from first on, up to a tile's height and short of the end.
+func (b *band[T]) start(first, end, cols int) {
+	rows := min(b.l.Edge, end-first)
+	b.first = first
+	b.entries.Reshape(rows, cols)
 	b.products.Reshape(rows, b.z.Rows).Zero()
 	b.squares.Reshape(1, rows).Zero()
 }
 
 // add takes the terms from k = low to high, if the entries start at k = origin.
-func (b *band) add(origin, low, high int) {
+func (b *band[T]) add(origin, low, high int) {
 	low, high = max(low, origin), min(high, origin+b.entries.Cols)
 	if low >= high {
 		return
 	}
-	terms := b.entries.ColRange(low-origin, high-low)
+	terms, dot := b.entries.ColRange(low-origin, high-low), simd.For[T]().Dot
 	b.ops.MulT(b.products, 1, terms, b.z.ColRange(low, high-low))
 	for r := range terms.Rows {
-		b.squares.Data[r] += simd.Dot(terms.Row(r), terms.Row(r))
+		b.squares.Data[r] += float64(dot(terms.Row(r), terms.Row(r)))
 	}
 }
 
-func (b *band) record(rung, r int, pivot float64, residual, scratch []float64) {
+// record scores a point whose residual is its products times a factor.
+func (b *band[T]) record(rung, r int, pivot, factor float64) {
+	for t, product := range b.products.Row(r) {
+		b.residual[t] = factor * float64(product)
+	}
 	point := b.order[b.first+r]
-	square, wrong := b.pilot.score(point, residual, scratch)
-	b.measurement.squares.Row(rung)[point] += square / shuffles
-	b.pivots.Row(rung)[point] += pivot / shuffles
-	b.wrong.Row(rung)[point] += wrong / shuffles
+	square, wrong := b.pilot.score(point, b.residual, b.scratch)
+	orders := float64(shuffles)
+	if rung == len(b.sizes)-1 {
+		orders = 1
+	}
+	b.measurement.squares.Row(rung)[point] += square / orders
+	b.pivots.Row(rung)[point] += pivot / orders
+	b.wrong.Row(rung)[point] += wrong / orders
 }
 
-func (b *band) holdOut(i int) {
-	b.start(min(b.first+b.l.Edge, b.l.N))
+func (b *band[T]) holdOutWithin(i int) {
+	b.start(i*b.l.Edge, b.l.N, min((i+1)*b.l.Edge, b.l.N))
 	for j := range i + 1 {
 		b.entries.ColRange(j*b.l.Edge, b.l.Edge).Copy(b.l.Tile(i, j))
 	}
 	for r := range b.entries.Rows {
 		clear(b.entries.Row(r)[b.first+r+1:])
 	}
-	scratch := make([]float64, b.z.Rows)
+	b.holdOut()
+}
+
+// holdOutLater takes the ith band of the points that the factor stops short of.
+func (b *band[T]) holdOutLater(ctx context.Context, i int) error {
+	b.start(b.l.N+i*b.l.Edge, b.size(), b.l.N)
+	for r := range b.entries.Rows {
+		gather(b.entries.Row(r), b.gram.Row(b.rows[b.first+r]), b.rows)
+	}
+	if err := chol.Forward(ctx, b.l, b.entries); err != nil {
+		return err
+	}
+	b.add(0, 0, b.l.N)
+	for r, row := range b.rows[b.first:][:b.entries.Rows] {
+		b.squares.Data[r] = b.gram.Row(row)[row] + b.ridge - b.squares.Data[r]
+		for t, y := range b.means.Row(b.order[b.first+r]) {
+			b.products.Row(r)[t] = T(y) - b.products.Row(r)[t]
+		}
+	}
+	b.holdOut()
+	return nil
+}
+
+func (b *band[T]) holdOut() {
 	for rung := len(b.sizes) - 2; rung >= 0; rung-- {
 		b.add(0, b.sizes[rung], b.sizes[rung+1])
 		for r := max(b.sizes[rung]-b.first, 0); r < b.entries.Rows; r++ {
-			b.record(rung, r, b.squares.Data[r], b.products.Row(r), scratch)
+			b.record(rung, r, b.squares.Data[r], 1)
 		}
 	}
 }
 
-func (b *band) leaveOut(ctx context.Context, i int) error {
-	b.start(b.l.N - b.first)
+func (b *band[T]) leaveOut(ctx context.Context, i int) error {
+	b.start(i*b.l.Edge, b.l.N, b.l.N-i*b.l.Edge)
+	b.entries.Zero()
 	for r := range b.entries.Rows {
 		b.entries.Row(r)[r] = 1
 	}
 	if err := chol.Forward(ctx, b.l.Trailing(i), b.entries); err != nil {
 		return err
 	}
-	residual, scratch, low := make([]float64, b.z.Rows), make([]float64, b.z.Rows), 0
+	low := 0
 	for rung, n := range b.sizes {
+		if n > b.l.N {
+			break
+		}
 		b.add(b.first, low, n)
 		for r := range min(n-b.first, b.entries.Rows) {
 			pivot := 1 / b.squares.Data[r]
-			b.record(rung, r, pivot, floats.ScaleTo(residual, pivot, b.products.Row(r)), scratch)
+			b.record(rung, r, pivot, pivot)
 		}
 		low = n
 	}
@@ -138,7 +228,7 @@ func (b *band) leaveOut(ctx context.Context, i int) error {
 
 // invert goes on from leaveOut to the band's rows of A⁻¹, from its first column on. It sets
 // their diagonal, and adds each entry's square to its row's sum, and to its mirror image's.
-func (b *band) invert(ctx context.Context, i int, diagonal, sums []float64) error {
+func invert(ctx context.Context, b *band[float64], i int, diagonal, sums []float64) error {
 	err := chol.Backward(ctx, b.l.Trailing(i), b.entries)
 	for r := range b.entries.Rows {
 		row := b.entries.Row(r)

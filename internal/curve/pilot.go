@@ -105,25 +105,6 @@ func (p *pilot) pointOf(i int) int {
 	return len(p.points)
 }
 
-// source returns the Gram matrix of the points, in the given order.
-func (p *pilot) source(order []int) tile.Source {
-	rows := make([]int, len(order))
-	for at, point := range order {
-		rows[at] = p.points[point][0]
-	}
-	fill := func(dst tile.Dense, row, col int) error {
-		for r := range dst.Rows {
-			from, to := p.gram.Row(rows[row+r]), dst.Row(r)
-			for c, j := range rows[col:][:len(to)] {
-				to[c] = from[j]
-			}
-		}
-		return nil
-	}
-	newFiller := func(context.Context) tile.Filler { return fill }
-	return tile.Source{Rows: len(rows), Cols: len(rows), Symmetric: true, Flops: tile.Fetch, NewFiller: newFiller}
-}
-
 // score returns the mean, over a point's rows, of the squared error and of being
 // misclassified, given the residual of their mean.
 func (p *pilot) score(point int, residual, scratch []float64) (square, wrong float64) {

@@ -20,7 +20,10 @@ type pairwise struct {
 	kernelProblem
 	coef, low, high []float64
 	rest            []float64 // y − Ka; it equals the intercept where a coefficient is free
-	steps           int
+	// These are +Inf where a coefficient is at that limit, and else 0. Added to the rest,
+	// they spare the searches a branch that cannot be predicted.
+	atLow, atHigh []float64
+	steps         int
 }
 
 func (k kernelProblem) newPairwise() *pairwise {
@@ -31,9 +34,11 @@ func (k kernelProblem) newPairwise() *pairwise {
 	s := &pairwise{
 		kernelProblem: k, rest: slices.Clone(k.Y),
 		coef: make([]float64, n), low: make([]float64, n), high: make([]float64, n),
+		atLow: make([]float64, n), atHigh: make([]float64, n),
 	}
 	for i, y := range k.Y {
 		s.low[i], s.high[i] = min(y*cost, 0), max(y*cost, 0)
+		s.set(i, 0)
 	}
 	return s
 }
@@ -76,11 +81,12 @@ func (s *pairwise) at(i int, otherwise float64) float64 {
 func (s *pairwise) extremes() (up, down int) {
 	up, down = -1, -1
 	highest, lowest := math.Inf(-1), math.Inf(1)
+	atLow, atHigh := s.atLow[:len(s.rest)], s.atHigh[:len(s.rest)]
 	for i, r := range s.rest {
-		if r > highest && s.coef[i] < s.high[i] {
+		if r-atHigh[i] > highest {
 			up, highest = i, r
 		}
-		if r < lowest && s.coef[i] > s.low[i] {
+		if r+atLow[i] < lowest {
 			down, lowest = i, r
 		}
 	}
@@ -94,10 +100,11 @@ func (s *pairwise) curvature(i, j int, between float64) float64 {
 
 // partner returns the row whose fall gains most, as Fan, Chen and Lin choose it.
 func (s *pairwise) partner(up int) (down int) {
-	highest, gain := s.rest[up], -1.0
-	for j, between := range s.X.Row(up) {
-		gap := highest - s.rest[j]
-		if gap*math.Abs(gap) > gain*(s.diagonal[up]+s.diagonal[j]-2*between) && gap > 0 && s.coef[j] > s.low[j] {
+	row, highest, own, gain := s.X.Row(up), s.rest[up], s.diagonal[up], 0.0
+	rest, atLow, diagonal := s.rest[:len(row)], s.atLow[:len(row)], s.diagonal[:len(row)]
+	for j, between := range row {
+		gap := highest - rest[j] - atLow[j]
+		if gap*math.Abs(gap) > gain*(own+diagonal[j]-2*between) && gap > 0 {
 			down, gain = j, gap*gap/s.curvature(up, j, between)
 		}
 	}
@@ -121,7 +128,17 @@ func (s *pairwise) trade(up, down int) {
 func (s *pairwise) move(i int, to float64) {
 	to = min(max(to, s.low[i]), s.high[i])
 	simd.Axpy(s.rest, s.X.Row(i), s.coef[i]-to)
-	s.coef[i] = to
+	s.set(i, to)
+}
+
+func (s *pairwise) set(i int, coef float64) {
+	s.coef[i], s.atLow[i], s.atHigh[i] = coef, 0, 0
+	if coef <= s.low[i] {
+		s.atLow[i] = math.Inf(1)
+	}
+	if coef >= s.high[i] {
+		s.atHigh[i] = math.Inf(1)
+	}
 }
 
 // finish returns the optimum of the dual if the coefficients at a limit stay there. The

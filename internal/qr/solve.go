@@ -97,29 +97,61 @@ func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 func Residual(ctx context.Context, rest []float64, x tile.Dense, coef, y []float64) (float64, error) {
 	band, scales := 1+(1<<14)/x.Cols, make([]float64, x.Rows)
 	job := par.Job{Tasks: tile.Count(x.Rows, band), Flops: 4 * sweepFlops(x)}
+	used, values := sparse(coef)
 	err := job.Each(ctx, func(task int) error {
+		picked := make([]float64, len(used))
 		for i := task * band; i < min((task+1)*band, x.Rows); i++ {
-			rest[i], scales[i] = simd.Remainder(y[i], x.Row(i), coef), simd.AbsDot(x.Row(i), coef)
+			row := x.Row(i)
+			for at, j := range used {
+				picked[at] = row[j]
+			}
+			if used != nil {
+				row = picked
+			}
+			rest[i], scales[i] = simd.Remainder(y[i], row, values), simd.AbsDot(row, values)
 		}
 		return nil
 	})
 	return epsilon / 2 * floats.Norm(scales, 2), err
 }
 
+// sparse returns the places and values of the entries that are not zero, if they are few.
+// Otherwise it returns nil and v.
+func sparse(v []float64) (places []int, values []float64) {
+	for j, value := range v {
+		if value != 0 {
+			places, values = append(places, j), append(values, value)
+		}
+		if len(places) > len(v)/2 {
+			break
+		}
+	}
+	if places == nil || len(places) > len(v)/2 {
+		return nil, v
+	}
+	return places, values
+}
+
 // Combination returns Xᵀ·weights, rounded only at the end. Under a cancelled context
 // it is arbitrary.
 func Combination(ctx context.Context, x tile.Dense, weights []float64) []float64 {
-	sums, lost := make([]float64, x.Cols), make([]float64, x.Cols)
-	_ = input.EachRow(ctx, x, func(i int) error {
-		if weight := weights[i]; weight != 0 {
-			for j, v := range x.Row(i) {
-				sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -weight)
+	const band = 256
+	all := make([]float64, x.Cols)
+	_ = par.Job{Tasks: tile.Count(x.Cols, band), Flops: 4 * sweepFlops(x)}.Each(ctx, func(task int) error {
+		part := x.ColRange(task*band, band)
+		sums, lost := all[task*band:][:part.Cols], make([]float64, part.Cols)
+		err := input.EachRow(ctx, part, func(i int) error {
+			if weight := weights[i]; weight != 0 {
+				for j, v := range part.Row(i) {
+					sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -weight)
+				}
 			}
-		}
-		return nil
+			return nil
+		})
+		floats.Add(sums, lost)
+		return err
 	})
-	floats.Add(sums, lost)
-	return sums
+	return all
 }
 
 // misfit returns Qᵀ·Rest − Damping²·S⁻¹z, which is zero at the solution.
