@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
 )
 
@@ -67,14 +68,18 @@ func (o *BoostOptions) resolve() (BoostOptions, error) {
 // its margin tends to that of the [MinL1Classifier].
 //
 // A Boost is a stepper, and not safe for concurrent use. None of its accessors
-// makes a pass over the data.
+// makes a pass over the training data. To save what it has learnt on [Stumps], make
+// an [Ensemble] of its Weights.
 type Boost struct {
 	options BoostOptions
 	state   boost.State
+	columns int
+	stumps  *Stumps // if x is
 }
 
 // NewBoost starts boosting on the labels y, which are +1 and −1. It holds 12
 // bytes for each entry of x, within the default memory limit of [Compute].
+// On [Stumps] it holds 48 for each row, and AdaBoostStep is discrete AdaBoost.
 func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	options, err := o.resolve()
 	if err != nil {
@@ -84,12 +89,14 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	if err != nil {
 		return nil, err
 	}
-	bytes := boost.Bytes(n, p) + input.BorrowBytes(x)
-	if err := par.ClaimDefault(fmt.Sprintf("boosting on %d rows and %d columns", n, p), bytes); err != nil {
-		return nil, err
+	b, bytes := &Boost{options: options, columns: p}, boost.Bytes(n, p)+input.BorrowBytes(x)
+	if s, ok := x.(*Stumps); ok {
+		if options.Q != 1 {
+			return nil, fmt.Errorf("%w: Q is %v, which needs a stored matrix; on Stumps leave it at 0", ErrArgument, options.Q)
+		}
+		b.stumps, bytes = s, boost.RowBytes*float64(n)
 	}
-	rows, err := input.Borrow(context.Background(), "x", x)
-	if err != nil {
+	if err := par.ClaimDefault(fmt.Sprintf("boosting on %d rows and %d columns", n, p), bytes); err != nil {
 		return nil, err
 	}
 	labels, err := input.Vector("y", y)
@@ -100,11 +107,19 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 		return nil, err
 	}
 	how := boost.Options{Rule: stepRules[options.Rule], Shrinkage: options.Shrinkage, Q: options.Q}
-	state, err := boost.New(rows, labels, how)
+	if b.stumps != nil {
+		b.state = boost.OnStumps(&b.stumps.matrix, labels, how)
+		return b, nil
+	}
+	rows, err := input.Borrow(context.Background(), "x", x)
 	if err != nil {
 		return nil, err
 	}
-	return &Boost{options: options, state: state}, nil
+	b.state, err = boost.New(rows, labels, how)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
 }
 
 // Run boosts until done, which it asks before each round. After MaxRounds it
@@ -160,10 +175,30 @@ func UntilMargin(eps float64) func(*Boost) bool {
 func (b *Boost) Rounds() int { return b.state.Rounds() }
 
 // Weights returns θ.
-func (b *Boost) Weights() *mat.VecDense { return input.CopyVector(b.state.Weights()) }
+func (b *Boost) Weights() *mat.VecDense { return input.CopyVector(b.state.Weights().Dense(b.columns)) }
+
+// Decision returns xᵀθ for each row of x. After [Stumps], x may be raw rows, with the
+// columns of the table. A rule for Run may call it, to stop on a validation error.
+func (b *Boost) Decision(x mat.Matrix) (*mat.VecDense, error) {
+	if b.columns == 0 {
+		return nil, errs.ErrZeroValue
+	}
+	_, cols, err := input.Dims("x", x)
+	if err != nil {
+		return nil, err
+	}
+	_, isStumps := x.(*Stumps)
+	if b.stumps != nil && !isStumps && (cols != b.columns || cols == b.stumps.matrix.Features()) {
+		return b.stumps.matrix.Ensemble(b.state.Weights()).Decision(x)
+	}
+	return applyWeights(b.state.Weights().Dense(b.columns), 0, x)
+}
+
+// Predict returns the sign of Decision, with +1 for zero.
+func (b *Boost) Predict(x mat.Matrix) (*mat.VecDense, error) { return linear.Signs(b.Decision(x)) }
 
 // Support returns the features in use: the columns whose weight is not zero.
-func (b *Boost) Support() []int { return b.state.Support() }
+func (b *Boost) Support() []int { return b.state.Weights().Columns }
 
 // Margin returns minᵢ yᵢ·xᵢᵀθ/‖θ‖₁, or 0 while θ = 0. A Q sets another norm.
 func (b *Boost) Margin() float64 { return b.state.Margin() }

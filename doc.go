@@ -18,7 +18,8 @@
 //	a kernel  KernelInterpolant   KernelClassifier
 //
 // For noisy targets set a Penalty (see [LassoPath]), and for classes that overlap a Cost.
-// [Boost] reaches the [MinL1Classifier] one coordinate at a time.
+// [Boost] reaches the [MinL1Classifier] one coordinate at a time. On [Stumps],
+// both classify a raw table, and give an [Ensemble]. [OneVsRest] serves many classes.
 //
 // The theory of regression starts from a [RegressionModel]. [PredictRisk] gives
 // the risk that [MeasureRisk] will find, and [RiskTurns] its peaks and valleys.

@@ -92,6 +92,12 @@ func (c *MinLqClassifier) UnmarshalBinary(data []byte) error {
 	return saved.MinLqClassifier.Load(&c.solution, data)
 }
 
+// MarshalBinary saves the model, as [KernelInterpolant.MarshalBinary] does.
+func (e *Ensemble) MarshalBinary() ([]byte, error) { return saved.Ensemble.Save(e.sum) }
+
+// UnmarshalBinary loads a saved model into a zero value.
+func (e *Ensemble) UnmarshalBinary(data []byte) error { return saved.Ensemble.Load(&e.sum, data) }
+
 // MarshalJSON saves every value exactly, NaN and infinities too, in a versioned
 // format that later releases will read.
 func (s Simulation) MarshalJSON() ([]byte, error) { return saved.SaveSimulation(s.results) }

@@ -50,7 +50,7 @@ func NewMinL2Interpolant(
 
 // Predict returns xᵀθ for each row of x.
 func (f *MinL2Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(f.fit.Weights, 0, x)
+	return applyWeights(f.fit.Weights, 0, x)
 }
 
 // Intercept returns b, which is 0 unless the options asked for it.
@@ -140,7 +140,7 @@ func LassoPath(
 
 // Predict returns xᵀθ + Intercept for each row of x.
 func (f *MinL1Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(f.solution.Weights, f.solution.Intercept, x)
+	return applyWeights(f.solution.Weights, f.solution.Intercept, x)
 }
 
 // Intercept returns b, which is 0 unless the options asked for it.
@@ -193,7 +193,7 @@ func NewMinLqInterpolant(
 
 // Predict returns xᵀθ + Intercept for each row of x.
 func (f *MinLqInterpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(f.solution.Weights, f.solution.Intercept, x)
+	return applyWeights(f.solution.Weights, f.solution.Intercept, x)
 }
 
 // Q returns the order of the norm.

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
@@ -65,6 +66,9 @@ type MinL1Classifier struct{ solution program.Solution }
 
 // NewMinL1Classifier fits the labels y, which are +1 and −1. If no θ separates
 // them, the error is a [*NotSeparableError].
+//
+// On [Stumps] it stores only some of the columns, a few times as many as get a weight,
+// and its evidence holds for all. [Stumps.Ensemble] turns the weights into a model on raw rows.
 func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL1Classifier, error) {
 	s, err := separate(ctx, 1, x, y, input.OrZero(o))
 	if err != nil {
@@ -75,7 +79,7 @@ func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *Marg
 
 // Decision returns xᵀθ + Intercept for each row of x.
 func (c *MinL1Classifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
+	return applyWeights(c.solution.Weights, c.solution.Intercept, x)
 }
 
 // Predict returns the sign of Decision, with +1 for zero.
@@ -130,7 +134,7 @@ func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *Marg
 
 // Decision returns xᵀθ + Intercept for each row of x.
 func (c *MinL2Classifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
+	return applyWeights(c.solution.Weights, c.solution.Intercept, x)
 }
 
 // Predict returns the sign of Decision, with +1 for zero.
@@ -186,7 +190,7 @@ func NewMinLqClassifier(
 
 // Decision returns xᵀθ + Intercept for each row of x.
 func (c *MinLqClassifier) Decision(x mat.Matrix) (*mat.VecDense, error) {
-	return linear.Apply(c.solution.Weights, c.solution.Intercept, x)
+	return applyWeights(c.solution.Weights, c.solution.Intercept, x)
 }
 
 // Predict returns the sign of Decision, with +1 for zero.
@@ -229,7 +233,14 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	if err := checkOrder(q, "Cost", o.Cost); err != nil {
 		return program.Solution{}, err
 	}
-	p, err := newLinearProblem(ctx, q, x, y, o.Tol)
+	read, solve := newLinearProblem, program.Solve
+	if s, ok := x.(*Stumps); ok && q == 1 {
+		read = newStumpProblem
+		solve = func(ctx context.Context, p program.Problem) (program.Solution, error) {
+			return boost.Exact(ctx, &s.matrix, p)
+		}
+	}
+	p, err := read(ctx, q, x, y, o.Tol)
 	if err != nil {
 		return program.Solution{}, err
 	}
@@ -237,7 +248,7 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
 		return program.Solution{}, err
 	}
-	s, err := program.Solve(ctx, p)
+	s, err := solve(ctx, p)
 	if err == nil && s.Infeasible {
 		err = &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
 	}

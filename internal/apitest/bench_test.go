@@ -64,6 +64,25 @@ func BenchmarkBoost(b *testing.B) {
 	}
 }
 
+func BenchmarkStumps(b *testing.B) {
+	b.Run("round", func(b *testing.B) {
+		s := must(minnorm.NewStumps(ctx, gaussian(seeded(1), 20_000, 50)))
+		boosted(s, randomLabels(1, 20_000), nil, func(*minnorm.Boost) bool { return !b.Loop() })
+	})
+	x, y := loadTumours()
+	for _, cost := range []float64{0, 0.1} {
+		b.Run(fmt.Sprint("exact/Cost=", cost), func(b *testing.B) {
+			var interior, pivots int
+			for b.Loop() {
+				s := must(minnorm.NewStumps(ctx, x))
+				interior, pivots = must(minnorm.NewMinL1Classifier(ctx, s, y, &minnorm.MarginOptions{Cost: cost})).Iterations()
+			}
+			b.ReportMetric(float64(interior), "steps")
+			b.ReportMetric(float64(pivots), "pivots")
+		})
+	}
+}
+
 func BenchmarkMinL1Limit(b *testing.B) {
 	for b.Loop() {
 		must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1}, 3))

@@ -90,6 +90,19 @@ var longCalls = map[string]longCall{
 		o := &minnorm.MarginOptions{Cost: 1, Intercept: true}
 		return weightsOf(minnorm.NewMinL1Classifier(ctx, gaussian(seeded(8), 150, 45), randomLabels(8, 150), o))
 	},
+	"boosting on stumps": func(ctx context.Context) (mat.Matrix, error) {
+		s, err := minnorm.NewStumps(ctx, gaussian(seeded(8), 6000, 12))
+		if err != nil {
+			return nil, err
+		}
+		b := must(minnorm.NewBoost(s, randomLabels(8, 6000), nil))
+		err = b.Run(ctx, minnorm.UntilRound(10))
+		return b.Dual(), err
+	},
+	"the margin on stumps": func(ctx context.Context) (mat.Matrix, error) {
+		s := must(minnorm.NewStumps(smallTiles, gaussian(seeded(8), 60, 4)))
+		return weightsOf(minnorm.NewMinL1Classifier(ctx, s, randomLabels(8, 60), nil))
+	},
 	"a measured risk": func(ctx context.Context) (mat.Matrix, error) {
 		k := must(minnorm.NewFiniteNTK(40, 9, seeded(9)))
 		r, err := minnorm.MeasureRisk(ctx, k, firstCoordinate, draw(sphere, 130, 9, 1), draw(sphere, 50, 9, 2), nil)

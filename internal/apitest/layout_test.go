@@ -47,7 +47,7 @@ func TestPackagesImportOnlyThoseAbove(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\|[^|]*\\| `([a-z]+)` \\|").FindAllStringSubmatch(manual, -1) {
 		order = append(order, row[1])
 	}
-	outside := []string{"apitest", "theorytest", "faults", "cmd", "mnist", "openblas"}
+	outside := []string{"apitest", "theorytest", "faults", "cmd", "mnist", "wdbc", "openblas"}
 	for _, folder := range must(os.ReadDir("..")) {
 		name := folder.Name()
 		if slices.Contains(outside, name) {

@@ -12,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -39,7 +40,8 @@ type learner interface {
 	edge(ctx context.Context, eta []float64) (float64, error)
 	// move goes so far in that direction, brings each yᵢ·xᵢᵀθ up to date, and returns ‖θ‖.
 	move(step float64, values []float64) float64
-	weights() []float64
+	// weights returns a copy of θ.
+	weights() linear.Sparse
 }
 
 // A State is boosting under way. The zero value has no rows, and can only be read.
@@ -70,11 +72,19 @@ func New(rows tile.Dense, labels []float64, o Options) (State, error) {
 			errs.ErrNotFinite)
 	}
 	if o.Q == 1 {
-		return start(newGreedy(columns), rows.Rows, unit, simd.Largest(columns.Data), o), nil
+		return start(&greedy{dictionary: NewSearch(columns)}, rows.Rows, unit, simd.Largest(columns.Data), o), nil
 	}
 	l := newSteepest(columns, o.Q)
 	return start(l, rows.Rows, unit, l.longestRow(), o), nil
 }
+
+// OnStumps starts from θ = 0, in the L1 norm.
+func OnStumps(m *stump.Matrix, labels []float64, o Options) State {
+	return start(&greedy{dictionary: newStumps(m, labels)}, m.Rows, 1, 1, o)
+}
+
+// RowBytes is what boosting on stumps holds for each row.
+const RowBytes = 48
 
 func start(l learner, n int, unit, largest float64, o Options) State {
 	s := State{
@@ -122,20 +132,13 @@ func (s *State) Rounds() int { return s.rounds }
 func (s *State) Largest() float64 { return s.largest * s.unit }
 
 // Weights returns a copy of θ.
-func (s *State) Weights() []float64 {
+func (s *State) Weights() linear.Sparse {
 	if s.learner == nil {
-		return nil
+		return linear.Sparse{}
 	}
-	weights := s.learner.weights()
-	return floats.ScaleTo(make([]float64, len(weights)), 1/s.unit, weights)
-}
-
-// Support returns the columns whose weight is not zero.
-func (s *State) Support() []int {
-	if s.learner == nil {
-		return nil
-	}
-	return linear.Support(s.learner.weights())
+	theta := s.learner.weights()
+	floats.Scale(1/s.unit, theta.Values)
+	return theta
 }
 
 // Separates reports whether there is no training error.

@@ -51,7 +51,7 @@ func TestFirstRoundOfEachRule(t *testing.T) {
 			t.Fatal(err)
 		}
 		bound, _ := s.Bound()
-		got := append(s.Weights(), bound, s.Loss(), float64(s.Errors()))
+		got := append(s.Weights().Dense(rows.Cols), bound, s.Loss(), float64(s.Errors()))
 		if want := []float64{c.step / 2, 0, 3, (math.Exp(-3*c.step) + 1) / 2, 1}; !floats.EqualApprox(got, want, 1e-15) {
 			t.Errorf("the weights, bound, loss and errors are %v, want %v", got, want)
 		}

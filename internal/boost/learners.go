@@ -3,55 +3,86 @@ package boost
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
 // Running sums are taken afresh after this many moves, so that they cannot drift.
 const betweenSums = 1024
 
+// A dictionary has columns that are signed by y.
+type dictionary interface {
+	// Best returns the first column of largest edge, and that edge with its sign.
+	Best(ctx context.Context, eta []float64) (column int, edge float64, err error)
+	// Column returns one, until the next call of either method.
+	Column(j int) []float64
+}
+
+// stumps is the dictionary of a matrix that is not stored.
+type stumps struct {
+	matrix         *stump.Matrix
+	scan           *stump.Scan
+	labels, column []float64
+	held           int // which that is
+}
+
+func newStumps(m *stump.Matrix, labels []float64) *stumps {
+	return &stumps{matrix: m, scan: m.NewScan(labels), labels: labels, column: slices.Clone(labels)}
+}
+
+func (s *stumps) Best(ctx context.Context, eta []float64) (int, float64, error) {
+	j, err := s.scan.Best(ctx, eta)
+	return j, simd.Dot(s.Column(j), eta), err
+}
+
+func (s *stumps) Column(j int) []float64 {
+	if j != s.held {
+		s.matrix.Column(s.column, j, s.labels)
+		s.held = j
+	}
+	return s.column
+}
+
 // greedy is steepest descent in ℓ1: it moves the one weight whose column has the largest edge.
 type greedy struct {
-	search *Search
-	theta  []float64
+	dictionary
+	theta  linear.Sparse
 	norm   float64
 	moves  int
 	column int
 	sign   float64
 }
 
-func newGreedy(columns tile.Dense) *greedy {
-	return &greedy{search: NewSearch(columns), theta: make([]float64, columns.Rows)}
-}
-
 func (g *greedy) edge(ctx context.Context, eta []float64) (float64, error) {
-	column, edge, err := g.search.Best(ctx, eta)
+	column, edge, err := g.Best(ctx, eta)
 	g.column, g.sign = column, math.Copysign(1, edge)
 	return math.Abs(edge), err
 }
 
 func (g *greedy) move(step float64, values []float64) float64 {
-	j, columns := g.column, g.search.columns
-	step *= g.sign
-	g.norm += math.Abs(g.theta[j]+step) - math.Abs(g.theta[j])
-	g.theta[j] += step
-	simd.Axpy(values, columns.Row(j), step)
+	before, after := g.theta.Add(g.column, g.sign*step)
+	g.norm += math.Abs(after) - math.Abs(before)
+	simd.Axpy(values, g.Column(g.column), g.sign*step)
 	g.moves++
 	if g.moves%betweenSums == 0 {
 		clear(values)
-		for _, j := range linear.Support(g.theta) {
-			simd.Axpy(values, columns.Row(j), g.theta[j])
+		for at, j := range g.theta.Columns {
+			simd.Axpy(values, g.Column(j), g.theta.Values[at])
 		}
-		g.norm = floats.Norm(g.theta, 1)
+		g.norm = floats.Norm(g.theta.Values, 1)
 	}
 	return g.norm
 }
 
-func (g *greedy) weights() []float64 { return g.theta }
+func (g *greedy) weights() linear.Sparse {
+	return linear.Sparse{Columns: slices.Clone(g.theta.Columns), Values: slices.Clone(g.theta.Values)}
+}
 
 // steepest is steepest descent in ℓq, above q = 1. With v the columns' edges, its
 // direction is sign(v)·|v/‖v‖|^(q′−1).
@@ -105,4 +136,4 @@ func (s *steepest) move(step float64, values []float64) float64 {
 	return linear.Norm(s.theta, s.q)
 }
 
-func (s *steepest) weights() []float64 { return s.theta }
+func (s *steepest) weights() linear.Sparse { return linear.NewSparse(s.theta) }

@@ -89,6 +89,9 @@ func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge floa
 	return column, edge, err
 }
 
+// Column returns a row of the matrix.
+func (s *Search) Column(j int) []float64 { return s.columns.Row(j) }
+
 func (s *Search) remember(ctx context.Context, eta []float64) error {
 	s.remembered = s.remembered[:0]
 	if err := tile.MulT(ctx, tile.Vector(s.old).Zero(), 1, tile.Vector(s.single), s.singles); err != nil {

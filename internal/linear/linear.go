@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -18,11 +19,16 @@ import (
 
 // Apply returns xᵀθ + intercept for each row of x.
 func Apply(weights []float64, intercept float64, x mat.Matrix) (*mat.VecDense, error) {
-	const batch = 64
 	if weights == nil {
 		return nil, errs.ErrZeroValue
 	}
-	rows, err := input.RequireCols("x", x, len(weights))
+	return Map("x", x, len(weights), func(row []float64) float64 { return simd.Dot(row, weights) + intercept })
+}
+
+// Map returns a prediction for each row of x, which must have the given columns.
+func Map(name string, x mat.Matrix, cols int, predict func(row []float64) float64) (*mat.VecDense, error) {
+	batch := min(1+(1<<16)/cols, 64)
+	rows, err := input.RequireCols(name, x, cols)
 	if err != nil {
 		return nil, err
 	}
@@ -31,18 +37,23 @@ func Apply(weights []float64, intercept float64, x mat.Matrix) (*mat.VecDense, e
 	}
 	values := tile.New[float64](rows, 1)
 	for first := 0; first < rows; first += batch {
-		block, err := input.BorrowRows(context.Background(), "x", x, first, batch)
+		block, err := input.BorrowRows(context.Background(), name, x, first, batch)
 		if err != nil {
 			return nil, err
 		}
 		for i := range block.Rows {
-			values.Data[first+i] = simd.Dot(block.Row(i), weights) + intercept
+			values.Data[first+i] = predict(block.Row(i))
 		}
 	}
-	if err := input.FiniteResult("the prediction", values); err != nil {
+	return Checked(values.Data)
+}
+
+// Checked hands predictions over, unless one has overflowed.
+func Checked(values []float64) (*mat.VecDense, error) {
+	if err := input.FiniteResult("the prediction", tile.Dense{Rows: len(values), Cols: 1, Stride: 1, Data: values}); err != nil {
 		return nil, err
 	}
-	return mat.NewVecDense(rows, values.Data), nil
+	return mat.NewVecDense(len(values), values), nil
 }
 
 // Signs turns decisions into labels, in place. Zero is +1.
@@ -68,6 +79,44 @@ func Support(weights []float64) (columns []int) {
 		}
 	}
 	return columns
+}
+
+// Sparse is weights, given by those that are not zero.
+type Sparse struct {
+	Columns []int // in order
+	Values  []float64
+}
+
+// NewSparse copies the weights that are not zero.
+func NewSparse(weights []float64) (s Sparse) {
+	s.Columns = Support(weights)
+	for _, j := range s.Columns {
+		s.Values = append(s.Values, weights[j])
+	}
+	return s
+}
+
+// Dense returns all p weights.
+func (s Sparse) Dense(p int) []float64 {
+	weights := make([]float64, p)
+	for at, j := range s.Columns {
+		weights[j] = s.Values[at]
+	}
+	return weights
+}
+
+// Add changes one weight, and returns what it was and is.
+func (s *Sparse) Add(column int, step float64) (before, after float64) {
+	at, found := slices.BinarySearch(s.Columns, column)
+	if !found {
+		s.Columns, s.Values = slices.Insert(s.Columns, at, column), slices.Insert(s.Values, at, 0)
+	}
+	before, after = s.Values[at], s.Values[at]+step
+	s.Values[at] = after
+	if after == 0 {
+		s.Columns, s.Values = slices.Delete(s.Columns, at, at+1), slices.Delete(s.Values, at, at+1)
+	}
+	return before, after
 }
 
 // Norm returns ‖v‖_q, for 1 ≤ q ≤ ∞. No power in it overflows.

@@ -15,5 +15,6 @@ var (
 	minL2Classifier   = wire.Format{Kind: "MinL2Classifier", Version: 1}
 	minLqInterpolant  = wire.Format{Kind: "MinLqInterpolant", Version: 1}
 	minLqClassifier   = wire.Format{Kind: "MinLqClassifier", Version: 1}
+	ensemble          = wire.Format{Kind: "Ensemble", Version: 1}
 	simulation        = wire.Format{Kind: "minnorm.Simulation", Version: 1}
 )

@@ -13,12 +13,14 @@ import sys
 import time
 from functools import partial
 
+import lightgbm
 import numpy as np
 import scipy
 import sklearn
 from scipy import sparse
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LassoLars, Ridge
@@ -134,6 +136,12 @@ def numpy_boosting(x, y, rounds):
     return boost, lambda theta: np.abs(theta).sum()
 
 
+def boosted_stumps(model, x, y, z, labels, rounds):
+    """Its answer is the number of errors on z."""
+    model = model(n_estimators=int(rounds))
+    return lambda: model.fit(x, y.ravel()), lambda fitted: np.sum(fitted.predict(z) != labels.ravel())
+
+
 def reference_limit(psi):
     reference = runpy.run_path("testdata/reference/limits.py")
     model = reference["Model"](reference["LINKS"]["logistic"], 1, reference["ISOTROPIC"])
@@ -201,6 +209,11 @@ FUNCTIONS = {
     "with an intercept": partial(reference_margin, "logistic9"),
     "mixture": partial(reference_margin, None),
     "NumPy loop": numpy_boosting,
+    "AdaBoostClassifier": lambda x, y, rounds: boosted_stumps(AdaBoostClassifier, x, y, x, y, rounds),
+    "AdaBoostClassifier's errors": partial(boosted_stumps, partial(AdaBoostClassifier, random_state=0)),
+    "LightGBM": lambda x, y, rounds: boosted_stumps(
+        partial(lightgbm.LGBMClassifier, num_leaves=2, verbose=-1), x, y, x, y, rounds
+    ),
     "Model.limit": reference_limit,
     "NumPy eigvalsh": numpy_isometry,
 }

@@ -1,0 +1,162 @@
+// Package stump is the matrix of every decision stump on a table, which is never stored,
+// and the step functions that sums of stumps make.
+package stump
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sort"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Matrix has the constant +1 as its column 0, and then the stumps of each feature.
+type Matrix struct {
+	Rows, Cols int
+	features   []feature
+}
+
+// A feature is a column of the table. Its stump number t is +1 on the rows of rank above t.
+type feature struct {
+	first      int     // the matrix's column for its first stump
+	order      []int32 // the rows by rising value, with tied set unless a threshold follows
+	rank       []int32 // of each row's value, among the distinct ones
+	thresholds []float64
+}
+
+const (
+	tied    = math.MinInt32
+	rowBits = math.MaxInt32
+)
+
+// Bytes is the size of the matrix on a table of n rows and d columns.
+func Bytes(n, d int) float64 { return (16*float64(n) + 128) * float64(d) }
+
+// Claim admits a call of New, and so many bytes beside it.
+func Claim(ctx context.Context, n, d int, beside float64) error {
+	if n > rowBits {
+		return fmt.Errorf("%w: x has %d rows, and stumps take at most %d", errs.ErrTooLarge, n, rowBits)
+	}
+	sorting := 32 * float64(n) * float64(min(par.Workers(ctx), d))
+	return par.Claim(ctx, fmt.Sprintf("the stumps of %d rows and %d columns", n, d), Bytes(n, d)+sorting+beside)
+}
+
+// New sorts each column of a finite table.
+func New(ctx context.Context, x tile.Dense) (*Matrix, error) {
+	m := &Matrix{Rows: x.Rows, Cols: 1, features: make([]feature, x.Cols)}
+	job := par.Job{Stage: "sorting", Tasks: x.Cols, Flops: 500 * float64(x.Rows) * float64(x.Cols)}
+	err := job.Run(ctx, func(*par.Worker) par.Task {
+		s := newSorter(x.Rows)
+		return func(j int) error {
+			sorted, err := s.sort(ctx, x, j)
+			m.features[j] = newFeature(sorted)
+			return err
+		}
+	})
+	for j := range m.features {
+		m.features[j].first = m.Cols
+		m.Cols += len(m.features[j].thresholds)
+	}
+	return m, err
+}
+
+func newFeature(sorted []entry) feature {
+	isTied := func(at int) bool { return at+1 == len(sorted) || sorted[at].key == sorted[at+1].key }
+	cuts := 0
+	for at := range sorted {
+		if !isTied(at) {
+			cuts++
+		}
+	}
+	f := feature{order: make([]int32, len(sorted)), rank: make([]int32, len(sorted)), thresholds: make([]float64, 0, cuts)}
+	for at, e := range sorted {
+		f.order[at], f.rank[e.row] = e.row, int32(len(f.thresholds))
+		if isTied(at) {
+			f.order[at] |= tied
+		} else {
+			f.thresholds = append(f.thresholds, midway(e.value(), sorted[at+1].value()))
+		}
+	}
+	return f
+}
+
+// midway is the lesser value where the midpoint overflows, or rounds up to the greater.
+func midway(low, high float64) float64 {
+	if middle := (low + high) / 2; low <= middle && middle < high {
+		return middle
+	}
+	return low
+}
+
+// Features returns the number of the table's columns.
+func (m *Matrix) Features() int { return len(m.features) }
+
+// locate returns the feature of a column other than the constant, and its number there.
+func (m *Matrix) locate(column int) (j, t int) {
+	j = sort.Search(len(m.features), func(j int) bool { return m.features[j].first > column }) - 1
+	return j, column - m.features[j].first
+}
+
+// side is +1 above the threshold and −1 below, without a branch.
+func side(rank int32, t int) float64 { return float64((rank-int32(t)-1)>>31 | 1) }
+
+// At returns an entry.
+func (m *Matrix) At(row, column int) float64 {
+	if column == 0 {
+		return 1
+	}
+	j, t := m.locate(column)
+	return side(m.features[j].rank[row], t)
+}
+
+// Column sets dst to a column, with each entry multiplied by that of factors.
+func (m *Matrix) Column(dst []float64, column int, factors []float64) []float64 {
+	if column == 0 {
+		copy(dst, factors)
+		return dst
+	}
+	j, t := m.locate(column)
+	for i, rank := range m.features[j].rank {
+		dst[i] = factors[i] * side(rank, t)
+	}
+	return dst
+}
+
+// Gather stores some columns.
+func (m *Matrix) Gather(ctx context.Context, columns []int) (tile.Dense, error) {
+	const band = 256 // of rows, which stay in the cache while their columns are written
+	x := tile.New[float64](m.Rows, len(columns))
+	job := par.Job{Tasks: tile.Count(m.Rows, band), Flops: 40 * float64(len(x.Data))}
+	return x, job.Each(ctx, func(task int) error {
+		rows, zeros := x.RowRange(task*band, band), make([]int32, band)
+		for at, column := range columns {
+			ranks, t := zeros[:rows.Rows], -1 // which makes the constant
+			if column > 0 {
+				j, number := m.locate(column)
+				ranks, t = m.features[j].rank[task*band:][:rows.Rows], number
+			}
+			for i, rank := range ranks {
+				rows.Data[i*rows.Stride+at] = side(rank, t)
+			}
+		}
+		return nil
+	})
+}
+
+// Apply returns the matrix times the weights, plus a constant.
+func (m *Matrix) Apply(weights []float64, constant float64) []float64 {
+	values := make([]float64, m.Rows)
+	for i := range values {
+		values[i] = weights[0] + constant
+	}
+	for _, f := range m.features {
+		levels := levelsOf(weights[f.first:][:len(f.thresholds)])
+		for i, rank := range f.rank {
+			values[i] += levels[rank]
+		}
+	}
+	return values
+}
