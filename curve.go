@@ -46,7 +46,7 @@ type Forecast struct {
 
 // NewLearningCurve measures a pilot of m ≥ 50 rows, in 8 orders that src draws. That
 // takes about 4m³ operations and 14m² bytes. Of the options it reads Ridge, which is
-// the same at every size.
+// the same at every size, and Intercept. It refuses Degree and RowWeights.
 //
 // Without a ridge, equal rows are merged: their targets are averaged, they are left
 // out together, and each n counts different rows. With one, each row counts as a draw of
@@ -55,18 +55,21 @@ type Forecast struct {
 func NewLearningCurve(
 	ctx context.Context, k Kernel, x, y mat.Matrix, src rand.Source, o *InterpolantOptions,
 ) (*LearningCurve, error) {
-	targets, err := countTargets(x, y)
-	if err != nil {
+	if _, err := countTargets(x, y); err != nil {
 		return nil, err
 	}
 	options, err := o.resolveDirect()
 	if err != nil {
 		return nil, err
 	}
-	if err := input.Source(src); err != nil {
+	if options.Degree > 0 || !input.IsNil(options.RowWeights) {
+		return nil, fmt.Errorf("%w: a learning curve takes Intercept, but no Degree or RowWeights", ErrArgument)
+	}
+	if err := cmp.Or(input.Source(src), describe(k).RefuseSpline()); err != nil {
 		return nil, err
 	}
-	c, err := curve.New(ctx, describe(k), x, y, targets, options.Ridge, src)
+	fit := curve.Fit{Kernel: describe(k), Ridge: options.Ridge, Intercept: options.Intercept}
+	c, err := curve.New(ctx, fit, x, y, src)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/ridge"
 )
 
@@ -58,7 +60,9 @@ func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInte
 }
 
 // NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x: the variance of
-// the prediction there, for each unit of variance in the targets' noise.
+// the prediction there, for each unit of variance in the targets' noise. It is
+// no error bar, as it is blind to the bias and vanishes far from the data; see
+// [GramFactor.Variance]. A trend and RowWeights change it as they do the prediction.
 func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	if g.factor == nil {
 		return nil, errs.ErrZeroValue
@@ -70,11 +74,49 @@ func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense
 	return mat.NewVecDense(len(gains), gains), nil
 }
 
+// Variance returns, for each row of x, what the error bar there is made from:
+//
+//	k(x,x) − uᵀ(K + Ridge·I)⁺u,  u = k(X,x),
+//
+// and with a trend, what estimating that adds. It has two readings.
+//
+// If f is a Gaussian process of covariance σ²·k, seen with noise of variance σ²·Ridge, the fit
+// misses f(x) with variance σ²·Variance, and a new y with σ²·(Variance + Ridge). The best
+// estimate of σ² is yᵀa/(n − m), with a the coefficients and m the trend's terms. And an
+// interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² − ‖fit‖²).
+//
+// What rounding takes below zero is returned as zero. [PrecomputedKernel] is refused.
+func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
+	if g.factor == nil {
+		return nil, errs.ErrZeroValue
+	}
+	variances, err := g.factor.Variance(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return mat.NewVecDense(len(variances), variances), nil
+}
+
+// LogLikelihood returns that of each column of y under a Gaussian process. With A = K + Ridge·I,
+//
+//	−½·yᵀA⁻¹y − ½·log det A − (n/2)·log 2π.
+//
+// With a trend of m terms, it is the restricted likelihood: that of n − m orthonormal
+// contrasts, which no trend changes. Compare it only between fits of one Degree. A singular A
+// gets [ErrNotInterpolable].
+func (g *GramFactor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
+	if g.factor == nil {
+		return nil, errs.ErrZeroValue
+	}
+	return g.factor.LogLikelihood(ctx, y)
+}
+
 // LeaveOneOut returns, in row i, the prediction at xᵢ of the fit to all rows
 // but i. With A = K + Ridge·I, that is yᵢ − (A⁻¹y)ᵢ/(A⁻¹)ᵢᵢ, which costs about
 // as much as the factorisation did.
 //
-// The formula is wrong for a singular A, which gets [ErrNotInterpolable].
+// The formula is wrong for a singular A, which gets [ErrNotInterpolable]. With a
+// trend, the other rows must determine it.
 func (g *GramFactor) LeaveOneOut(ctx context.Context, y mat.Matrix) (*mat.Dense, error) {
 	if g.factor == nil {
 		return nil, errs.ErrZeroValue
@@ -89,8 +131,8 @@ func (g *GramFactor) LeaveOneOut(ctx context.Context, y mat.Matrix) (*mat.Dense,
 // A RidgeFit is one step of a [RidgePath].
 type RidgeFit struct {
 	Interpolant *KernelInterpolant
-	// LeaveOneOut is each target's mean squared leave-one-out error. It is nil
-	// where K + Ridge·I is singular; see [GramFactor.LeaveOneOut].
+	// LeaveOneOut is each target's mean squared leave-one-out error, weighted by any
+	// RowWeights. It is nil where [GramFactor.LeaveOneOut] has none.
 	LeaveOneOut []float64
 }
 
@@ -125,6 +167,41 @@ func RidgePath(
 		}
 	}
 	return path, err
+}
+
+// A Selection is the outcome of [SelectKernel].
+type Selection struct {
+	// Best is the first fit of least error. Its Kernel and Ridge say which that was.
+	Best *KernelInterpolant
+	// Errors has a row for each kernel and a column for each ridge. Each is the mean, over the
+	// targets, of [RidgeFit]'s LeaveOneOut, or +Inf where there is none. The least is a little
+	// too hopeful, for having been chosen.
+	Errors *mat.Dense
+}
+
+// SelectKernel tries each kernel at each ridge, by exact leave-one-out error. That is a
+// [RidgePath] for each kernel in turn. It is an error if a kernel's parameters are invalid, or
+// if no pair has a fit.
+func SelectKernel(
+	ctx context.Context, kernels []Kernel, x, y mat.Matrix, ridges []float64, o *InterpolantOptions,
+) (*Selection, error) {
+	if len(kernels) == 0 {
+		return nil, fmt.Errorf("%w: kernels is empty", ErrShape)
+	}
+	_, shapes := countTargets(x, y)
+	options, err := o.resolveDirect()
+	if err := cmp.Or(checkRidges(ridges, o), shapes, err); err != nil {
+		return nil, err
+	}
+	rows := make([]kern.Kernel, len(kernels))
+	for i, k := range kernels {
+		rows[i] = describe(k)
+	}
+	best, table, err := ridge.Select(ctx, rows, x, y, ridges, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Selection{Best: &KernelInterpolant{fit: best}, Errors: input.Adopt(table)}, nil
 }
 
 func checkRidges(ridges []float64, o *InterpolantOptions) error {

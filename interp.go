@@ -11,7 +11,9 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // InterpolantOptions says what to solve. A nil pointer means the defaults.
@@ -26,6 +28,14 @@ type InterpolantOptions struct {
 	// Solver is the way to the fit. Only [NewKernelInterpolant] can iterate: other
 	// calls need a factorisation, and refuse the last two solvers.
 	Solver Solver
+	// Intercept adds a constant to the fit, free of the norm.
+	Intercept bool
+	// Degree adds all polynomials up to this degree, the constant too, free of the norm.
+	// The rows must determine them: at degree 1, no column may be constant.
+	Degree int
+	// RowWeights makes row i's ridge Ridge/RowWeights[i], so a weight of 2 is as the row
+	// given twice, and a weight of 0 drops it. Residuals are weighted too. Nil means all 1.
+	RowWeights mat.Vector
 }
 
 // A Solver is a way to solve (K + Ridge·I)a = y. All solve that very system, with no
@@ -59,6 +69,12 @@ func (o *InterpolantOptions) resolve() (ridge.Options, error) {
 		Tol:          cmp.Or(given.Tol, 1e-6),
 		LeastSquares: given.LeastSquares,
 		Solver:       ridge.Solver(given.Solver),
+		Intercept:    given.Intercept || given.Degree > 0,
+		Degree:       given.Degree,
+		RowWeights:   given.RowWeights,
+	}
+	if r.Degree < 0 || r.Degree > trend.HighestDegree {
+		return r, fmt.Errorf("%w: Degree is %d; it must be from 0 to %d", ErrArgument, r.Degree, trend.HighestDegree)
 	}
 	return r, cmp.Or(input.NonNegative("Ridge", r.Ridge), input.NonNegative("Tol", r.Tol))
 }
@@ -77,6 +93,9 @@ func (o *InterpolantOptions) resolveDirect() (ridge.Options, error) {
 // kernel's Hilbert space that passes through the data:
 //
 //	f(x) = Σ aᵢ·k(x, xᵢ),  a = (K + Ridge·I)⁺y.
+//
+// With a trend p, from Intercept, Degree or a [SplineKernel], the fit is f + p. Then
+// (K + Ridge·I)a + p(X) = y, and a is orthogonal to every such polynomial.
 //
 // It keeps the rows and the coefficients, but not the factorisation.
 type KernelInterpolant struct{ fit ridge.Fit }
@@ -103,8 +122,9 @@ func NewKernelInterpolant(
 	if err != nil {
 		return nil, err
 	}
-	system, err := ridge.NewSystem(ctx, describe(k), x, options, ridge.Needs{Targets: targets})
-	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree {
+	row := describe(k)
+	system, err := ridge.NewSystem(ctx, row, x, options, ridge.Needs{Targets: targets})
+	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && row.Kind != kern.Spline {
 		return nil, fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
 	}
 	if err != nil {
@@ -155,6 +175,25 @@ func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Den
 // more accurate than the sum Σ aᵢ·k(x, xᵢ) in float64.
 func (f *KernelInterpolant) Coefficients() *mat.Dense { return input.Adopt(f.fit.Coef.Transposed()) }
 
+// Trend returns the polynomial part of the fit, or nil if it has none. There is a column for
+// each target, and a row for each monomial of x, by degree and then in dictionary order:
+// 1, x₁, x₂, x₁², x₁x₂, x₂². On columns far from zero these terms cancel, and Predict,
+// which centres them, is more accurate.
+func (f *KernelInterpolant) Trend() *mat.Dense {
+	if f.fit.Trend.Polynomials == nil {
+		return nil
+	}
+	return input.Adopt(f.fit.Trend.Raw())
+}
+
+// Kernel returns the fit's kernel, after loading too. It is nil for a zero value.
+func (f *KernelInterpolant) Kernel() Kernel {
+	if f.fit.Basis == nil {
+		return nil
+	}
+	return restore(f.fit.Basis.Kernel)
+}
+
 // Norms returns the RKHS norm of each target's fit, √(aᵀKa).
 func (f *KernelInterpolant) Norms() []float64 { return slices.Clone(f.fit.Norms) }
 
@@ -168,7 +207,7 @@ func (f *KernelInterpolant) Ridge() float64 { return f.fit.Ridge }
 
 // Residual returns ‖(K + Ridge·I)a − y‖₂/‖y‖₂ for the worst target, with K
 // computed from the data and not from its factorisation. It includes the rounding
-// in K's entries.
+// in K's entries. With a trend, y is taken about its mean.
 //
 // With a ridge it says how well that system is solved, and stays near zero. It is
 // not the training error, as [MinL2Interpolant.Residual] is; that is Ridge·‖a‖₂/‖y‖₂.

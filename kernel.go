@@ -73,6 +73,32 @@ func (k LaplaceKernel) Eval(x, z []float64) float64 {
 	return math.Exp(-kern.LaplaceGamma(k.Gamma, len(x)) * math.Sqrt(gram.SquaredDistance(x, z)))
 }
 
+// MaternKernel is the covariance of a process with ν − ½ derivatives. With s = √(2ν)·γ·‖x−z‖₂,
+//
+//	e⁻ˢ at ν = ½,  (1 + s)·e⁻ˢ at 3/2,  (1 + s + s²/3)·e⁻ˢ at 5/2,
+//
+// and so on for each half-integer up to 20.5. A zero Nu means 3/2, and a zero Gamma 1/√d.
+// γ is the reciprocal of scikit-learn's length_scale.
+type MaternKernel struct{ Nu, Gamma float64 }
+
+// Eval returns the kernel's value, or NaN for a ν that is not served.
+func (k MaternKernel) Eval(x, z []float64) float64 { return kern.EvalMatern(k.Nu, k.Gamma, x, z) }
+
+// SplineKernel gives the polyharmonic splines, which have no scale to choose. With r = ‖x−z‖₂,
+//
+//	−r,  r²·log r,  r³,  −r⁴·log r,  −r⁵
+//
+// are Power 1 to 5, and it goes on to 12. A zero Power means 2, the thin plate. On a line,
+// Power 3 gives the natural cubic spline. Ridge is SciPy's smoothing.
+//
+// It is positive definite only beside a trend of degree ⌊Power/2⌋, which a fit adds by itself.
+// That fit is by [DirectSolver] only. Classifiers, learning curves and the theory need a true
+// kernel, and refuse it.
+type SplineKernel struct{ Power int }
+
+// Eval returns the kernel's value, which is 0 at r = 0.
+func (k SplineKernel) Eval(x, z []float64) float64 { return kern.EvalSpline(k.Power, x, z) }
+
 // LinearKernel is ⟨x,z⟩/d, so a Ridge is scikit-learn's alpha/d.
 type LinearKernel struct{}
 
@@ -188,6 +214,10 @@ func describe(given Kernel) (row kern.Kernel) {
 		row = kern.Gaussian.With(k.Gamma)
 	case LaplaceKernel:
 		row = kern.Laplace.With(k.Gamma)
+	case MaternKernel:
+		row = kern.Matern.With(k.Nu, k.Gamma)
+	case SplineKernel:
+		row = kern.Spline.With(float64(k.Power))
 	case LinearKernel:
 		row = kern.Linear.With()
 	case ExpKernel:
@@ -226,6 +256,41 @@ func describe(given Kernel) (row kern.Kernel) {
 	}
 	row.Given = given
 	return row
+}
+
+// restore undoes describe.
+func restore(row kern.Kernel) Kernel {
+	switch p := slices.Clone(row.Parameters); row.Kind {
+	case kern.Gaussian:
+		return GaussianKernel{Gamma: p[0]}
+	case kern.Laplace:
+		return LaplaceKernel{Gamma: p[0]}
+	case kern.Matern:
+		return MaternKernel{Nu: p[0], Gamma: p[1]}
+	case kern.Spline:
+		return SplineKernel{Power: int(p[0])}
+	case kern.Linear:
+		return LinearKernel{}
+	case kern.Exp:
+		return ExpKernel{Scale: p[0]}
+	case kern.Polynomial:
+		return PolynomialKernel{Coef: p}
+	case kern.Cosine:
+		return CosineKernel{Coef: p}
+	case kern.Tangent, kern.BiasedTangent:
+		return NTK{Bias: row.Kind == kern.BiasedTangent}
+	case kern.DeepTangent:
+		return DeepNTK{Depth: int(p[0]), WeightVariance: p[1], BiasVariance: p[2]}
+	case kern.FiniteTangent:
+		return &FiniteNTK{network: row.Layer.Tangent()}
+	case kern.ReLU:
+		return ReLUKernel{}
+	case kern.RandomReLU, kern.RandomGaussian, kern.RandomLaplace:
+		return &RandomFeatures{drawn: row}
+	case kern.Precomputed:
+		return PrecomputedKernel{}
+	}
+	return row.Given
 }
 
 // dereference turns a pointer to a kernel of this package into its value.

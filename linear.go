@@ -17,7 +17,7 @@ import (
 
 // A MinL2Interpolant is ridgeless linear regression:
 //
-//	minimise ‖θ‖₂ subject to Xθ = y.
+//	minimise ‖θ‖₂ subject to Xθ + b = y.
 //
 // It predicts as a [KernelInterpolant] with [LinearKernel] does, but has its
 // weights. It is solved on the smaller of XXᵀ and XᵀX where that is accurate, and
@@ -29,7 +29,8 @@ type MinL2Interpolant struct{ fit ridge.LinearFit }
 // how the rows differ, it is [ErrNoConvergence] too.
 //
 // Ridge means what it does with [LinearKernel]: θ minimises
-// ‖Xθ − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate.
+// ‖Xθ − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate. RowWeights multiply
+// the squares, and Intercept frees b. Degree is refused.
 func NewMinL2Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *InterpolantOptions,
 ) (*MinL2Interpolant, error) {
@@ -48,13 +49,13 @@ func NewMinL2Interpolant(
 	return &MinL2Interpolant{fit: fit}, nil
 }
 
-// Predict returns xᵀθ for each row of x.
+// Predict returns xᵀθ + b for each row of x.
 func (f *MinL2Interpolant) Predict(x mat.Matrix) (*mat.VecDense, error) {
-	return applyWeights(f.fit.Weights, 0, x)
+	return applyWeights(f.fit.Weights, f.fit.Intercept, x)
 }
 
 // Intercept returns b, which is 0 unless the options asked for it.
-func (f *MinL2Interpolant) Intercept() float64 { return 0 }
+func (f *MinL2Interpolant) Intercept() float64 { return f.fit.Intercept }
 
 // Weights returns θ.
 func (f *MinL2Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.fit.Weights) }
@@ -64,10 +65,11 @@ func (f *MinL2Interpolant) Norm() float64 { return floats.Norm(f.fit.Weights, 2)
 
 // Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data. With a ridge it is still
 // the training error, unlike [KernelInterpolant.Residual], and Tol does not bound it.
+// With an intercept, y is taken about its mean.
 func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 
 // Rank returns the numerical rank of X, which does not depend on its columns' units.
-// With a ridge, it is the smaller of X's dimensions.
+// An intercept counts as a column. With a ridge, it is the smaller of X's dimensions.
 func (f *MinL2Interpolant) Rank() int { return f.fit.Rank }
 
 // PursuitOptions says which fit to find. A nil pointer means the defaults.

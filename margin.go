@@ -278,7 +278,7 @@ func NewKernelClassifier(
 	}
 	p := program.Problem{Intercept: input.OrZero(o).Intercept, Cost: input.OrZero(o).Cost}
 	p.Tol, err = gapTolerance(input.OrZero(o).Tol)
-	if err := cmp.Or(err, input.NonNegative("Cost", p.Cost)); err != nil {
+	if err := cmp.Or(err, input.NonNegative("Cost", p.Cost), describe(k).RefuseSpline()); err != nil {
 		return nil, err
 	}
 	basis, err := kern.NewBasis(ctx, describe(k), "x", x, program.KernelBytes(ctx, n))

@@ -83,6 +83,36 @@ func BenchmarkStumps(b *testing.B) {
 	}
 }
 
+func BenchmarkSpline(b *testing.B) {
+	x, y := uniform(1, 5000, 2), randomLabels(1, 5000)
+	var f *minnorm.KernelInterpolant
+	b.Run("fit", func(b *testing.B) {
+		for b.Loop() {
+			f = must(minnorm.NewKernelInterpolant(ctx, minnorm.SplineKernel{}, x, y, nil))
+		}
+	})
+	b.Run("predict", func(b *testing.B) {
+		for b.Loop() {
+			must(f.Predict(ctx, x))
+		}
+	})
+}
+
+func BenchmarkVariance(b *testing.B) {
+	x := uniform(1, 4000, 8)
+	g := must(minnorm.NewGramFactor(ctx, minnorm.MaternKernel{}, x, nil))
+	for b.Loop() {
+		must(g.Variance(ctx, x))
+	}
+}
+
+func BenchmarkSelectKernel(b *testing.B) {
+	x, y := uniform(1, 2000, 8), randomLabels(1, 2000)
+	for b.Loop() {
+		must(minnorm.SelectKernel(ctx, []minnorm.Kernel{minnorm.GaussianKernel{}}, x, y, []float64{0.01, 0.1, 1}, nil))
+	}
+}
+
 func BenchmarkMinL1Limit(b *testing.B) {
 	for b.Loop() {
 		must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1}, 3))

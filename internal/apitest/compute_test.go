@@ -45,6 +45,23 @@ var longCalls = map[string]longCall{
 		}
 		return numbersOf(must(c.At(500))), nil
 	},
+	"a spline": fitAndPredict(minnorm.SplineKernel{}),
+	"error bars": func(ctx context.Context) (mat.Matrix, error) {
+		x := gaussian(seeded(2), 130, 5)
+		g, err := minnorm.NewGramFactor(ctx, minnorm.MaternKernel{}, x, &options{Degree: 2, Ridge: 0.1})
+		if err != nil {
+			return nil, err
+		}
+		return g.Variance(ctx, x)
+	},
+	"a selection": func(ctx context.Context) (mat.Matrix, error) {
+		x, kernels := gaussian(seeded(2), 90, 5), []minnorm.Kernel{minnorm.MaternKernel{}, minnorm.SplineKernel{}}
+		s, err := minnorm.SelectKernel(ctx, kernels, x, randomLabels(2, 90), []float64{0, 1}, nil)
+		if err != nil {
+			return nil, err
+		}
+		return s.Errors, nil
+	},
 	"a ridge path": func(ctx context.Context) (mat.Matrix, error) {
 		x := gaussian(seeded(2), 260, 12)
 		path, err := minnorm.RidgePath(ctx, minnorm.NTK{}, x, x, []float64{0, 1}, nil)

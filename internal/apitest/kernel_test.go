@@ -57,6 +57,14 @@ var definitions = []struct {
 	{&minnorm.GaussianKernel{Gamma: 0.7}, func(x, z []float64) float64 { return math.Exp(-0.7 * math.Pow(floats.Distance(x, z, 2), 2)) }},
 	{minnorm.LaplaceKernel{}, func(x, z []float64) float64 { return math.Exp(-floats.Distance(x, z, 2) / math.Sqrt(5)) }},
 	{minnorm.LaplaceKernel{Gamma: 2}, func(x, z []float64) float64 { return math.Exp(-2 * floats.Distance(x, z, 2)) }},
+	{minnorm.MaternKernel{}, func(x, z []float64) float64 {
+		s := math.Sqrt(3.0/5) * floats.Distance(x, z, 2)
+		return (1 + s) * math.Exp(-s)
+	}},
+	{minnorm.MaternKernel{Nu: 3.5, Gamma: 2}, func(x, z []float64) float64 {
+		s := 2 * math.Sqrt(7) * floats.Distance(x, z, 2)
+		return (1 + s + 2*s*s/5 + s*s*s/15) * math.Exp(-s)
+	}},
 	{minnorm.LinearKernel{}, meanProduct},
 	{minnorm.ExpKernel{}, func(x, z []float64) float64 { return math.Exp(meanProduct(x, z)) }},
 	{minnorm.ExpKernel{Scale: 0.3}, func(x, z []float64) float64 { return math.Exp(0.3 * meanProduct(x, z)) }},

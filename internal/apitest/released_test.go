@@ -53,6 +53,7 @@ func flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
 var savedKernels = map[string]minnorm.Kernel{
 	"gaussian":    minnorm.GaussianKernel{Gamma: 0.7},
 	"laplace":     minnorm.LaplaceKernel{Gamma: 0.7},
+	"matern":      minnorm.MaternKernel{Nu: 2.5, Gamma: 0.7},
 	"linear":      minnorm.LinearKernel{},
 	"exp":         minnorm.ExpKernel{Scale: 0.7},
 	"polynomial":  minnorm.PolynomialKernel{Coef: []float64{1, 2, 3}},

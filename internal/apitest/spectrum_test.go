@@ -26,6 +26,7 @@ var (
 		minnorm.LinearKernel{}, minnorm.ExpKernel{}, minnorm.PolynomialKernel{Coef: []float64{1, 0, 2, 3}}, minnorm.CosineKernel{Coef: []float64{0, 1, 1}},
 		minnorm.GaussianKernel{}, &minnorm.GaussianKernel{Gamma: 0.3}, minnorm.GaussianKernel{Gamma: 100},
 		minnorm.LaplaceKernel{}, minnorm.LaplaceKernel{Gamma: 4}, minnorm.LaplaceKernel{Gamma: 1e-4},
+		minnorm.MaternKernel{}, minnorm.MaternKernel{Nu: 0.5}, minnorm.MaternKernel{Nu: 4.5, Gamma: 2},
 		minnorm.NTK{}, minnorm.NTK{Bias: true}, minnorm.NTK{Bias: true}.Series(),
 		minnorm.DeepNTK{}, minnorm.DeepNTK{Depth: 4, WeightVariance: 1.5, BiasVariance: 0.3},
 		geometric{0.5}, geometric{0.99},

@@ -3,10 +3,12 @@ package chol
 import (
 	"context"
 	"errors"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -128,6 +130,27 @@ func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
 	}
 	f.permute(x, scatter)
 	return nil
+}
+
+// Energies returns xᵀA⁺x for each row x in the range of A, and overwrites the rows.
+func (f *Factor) Energies(ctx context.Context, x tile.Dense) ([]float64, error) {
+	f.permute(x, gather)
+	basis := x.ColRange(0, f.Rank)
+	tile.ScaleCols(basis, f.scale)
+	err := Forward(ctx, f.l, basis)
+	energies := make([]float64, x.Rows)
+	for i := range energies {
+		energies[i] = simd.Dot(basis.Row(i), basis.Row(i))
+	}
+	return energies, err
+}
+
+// LogDet returns log det A. A must have full rank.
+func (f *Factor) LogDet() (sum float64) {
+	for i, pivot := range f.l.Diagonal() {
+		sum += 2 * math.Log(pivot/f.scale[i])
+	}
+	return sum
 }
 
 // HasClearRank reports whether the pivots end far above rounding, and so A is not

@@ -44,11 +44,16 @@ type Curve struct {
 // reach is the multiple of the pilot up to which forecasts were tested, with room to round.
 const reach = 16.5
 
-// New measures a pilot. y has a row for each of x's, and so many columns.
-func New(
-	ctx context.Context, k kern.Kernel, x, y mat.Matrix, targets int, ridge float64, src rand.Source,
-) (*Curve, error) {
-	p, err := readPilot(ctx, k, x, y, targets, ridge)
+// A Fit is what is done with the rows, at every size.
+type Fit struct {
+	Kernel    kern.Kernel
+	Ridge     float64
+	Intercept bool
+}
+
+// New measures a pilot. y has a row for each of x's.
+func New(ctx context.Context, f Fit, x, y mat.Matrix, src rand.Source) (*Curve, error) {
+	p, err := readPilot(ctx, f, x, y)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func TestSinglePrecisionMeasuresTheSame(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	single, double := newMeasurement(n), newMeasurement(n)
+	single, double := p.newMeasurement(), p.newMeasurement()
 	part := single.sizes[len(single.sizes)-2]
 	if err := errors.Join(
 		measureParts(ctx, p, &single, rand.NewPCG(3, 4), tile.NewLower[float32](ctx, part)),

@@ -45,14 +45,17 @@ func bytes(ctx context.Context, m, targets int) float64 {
 		float64(bands)*par.MatrixBytes(edge, m+targets+1)
 }
 
-func newMeasurement(points int) measurement {
-	sizes := ladder(points)
-	zeros := func() tile.Dense { return tile.New[float64](len(sizes), points) }
+func (p *pilot) newMeasurement() measurement {
+	sizes := ladder(p.size())
+	if p.intercept && sizes[0] == 1 { // leaving that one out would leave no intercept
+		sizes = sizes[1:]
+	}
+	zeros := func() tile.Dense { return tile.New[float64](len(sizes), p.size()) }
 	return measurement{sizes: sizes, squares: zeros(), pivots: zeros(), wrong: zeros()}
 }
 
 func (p *pilot) measure(ctx context.Context, src rand.Source) (measurement, error) {
-	m := newMeasurement(p.size())
+	m := p.newMeasurement()
 	par.Report(ctx, "learning curve", 0, shuffles)
 	storage := tile.NewLower[float64](ctx, p.size())
 	whole := &shuffled[float64]{pilot: p, measurement: &m, order: shuffle(src, p.size()), l: storage}

@@ -2,6 +2,8 @@ package curve
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,6 +21,9 @@ import (
 //
 // The factor may stop at the last size but one. The later points then get their rows of L
 // up to there by substitution, and the rest of their sums as what A and y have left.
+//
+// With an intercept, the last target is 1, and u its z. At size n the intercept is Σ uₖzₖ/Σ uₖ².
+// That times the residual of 1 leaves the others, and its uncertainty adds to s.
 type shuffled[T simd.Float] struct {
 	*pilot
 	*measurement
@@ -26,6 +31,8 @@ type shuffled[T simd.Float] struct {
 	rows  []int // one of the caller's for each point, in that order
 	l     tile.Lower[T]
 	z     tile.Matrix[T] // a row for each target
+	// sums has a row for each size, with Σ uₖzₖ for each target.
+	sums tile.Dense
 }
 
 // fill copies the Gram matrix into the factor's storage.
@@ -62,14 +69,38 @@ func measureWhole(ctx context.Context, s *shuffled[float64]) (float64, error) {
 	}
 	factor.Unscale()
 	diagonal, squares := make([]float64, s.l.N), tile.New[float64](s.l.Tiles(), s.l.N) // of A⁻¹
+	var pull []float64
+	if s.intercept {
+		if pull, err = interceptPull(ctx, s.l); err != nil {
+			return 0, err
+		}
+	}
 	err = s.score(ctx, func(ctx context.Context, b *band[float64], i int) error {
-		return invert(ctx, b, i, diagonal[b.first:], squares.Row(i)[b.first:])
+		return invert(ctx, b, i, pull, diagonal[b.first:], squares.Row(i)[b.first:])
 	})
 	for i, sum := range means(squares.Transposed()) {
 		s.gain += (sum*float64(squares.Rows)/diagonal[i]/diagonal[i] - 1) / float64(s.l.N)
 	}
 	s.gain = max(s.gain, 0)
 	return factor.Condition, err
+}
+
+// interceptPull returns the g for which an intercept turns A⁻¹ into A⁻¹ − g·gᵀ.
+func interceptPull(ctx context.Context, l tile.Lower[float64]) ([]float64, error) {
+	pull := slices.Repeat([]float64{1}, l.N)
+	err := chol.Solve(ctx, l, tile.Vector(pull))
+	floats.Scale(1/math.Sqrt(floats.Sum(pull)), pull)
+	return pull, err
+}
+
+// sumIntercepts sets the sums for the sizes that the factor reaches.
+func (s *shuffled[T]) sumIntercepts() {
+	s.sums = tile.New[float64](len(s.sizes), s.z.Rows)
+	for rung, n := range s.sizes {
+		for t := 0; t < s.z.Rows && n <= s.l.N; t++ {
+			s.sums.Row(rung)[t] = float64(simd.For[T]().Dot(s.z.Row(t)[:n], s.z.Row(s.z.Rows - 1)[:n]))
+		}
+	}
 }
 
 func (s *shuffled[T]) measurePart(ctx context.Context) error {
@@ -87,7 +118,7 @@ func (s *shuffled[T]) measurePart(ctx context.Context) error {
 
 // score adds this order's share to the measurement. It hands each band on, with its rows of Wᵀ.
 func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *band[T], int) error) error {
-	targets := s.means.Transposed()
+	targets := s.targets.Transposed()
 	s.z = tile.New[T](targets.Rows, s.l.N)
 	for t := range targets.Rows {
 		gather(s.z.Row(t), targets.Row(t), s.order)
@@ -95,10 +126,13 @@ func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *ban
 	if err := chol.Forward(ctx, s.l, s.z); err != nil {
 		return err
 	}
+	if s.intercept {
+		s.sumIntercepts()
+	}
 	outside := tile.Count(s.size()-s.l.N, s.l.Edge)
 	return par.Job{Tasks: outside + s.l.Tiles()}.Run(ctx, func(*par.Worker) par.Task {
 		alone, b := par.WithWorkers(ctx, 1), &band[T]{shuffled: s, ops: tile.NewOps[T]()}
-		b.residual, b.scratch = make([]float64, s.z.Rows), make([]float64, s.z.Rows)
+		b.residual, b.scratch = make([]float64, s.y.Cols), make([]float64, s.y.Cols)
 		return func(task int) error {
 			if task < outside {
 				return b.holdOutLater(alone, task)
@@ -146,10 +180,22 @@ func (b *band[T]) add(origin, low, high int) {
 	}
 }
 
-// record scores a point whose residual is its products times a factor.
-func (b *band[T]) record(rung, r int, pivot, factor float64) {
-	for t, product := range b.products.Row(r) {
-		b.residual[t] = factor * float64(product)
+// record scores a point that is held out of a size, or else left out of it.
+func (b *band[T]) record(rung, r int, heldOut bool) {
+	products, doubt := b.products.Row(r), 0.0
+	for t := range b.residual {
+		b.residual[t] = float64(products[t])
+	}
+	if b.intercept {
+		sums, last := b.sums.Row(rung), len(b.residual)
+		share := float64(products[last]) / sums[last]
+		floats.AddScaled(b.residual, -share, sums[:last])
+		doubt = share * float64(products[last])
+	}
+	pivot := b.squares.Data[r] + doubt
+	if !heldOut {
+		pivot = 1 / (b.squares.Data[r] - doubt)
+		floats.Scale(pivot, b.residual)
 	}
 	point := b.order[b.first+r]
 	square, wrong := b.pilot.score(point, b.residual, b.scratch)
@@ -185,7 +231,7 @@ func (b *band[T]) holdOutLater(ctx context.Context, i int) error {
 	b.add(0, 0, b.l.N)
 	for r, row := range b.rows[b.first:][:b.entries.Rows] {
 		b.squares.Data[r] = b.gram.Row(row)[row] + b.ridge - b.squares.Data[r]
-		for t, y := range b.means.Row(b.order[b.first+r]) {
+		for t, y := range b.targets.Row(b.order[b.first+r]) {
 			b.products.Row(r)[t] = T(y) - b.products.Row(r)[t]
 		}
 	}
@@ -197,7 +243,7 @@ func (b *band[T]) holdOut() {
 	for rung := len(b.sizes) - 2; rung >= 0; rung-- {
 		b.add(0, b.sizes[rung], b.sizes[rung+1])
 		for r := max(b.sizes[rung]-b.first, 0); r < b.entries.Rows; r++ {
-			b.record(rung, r, b.squares.Data[r], 1)
+			b.record(rung, r, true)
 		}
 	}
 }
@@ -218,8 +264,7 @@ func (b *band[T]) leaveOut(ctx context.Context, i int) error {
 		}
 		b.add(b.first, low, n)
 		for r := range min(n-b.first, b.entries.Rows) {
-			pivot := 1 / b.squares.Data[r]
-			b.record(rung, r, pivot, pivot)
+			b.record(rung, r, false)
 		}
 		low = n
 	}
@@ -228,10 +273,13 @@ func (b *band[T]) leaveOut(ctx context.Context, i int) error {
 
 // invert goes on from leaveOut to the band's rows of A⁻¹, from its first column on. It sets
 // their diagonal, and adds each entry's square to its row's sum, and to its mirror image's.
-func invert(ctx context.Context, b *band[float64], i int, diagonal, sums []float64) error {
+func invert(ctx context.Context, b *band[float64], i int, pull, diagonal, sums []float64) error {
 	err := chol.Backward(ctx, b.l.Trailing(i), b.entries)
 	for r := range b.entries.Rows {
 		row := b.entries.Row(r)
+		if pull != nil {
+			simd.Axpy(row, pull[b.first:], -pull[b.first+r])
+		}
 		diagonal[r] = row[r]
 		simd.Multiply(row, row, row)
 		sums[r] += floats.Sum(row)

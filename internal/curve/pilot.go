@@ -18,6 +18,7 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 const leastRows = 50
@@ -32,14 +33,17 @@ type pilot struct {
 	means  tile.Dense // of y, with a row for each point
 	unit   float64    // of y
 	labels labels
+
+	intercept bool
+	targets   tile.Dense // that are solved for: the means, and what an intercept makes of them
 }
 
-func readPilot(ctx context.Context, k kern.Kernel, x, y mat.Matrix, targets int, ridge float64) (*pilot, error) {
-	m, _ := x.Dims()
+func readPilot(ctx context.Context, f Fit, x, y mat.Matrix) (*pilot, error) {
+	m, targets := y.Dims()
 	if m < leastRows {
 		return nil, fmt.Errorf("%w: x has %d rows, and a pilot needs %d", errs.ErrShape, m, leastRows)
 	}
-	basis, err := kern.NewBasis(ctx, k, "x", x, bytes(ctx, m, targets))
+	basis, err := kern.NewBasis(ctx, f.Kernel, "x", x, bytes(ctx, m, targets))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +55,24 @@ func readPilot(ctx context.Context, k kern.Kernel, x, y mat.Matrix, targets int,
 	if err := basis.Gram().Fill(ctx, "Gram matrix", gram); err != nil {
 		return nil, err
 	}
-	return newPilot(ctx, gram, values, ridge)
+	p, err := newPilot(ctx, gram, values, f.Ridge)
+	if err == nil && f.Intercept {
+		p.freeIntercept()
+	}
+	return p, err
+}
+
+// freeIntercept makes 1 the last target. The fit with an intercept is the fit to y less a
+// multiple of the fit to 1, and no constant added to y or to the kernel changes it.
+func (p *pilot) freeIntercept() {
+	p.intercept = true
+	columns := tile.New[float64](p.y.Cols+1, p.size()).CopyTransposed(p.means)
+	for t := range p.y.Cols {
+		trend.Centre(columns.Row(t), nil)
+	}
+	floats.AddConst(1, columns.Row(p.y.Cols))
+	p.targets = columns.Transposed()
+	floats.AddConst(1/float64(p.size()), p.gram.Data) // centred rows make a linear kernel singular
 }
 
 // newPilot takes over the Gram matrix and y.
@@ -86,6 +107,7 @@ func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64) (*pilot, e
 		}
 		floats.Scale(1/float64(len(rows)), p.means.Row(at))
 	}
+	p.targets = p.means
 	return p, nil
 }
 

@@ -103,6 +103,13 @@ func exactKernel(k minnorm.Kernel, x, z []*big.Float) *big.Float {
 	case minnorm.LaplaceKernel:
 		square := sub(add(dot(x, x), dot(z, z)), mul(exact(2), dot(x, z)))
 		return exp(mul(exact(-k.Gamma), new(big.Float).Sqrt(square)))
+	case minnorm.MaternKernel: // of ν = 3/2
+		square := sub(add(dot(x, x), dot(z, z)), mul(exact(2), dot(x, z)))
+		s := mul(exact(k.Gamma), new(big.Float).Sqrt(mul(exact(3), square)))
+		return mul(add(exact(1), s), exp(new(big.Float).Neg(s)))
+	case minnorm.SplineKernel: // of power 1 or 3
+		square := sub(add(dot(x, x), dot(z, z)), mul(exact(2), dot(x, z)))
+		return mul(new(big.Float).Sqrt(square), map[int]*big.Float{1: exact(-1), 3: square}[k.Power])
 	}
 	panic("no exact formula for this kernel")
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -19,6 +20,8 @@ const offCentre = 8
 type Distance struct {
 	Gamma float64
 	Root  bool
+	// Factor, if set with Root, is a polynomial in Gamma·‖x−z‖ that multiplies the kernel.
+	Factor []float64
 }
 
 func (Distance) Copies() int { return 1 }
@@ -63,34 +66,69 @@ func (p *Points) distantMean(ctx context.Context) ([]float64, error) {
 
 func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {
 	var scratch tile.Dense
+	return mapSquares(ctx, x, z, k.nearness, func(v []float64) {
+		if k.Root {
+			simd.Sqrt(v)
+		}
+		if k.Factor == nil {
+			simd.Exp(v, -k.Gamma)
+			return
+		}
+		factors := scratch.Reshape(1, len(v)).Copy(tile.Vector(v)).Data
+		simd.Polynomial(factors, k.Factor, k.Gamma)
+		simd.Exp(v, -k.Gamma)
+		if simd.FirstNotFinite(factors) >= 0 {
+			for at, value := range v {
+				if value == 0 { // which it is long before the factor overflows
+					factors[at] = 0
+				}
+			}
+		}
+		simd.Multiply(v, v, factors)
+	})
+}
+
+// mapSquares is mapRows on the squared distances. Those that are below a share of the
+// two squared norms, which nearness gives for their sum, are recomputed from the rows.
+func mapSquares(
+	ctx context.Context, x, z *Points, nearness func(norms float64) float64, finish func(v []float64),
+) tile.Filler {
+	var scratch tile.Dense
 	return mapProducts(ctx, x, z, func(v []float64, i, j int) {
-		norm, norms, nearness := x.sizes[i], z.sizes[j:], k.nearness(2*x.sizes[i])
-		if simd.Distances(v, norms, norm, nearness) {
+		norm, norms, share := x.sizes[i], z.sizes[j:], nearness(2*x.sizes[i])
+		if simd.Distances(v, norms, norm, share) {
 			for at, square := range v {
-				if simd.Near(square, norm+norms[at], nearness) {
+				if simd.Near(square, norm+norms[at], share) {
 					v[at] = squaredNorm(&scratch, x.Rows.Row(i), z.Rows.Row(j+at), -1)
 				}
 			}
 		}
-		if k.Root {
-			simd.Sqrt(v)
-		}
-		simd.Exp(v, -k.Gamma)
+		finish(v)
 	})
 }
 
-// nearness returns the share of two squared norms below which a squared distance
-// is recomputed from the rows. Inner products leave it wrong by ε times those norms,
-// and beyond that share the kernel's slope makes at most 8ε of it.
+const leastNearness = 1e-4
+
+// nearness is for mapSquares. Inner products leave a squared distance wrong by ε times
+// the norms, and beyond this share the kernel's slope makes at most 8ε of it.
 func (k Distance) nearness(norms float64) float64 {
-	const least, allowed = 1e-4, 8
-	if k.Root {
+	const allowed = 8
+	switch {
+	case k.Factor != nil:
+		// A Matérn kernel's slope falls like a Gaussian's at first, and later like exp(−s).
+		exponent := k.Gamma * k.Gamma * (0.5 - poly.Coefficient(k.Factor, 2)) * norms
+		if allowed < exponent && exponent < 1e7 {
+			fall := math.Log(exponent / allowed)
+			return max(leastNearness, (fall+fall*fall/2)/exponent)
+		}
+	case k.Root:
 		// The slope is steepest for rows at middling distances from the origin.
 		square := k.Gamma * k.Gamma * norms
-		return max(least, min(square/(4*allowed*allowed), 1/(2*math.E*allowed), 50/square))
+		return max(leastNearness, min(square/(4*allowed*allowed), 1/(2*math.E*allowed), 50/square))
+	default:
+		if exponent := k.Gamma * norms; allowed < exponent && exponent < 1e6 {
+			return max(leastNearness, math.Log(exponent/allowed)/exponent)
+		}
 	}
-	if exponent := k.Gamma * norms; allowed < exponent && exponent < 1e6 {
-		return max(least, math.Log(exponent/allowed)/exponent)
-	}
-	return least
+	return leastNearness
 }

@@ -13,7 +13,8 @@ const fusedCols, fusedTargets = 48, 24
 func Fused(k Kernel, x *Points, targets int) tile.Source {
 	s := Matrix(k, x, x)
 	distance, radial := k.(Distance)
-	if radial && simd.HasRadial(distance.Gamma) && x.Rows.Cols <= fusedCols && targets <= fusedTargets {
+	hasLoop := radial && distance.Factor == nil && simd.HasRadial(distance.Gamma)
+	if hasLoop && x.Rows.Cols <= fusedCols && targets <= fusedTargets {
 		s.NewMultiplier = func() tile.Multiplier { return distance.multiplier(x.Rows) }
 	}
 	return s

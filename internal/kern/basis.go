@@ -136,6 +136,15 @@ func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, er
 	return b.on(ctx, name, b.Rows().Gather(rows))
 }
 
+// Restrict is Subset for a fit, which needs a precomputed matrix cut down too.
+func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
+	kept := b.Rows().Gather(rows)
+	if b.Kernel.Kind == Precomputed {
+		return BasisOf(ctx, b.Kernel, b.points.Name, kept.Transposed().Gather(rows).Transposed())
+	}
+	return b.on(ctx, b.points.Name, kept)
+}
+
 // Symmetric returns every entry of a symmetric source.
 func Symmetric(ctx context.Context, s tile.Source) (*mat.SymDense, error) {
 	g := tile.New[float64](s.Rows, s.Cols)

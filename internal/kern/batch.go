@@ -10,6 +10,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A Span is a list of functions of a row: a Basis, or a kernel's Features.
@@ -34,8 +35,19 @@ type Pass struct {
 	Stage string // for progress reports
 	Cols  int    // of the result
 	Work  int    // the floats that Fill needs for each row
-	// Fill sets a batch's results from the values of the span's functions.
-	Fill func(ctx context.Context, dst tile.Dense, values tile.Source) error
+	// Fill sets a batch's results.
+	Fill func(ctx context.Context, dst tile.Dense, batch Batch) error
+}
+
+// A Batch is some new rows, with the values of a span's functions there.
+type Batch struct {
+	*gram.Points
+	Values tile.Source
+}
+
+// Diagonal returns k(x,x) at each row of a batch that was made for the basis.
+func (b *Basis) Diagonal(ctx context.Context, batch Batch) ([]float64, error) {
+	return gram.Matrix(b.blocks, batch.Points, batch.Points).Diagonal(ctx)
 }
 
 // Over checks the shape of x, and that there is memory for the result and for a
@@ -56,11 +68,12 @@ func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, er
 		if err != nil {
 			return tile.Dense{}, err
 		}
-		values, err := s.values(ctx, &gram.Points{Rows: rows, Name: "x", First: first})
+		batch := Batch{Points: &gram.Points{Rows: rows, Name: "x", First: first}}
+		batch.Values, err = s.values(ctx, batch.Points)
 		if err != nil {
 			return tile.Dense{}, err
 		}
-		if err := pass.Fill(par.Quiet(ctx), result.RowRange(first, count), values); err != nil {
+		if err := pass.Fill(par.Quiet(ctx), result.RowRange(first, count), batch); err != nil {
 			return tile.Dense{}, err
 		}
 		par.Report(ctx, pass.Stage, first+rows.Rows, total)
@@ -84,20 +97,24 @@ func (b *Basis) Cross(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	return Pass{Stage: "Gram matrix", Cols: b.Size(), Fill: fillValues}.Over(ctx, b, x)
 }
 
-func fillValues(ctx context.Context, dst tile.Dense, values tile.Source) error {
-	return values.Fill(ctx, "", dst)
+func fillValues(ctx context.Context, dst tile.Dense, batch Batch) error {
+	return batch.Values.Fill(ctx, "", dst)
 }
 
 // Combine evaluates, at each row of x, the combinations of a span whose
-// coefficients are the rows of coef.
-func Combine(ctx context.Context, s Span, coef tile.Dense, x mat.Matrix) (tile.Dense, error) {
+// coefficients are the rows of coef, each plus its trend if there is one.
+func Combine(ctx context.Context, s Span, coef tile.Dense, added trend.Fit, x mat.Matrix) (tile.Dense, error) {
 	var sums tile.Dense
-	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
-		err := values.Apply(ctx, "", sums.Reshape(coef.Rows, values.Rows).Zero(), coef)
+	fill := func(ctx context.Context, dst tile.Dense, batch Batch) error {
+		err := batch.Values.Apply(ctx, "", sums.Reshape(coef.Rows, dst.Rows).Zero(), coef)
+		if err == nil && added.Polynomials != nil {
+			err = tile.Mul(ctx, sums, 1, added.Coef, added.At(batch.Rows))
+		}
 		dst.CopyTransposed(sums)
 		return err
 	}
-	result, err := Pass{Stage: "predict", Cols: coef.Rows, Work: coef.Rows, Fill: fill}.Over(ctx, s, x)
+	pass := Pass{Stage: "predict", Cols: coef.Rows, Work: coef.Rows + 3*added.Coef.Cols, Fill: fill}
+	result, err := pass.Over(ctx, s, x)
 	if err != nil {
 		return tile.Dense{}, err
 	}

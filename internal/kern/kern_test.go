@@ -10,6 +10,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 func TestEveryNameFindsItsOwnRow(t *testing.T) {
@@ -51,7 +52,7 @@ func TestCombineAcrossBatches(t *testing.T) {
 	for i := range x.Len() {
 		x.SetVec(i, float64(i))
 	}
-	got, err := Combine(t.Context(), b, tile.Vector([]float64{2, 1}), x)
+	got, err := Combine(t.Context(), b, tile.Vector([]float64{2, 1}), trend.Fit{}, x)
 	if err != nil || got.Rows != x.Len() {
 		t.Fatalf("got %d rows and %v", got.Rows, err)
 	}

@@ -3,6 +3,7 @@
 package kern
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -46,6 +47,8 @@ type Kind struct {
 	waves func(k Kernel, d float64) harmonic.Waves
 	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
 	strict func(k Kernel) bool
+	// degree, if set, is that of the trend without which the kernel is not definite.
+	degree func(k Kernel) int
 	// rounding, if set, is Kernel.Rounding.
 	rounding func(k Kernel, largest float64) float64
 }
@@ -72,7 +75,7 @@ type Kernel struct {
 
 // With returns the kernel that has a copy of the parameters.
 func (kind *Kind) With(parameters ...float64) Kernel {
-	return Kernel{Kind: kind, Parameters: slices.Clone(parameters)}
+	return Kernel{Kind: kind, Parameters: append([]float64(nil), parameters...)}
 }
 
 // Named returns a saved kernel, or false if the name and parameters fit no row.
@@ -114,7 +117,8 @@ func (k Kernel) IsStrict() bool { return k.Kind.strict != nil && k.Kind.strict(k
 // IsSemidefinite reports whether the kernel is known to be one. Code and a precomputed
 // matrix may not be, nor a polynomial with a negative coefficient.
 func (k Kernel) IsSemidefinite() bool {
-	return k.Kind.Name != "" && k.Kind != Precomputed && !slices.ContainsFunc(k.Parameters, math.Signbit)
+	builtIn := k.Kind.Name != "" && k.Kind != Precomputed
+	return builtIn && k.Kind.degree == nil && !slices.ContainsFunc(k.Parameters, math.Signbit)
 }
 
 func always(Kernel) bool { return true }
@@ -159,8 +163,8 @@ func (k Kernel) Spectrum(space harmonic.Space, d float64) (harmonic.Spectrum, er
 }
 
 func (k Kernel) noSeries() error {
-	return fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
-		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given)
+	return cmp.Or(k.RefuseSpline(), fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
+		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given))
 }
 
 // withCoefficients is the series of a kernel that sees d only through t, so that

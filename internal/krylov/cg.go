@@ -1,6 +1,7 @@
 package krylov
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -70,6 +71,11 @@ func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget
 	)
 	open, n := slices.Clone(searches), s.a.size()
 	for {
+		for _, one := range open {
+			if err := subtract(ctx, tile.Vector(one.rest), tile.Vector(one.rest), s.c.plain); err != nil {
+				return err
+			}
+		}
 		worst := 0.0
 		open = slices.DeleteFunc(open, func(one *search) bool {
 			gap := one.gap(scratch.Reshape(1, n).Data)
@@ -90,7 +96,7 @@ func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget
 		for t, one := range open {
 			copy(in.Row(t), one.rest)
 		}
-		if err := s.m.apply(ctx, out, in); err != nil {
+		if err := cmp.Or(s.m.apply(ctx, out, in), subtract(ctx, out, in, s.c.preconditioned)); err != nil {
 			return err
 		}
 		for t, one := range open {

@@ -27,6 +27,9 @@ type Problem struct {
 	Counts []float64
 	// Points holds the rows, if K falls with the distance between them.
 	Points tile.Dense
+	// Constraints has rows that a solution must be orthogonal to. In return, any
+	// combination of them may be left in the residual.
+	Constraints tile.Dense
 }
 
 // A matrix is a problem at unit diagonal, S·(K + Ridge·I)·S. Vectors keep the

@@ -33,6 +33,7 @@ type Solver struct {
 
 	a       *matrix
 	m       *preconditioner
+	c       constraints
 	weights []float64 // that take a residual from unit diagonal to the caller's units and rows
 }
 
@@ -47,6 +48,9 @@ func New(ctx context.Context, p Problem, plan Plan, held float64) (*Solver, erro
 		s.weights[i] = math.Sqrt(p.Counts[i]) / a.scale[i]
 	}
 	s.m, err = newPreconditioner(ctx, a, plan, held)
+	if err == nil {
+		s.c, err = newConstraints(ctx, a, s.m)
+	}
 	return s, err
 }
 

@@ -121,6 +121,15 @@ func changeEntries(d, degree int) float64 {
 // If row r of lower writes one family's polynomial r in another family, column r
 // of the result does so for feature r. No weight may be zero.
 func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
+	entries, err := b.Expand(ctx, func(_, power int) []float64 { return lower.Row(power)[:power+1] })
+	for i, e := range entries {
+		entries[i].Value *= b.Weights[e.Col] / b.Weights[e.Row]
+	}
+	return entries, err
+}
+
+// Expand is Change without the weights, and with a change of its own for each coordinate.
+func (b *Basis) Expand(ctx context.Context, change func(coordinate, power int) []float64) ([]Entry, error) {
 	index, starts := map[feature]int{}, []int{0, 1}
 	entries := append(make([]Entry, 0, int(changeEntries(b.d, b.degree))+1), Entry{Row: 0, Col: 0, Value: 1})
 	for i := 1; i < len(b.features); i++ {
@@ -130,22 +139,15 @@ func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
 		f := b.features[i]
 		index[f] = i
 		for _, e := range entries[starts[f.rest]:starts[f.rest+1]] {
-			for power, c := range lower.Row(f.power)[:f.power+1] {
-				if power == 0 {
-					entries = append(entries, Entry{Row: e.Row, Col: i, Value: c * e.Value})
-				} else {
-					entries = append(entries, Entry{
-						Row:   index[feature{coordinate: f.coordinate, power: power, rest: e.Row}],
-						Col:   i,
-						Value: c * e.Value,
-					})
+			for power, c := range change(f.coordinate, f.power) {
+				row := e.Row
+				if power > 0 {
+					row = index[feature{coordinate: f.coordinate, power: power, rest: e.Row}]
 				}
+				entries = append(entries, Entry{Row: row, Col: i, Value: c * e.Value})
 			}
 		}
 		starts = append(starts, len(entries))
-	}
-	for i, e := range entries {
-		entries[i].Value *= b.Weights[e.Col] / b.Weights[e.Row]
 	}
 	return entries, ctx.Err()
 }

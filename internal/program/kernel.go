@@ -18,6 +18,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A KernelSolution has a weight for every training row, and a basis of those
@@ -202,7 +203,7 @@ func (s KernelSolution) Decision(ctx context.Context, x mat.Matrix) (*mat.VecDen
 	if s.Basis.Size() < len(coef) {
 		coef = slices.DeleteFunc(slices.Clone(coef), func(a float64) bool { return a == 0 })
 	}
-	values, err := kern.Combine(ctx, s.Basis, tile.Vector(coef), x)
+	values, err := kern.Combine(ctx, s.Basis, tile.Vector(coef), trend.Fit{}, x)
 	if err != nil {
 		return nil, err
 	}

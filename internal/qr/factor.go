@@ -34,6 +34,8 @@ type Problem struct {
 	// Rounded says that X was computed, and so is off by rounding itself.
 	Rounded bool
 	Origin  Monomials
+
+	free int // so many of the last columns are all but free of the norm
 }
 
 // A Factor solves a problem. It is immutable.

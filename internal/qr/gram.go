@@ -38,30 +38,76 @@ func (f *Factor) fromCoordinates(ctx context.Context, x tile.Dense) error {
 	return err
 }
 
-// Gains sets dst to ‖G⁺A·a‖², for each new row a of A. It is given those of X, and
-// overwrites them.
-func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense) error {
-	if f.hidden {
-		return errHidden
-	}
-	tile.ScaleCols(rows, f.Weights)
-	along := tile.New[float64](rows.Rows, f.rank)
-	if err := tile.Mul(ctx, along, 1, rows, f.b); err != nil {
-		return err
-	}
-	if err := chol.Solve(ctx, f.normal, along); err != nil {
+// Gains sets dst to ‖G⁺A·a‖², for each new row a of A, with each entry first multiplied by its
+// root if there are any. It is given the rows of X, and overwrites them.
+func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense, roots []float64) error {
+	along, err := f.explain(ctx, rows)
+	if err != nil {
 		return err
 	}
 	f.divideByScale(along)
-	if f.rowScale != nil {
+	if f.rowScale != nil || roots != nil {
+		along = tile.New[float64](along.Rows, f.X.Rows).Copy(along)
 		if err := f.fromCoordinates(ctx, along); err != nil {
 			return err
 		}
+	}
+	if roots != nil {
+		tile.ScaleCols(along, roots)
 	}
 	for i := range along.Rows {
 		dst[i] = simd.Dot(along.Row(i), along.Row(i))
 	}
 	return nil
+}
+
+// Variances is as Gains for ‖a‖² − (A·a)ᵀG⁺(A·a). That is the least of
+// ‖a − Aᵀλ‖² + Damping²·‖λ‖², in which nothing cancels.
+func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) error {
+	along, err := f.explain(ctx, rows)
+	if err != nil {
+		return err
+	}
+	if err := tile.MulT(ctx, rows, -1, along, f.b); err != nil {
+		return err
+	}
+	f.divideByScale(along)
+	for i := range along.Rows {
+		length := math.Hypot(floats.Norm(rows.Row(i)[:rows.Cols-f.free], 2), f.Damping*floats.Norm(along.Row(i), 2))
+		dst[i] = length * length
+	}
+	return nil
+}
+
+// explain turns new rows of X into those of A, and returns each one's S·Qᵀ·G⁺A·a.
+func (f *Factor) explain(ctx context.Context, rows tile.Dense) (tile.Dense, error) {
+	if f.hidden {
+		return tile.Dense{}, errHidden
+	}
+	tile.ScaleCols(rows, f.Weights)
+	along := tile.New[float64](rows.Rows, f.rank)
+	if err := tile.Mul(ctx, along, 1, rows, f.b); err != nil {
+		return tile.Dense{}, err
+	}
+	return along, chol.Solve(ctx, f.normal, along)
+}
+
+// LogDet returns log det G, less what the free columns' weight adds. G must have full rank.
+func (f *Factor) LogDet() float64 {
+	half := 0.0
+	for k, pivot := range f.normal.Diagonal() {
+		half += math.Log(pivot) + math.Log(f.scale[k])
+	}
+	for _, weight := range f.Weights[f.X.Cols-f.free:] {
+		half -= math.Log(weight)
+	}
+	for _, scale := range f.rowScale {
+		half -= math.Log(scale)
+	}
+	if f.rank < f.X.Rows {
+		half += float64(f.X.Rows-f.rank) * math.Log(f.Damping)
+	}
+	return 2 * half
 }
 
 func (f *Factor) divideByScale(x tile.Dense) {
@@ -139,15 +185,18 @@ func (f *Factor) whiten(ctx context.Context, x tile.Dense) error {
 }
 
 // Condition estimates, from below, the ratio of G's largest eigenvalue to its least above zero.
+// The directions of the free columns, which are the first pivots, do not count.
 func (f *Factor) Condition(ctx context.Context) (float64, error) {
-	if f.rank == 0 {
+	if f.rank <= f.free {
 		return 1, nil
 	}
-	unit, wide := slices.Max(f.scale), make([]float64, f.b.Rows)
+	unit, wide := slices.Max(f.scale[f.free:]), make([]float64, f.b.Rows)
 	scale := floats.ScaleTo(make([]float64, f.rank), 1/unit, f.scale)
 	ridge := (f.Damping / unit) * (f.Damping / unit)
 	largest, _ := stretch(f.rank, func(v []float64) error {
+		clear(v[:f.free])
 		tile.MulVecT(ctx, v, f.b, tile.MulVec(ctx, wide, f.b, floats.MulTo(v, v, scale)))
+		clear(v[:f.free])
 		floats.Mul(v, scale)
 		return nil
 	})

@@ -84,7 +84,7 @@ func TestAgreesWithTheSingularValues(t *testing.T) {
 			row, gain := table(1, p, normal), make([]float64, 1)
 			dual.MulVec(&a, mat.NewVecDense(p, floats.MulTo(make([]float64, p), row.Data, weights)))
 			smoothed.MulVec(inverse, &dual)
-			must(0, f.Gains(t.Context(), gain, row))
+			must(0, f.Gains(t.Context(), gain, row, nil))
 			checkClose(t, "the gain", gain, []float64{mat.Dot(&smoothed, &smoothed)}, 1e-8)
 
 			if damping > 0 || rank == n {

@@ -88,7 +88,7 @@ func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 			theta[j] = s.Coef[j] / weight
 		}
 	}
-	s.Norm = floats.Norm(theta, 2)
+	s.Norm = floats.Norm(theta[:len(theta)-f.free], 2)
 	return s, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -31,7 +32,7 @@ func (direct) solve(ctx context.Context, p *problem) (solution, error) {
 // Factorise factorises K + Ridge·I, which may be singular.
 func (s System) Factorise(ctx context.Context) (*Factor, error) {
 	if s.isNarrow() {
-		return s.factoriseFeatures(ctx, s.basis.Features(), nil)
+		return s.factoriseFeatures(ctx, s.whole.Features(), nil)
 	}
 	if keepsGram(s.basis.Size(), s.basis.Cols) {
 		if err := s.storeGram(ctx); err != nil {
@@ -42,27 +43,42 @@ func (s System) Factorise(ctx context.Context) (*Factor, error) {
 }
 
 func (s System) factoriseIn(ctx context.Context, storage tile.Lower[float64]) (*Factor, error) {
-	if err := s.gram.FillLower(ctx, "Gram matrix", storage); err != nil {
+	k, err := s.fillIn(ctx, storage)
+	if err != nil {
 		return nil, err
 	}
-	return s.factoriseFilled(ctx, storage)
+	return s.factoriseFilled(ctx, k)
 }
 
-func (s System) factoriseFilled(ctx context.Context, storage tile.Lower[float64]) (*Factor, error) {
-	diagonal := storage.Diagonal()
-	cholesky, err := chol.Filled(ctx, storage, s.gram, s.options.Ridge, s.held)
+func (s System) factoriseFilled(ctx context.Context, k filled) (*Factor, error) {
+	if err := s.deflate(ctx, &k); err != nil {
+		return nil, err
+	}
+	cholesky, err := chol.Filled(ctx, k.Lower, k.deflation.Source(s.gram), s.options.Ridge, s.held)
 	indefinite := errors.Is(err, errs.ErrNotPositiveSemidefinite)
 	if err == nil || indefinite || errors.Is(err, errs.ErrNoConvergence) {
-		if features := s.featuresIfNeeded(cholesky, diagonal); features != nil {
+		if features := s.featuresIfNeeded(cholesky, k.diagonal); features != nil {
 			return s.factoriseFeatures(ctx, features, cholesky)
 		}
 	}
 	if indefinite {
-		return nil, fmt.Errorf("%w, or a Ridge that outweighs its negative eigenvalues", err)
+		return nil, s.explainIndefinite(ctx, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	inverse := onGram{system: s, cholesky: cholesky, diagonal: diagonal}
+	inverse := onGram{system: s, cholesky: cholesky, diagonal: k.diagonal, deflation: k.deflation}
 	return &Factor{system: s, inverse: inverse, rank: cholesky.Rank, condition: cholesky.Condition}, nil
+}
+
+func (s System) explainIndefinite(ctx context.Context, err error) error {
+	if _, spline := s.basis.Kernel.NeededDegree(); spline {
+		return errs.Imprecise("rounding hides how the rows differ under this spline; " +
+			"standardise the columns of x, or set a larger Ridge or a lower Power")
+	}
+	if diagonal, _ := s.basis.Gram().Diagonal(ctx); simd.Largest(diagonal) == 0 {
+		return fmt.Errorf("%w. This one is zero on its diagonal, as a thin plate is, and is definite only beside "+
+			"a polynomial trend: use SplineKernel, or set Intercept or Degree", err)
+	}
+	return fmt.Errorf("%w, or a Ridge that outweighs its negative eigenvalues", err)
 }

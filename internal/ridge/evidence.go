@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -15,28 +14,8 @@ import (
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
-
-// targets holds the columns of y as rows, each divided by a power of two so
-// that its squares neither overflow nor vanish.
-type targets struct {
-	scaled tile.Dense
-	units  []float64
-}
-
-func readTargets(ctx context.Context, y mat.Matrix) (targets, error) {
-	columns, err := input.Borrow(ctx, "y", y)
-	if err != nil {
-		return targets{}, err
-	}
-	t := targets{scaled: columns.Transposed(), units: make([]float64, columns.Cols)}
-	for i := range t.units {
-		t.units[i] = simd.Normalise(t.scaled.Row(i))
-	}
-	return t, nil
-}
-
-func (t targets) count() int { return len(t.units) }
 
 // A solution is coefficients for the scaled targets, with their evidence. Each
 // matrix has a row for each target, and each error is that of the worst target,
@@ -45,6 +24,7 @@ type solution struct {
 	coef  tile.Dense
 	rest  tile.Dense // y − (K + Ridge·I)a
 	norms []float64  // √(aᵀKa)
+	trend tile.Dense // its coefficients
 	// The weights on the features predict in place of coef, if there are any.
 	features kern.Features
 	weights  tile.Dense
@@ -60,33 +40,31 @@ type solution struct {
 	passes    int
 }
 
-// measure takes over the coefficients, and K times them.
-func (s System) measure(t targets, coef, product tile.Dense) solution {
-	next := solution{coef: coef, rest: product}
+// measure takes over the coefficients, and K times them. It adds the trend that leaves least.
+func (s System) measure(ctx context.Context, t targets, coef, product tile.Dense) (solution, error) {
+	next := solution{coef: coef, rest: product, trend: t.trend.Clone()}
 	for i := range t.count() {
-		a, rest, y := coef.Row(i), product.Row(i), t.scaled.Row(i)
-		next.norms = append(next.norms, math.Sqrt(max(simd.Dot(a, rest), 0)))
-		floats.SubTo(rest, y, rest)
-		next.misfit = max(next.misfit, share(floats.Norm(rest, 2), y))
-		simd.Axpy(rest, a, -s.options.Ridge)
-		next.residual = max(next.residual, share(floats.Norm(rest, 2), y))
+		next.norms = append(next.norms, math.Sqrt(max(simd.Dot(coef.Row(i), product.Row(i)), 0)))
+		floats.SubTo(next.rest.Row(i), t.scaled.Row(i), product.Row(i))
 	}
-	return next
-}
-
-// share returns length/‖y‖₂, or 0 if the length is.
-func share(length float64, y []float64) float64 {
-	if length == 0 {
-		return 0
+	err := s.span.Extract(ctx, next.trend, next.rest)
+	for i := range t.count() {
+		rest := next.rest.Row(i)
+		next.misfit = max(next.misfit, t.share(i, floats.Norm(rest, 2)))
+		simd.Axpy(rest, coef.Row(i), -s.options.Ridge)
+		next.residual = max(next.residual, t.share(i, floats.Norm(rest, 2)))
 	}
-	return length / floats.Norm(y, 2)
+	return next, err
 }
 
 // addRounding estimates what the errors in K's entries add to Ka: the root of the
 // sum of their squares. That takes a pass over K, unless a bound shows that it
 // would not matter.
 func (s System) addRounding(ctx context.Context, t targets, best *solution, diagonal []float64) error {
-	largest := slices.Max(diagonal)
+	largest := 0.0
+	for i, v := range diagonal {
+		largest = max(largest, v/s.root(i)/s.root(i))
+	}
 	if largest <= 0 {
 		return nil
 	}
@@ -103,7 +81,7 @@ func (s System) addRounding(ctx context.Context, t targets, best *solution, diag
 	for i := range units {
 		row := terms.Row(i)
 		units[i] = perEntry * simd.Normalise(row)
-		bound = max(bound, share(floats.Norm(lengths, 2)*floats.Norm(row, 2)*units[i], t.scaled.Row(i)))
+		bound = max(bound, t.share(i, floats.Norm(lengths, 2)*floats.Norm(row, 2)*units[i]))
 		floats.Mul(row, row)
 	}
 	if bound <= max(4*best.residual, 2*negligible) && bound <= max(s.options.Tol, negligible) {
@@ -115,7 +93,7 @@ func (s System) addRounding(ctx context.Context, t targets, best *solution, diag
 		row := sums.Row(i)
 		simd.Sqrt(row)
 		floats.Mul(row, lengths)
-		best.rounding = max(best.rounding, share(floats.Norm(row, 2)*unit, t.scaled.Row(i)))
+		best.rounding = max(best.rounding, t.share(i, floats.Norm(row, 2)*unit))
 	}
 	return err
 }
@@ -127,6 +105,7 @@ type Fit struct {
 	// Features is nil unless the fit predicts by Weights on them.
 	Features                   kern.Features
 	Weights                    tile.Dense
+	Trend                      trend.Fit
 	Norms                      []float64
 	Rank, Passes               int
 	Ridge, Residual, Condition float64
@@ -135,32 +114,38 @@ type Fit struct {
 // Predict returns the fit at each row of x, with a column for each target.
 func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	if f.Features != nil {
-		return kern.Combine(ctx, f.Features, f.Weights, x)
+		return kern.Combine(ctx, f.Features, f.Weights, f.Trend, x)
 	}
-	return kern.Combine(ctx, f.Basis, f.Coef, x)
+	return kern.Combine(ctx, f.Basis, f.Coef, f.Trend, x)
 }
 
-// finish undoes the scaling of the targets, and judges the fit.
+// finish undoes the scaling and the weighting of the targets, and judges the fit.
 func (s System) finish(ctx context.Context, t targets, best solution) (Fit, error) {
+	best.coef = s.spread(s.weigh(best.coef))
 	if err := s.addWeights(ctx, &best); err != nil {
 		return Fit{}, err
 	}
 	f := Fit{
-		Basis: s.basis.ForPrediction(), Coef: best.coef, Features: best.features, Weights: best.weights,
+		Basis: s.whole.ForPrediction(), Coef: best.coef, Features: best.features, Weights: best.weights,
 		Norms: best.norms, Rank: best.rank, Ridge: s.options.Ridge, Residual: best.trueResidual(),
 		Condition: best.condition, Passes: best.passes,
 	}
+	if s.span != nil {
+		f.Trend = trend.Fit{Polynomials: s.span.Polynomials, Coef: best.trend}
+	}
 	for i, unit := range t.units {
-		floats.Scale(unit, f.Coef.Row(i))
-		floats.Scale(unit, f.Weights.Row(i))
 		f.Norms[i] *= unit
-		finite := simd.FirstNotFinite(f.Coef.Row(i)) < 0 && simd.FirstNotFinite(f.Weights.Row(i)) < 0
-		if !finite || !input.IsFinite(f.Norms[i]+f.Residual) {
+		finite := input.IsFinite(f.Norms[i] + f.Residual)
+		for _, part := range []tile.Dense{f.Coef, f.Weights, f.Trend.Coef} {
+			floats.Scale(unit, part.Row(i))
+			finite = finite && simd.FirstNotFinite(part.Row(i)) < 0
+		}
+		if !finite {
 			return Fit{}, fmt.Errorf("%w: the fit to column %d of y overflows; rescale y or the kernel",
 				errs.ErrNotFinite, i)
 		}
 	}
-	if err := s.options.accept(best, f.Coef.Cols); err != nil {
+	if err := s.options.accept(best, s.size()); err != nil {
 		return Fit{}, err
 	}
 	return f, nil

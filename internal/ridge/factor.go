@@ -1,6 +1,7 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -23,13 +25,17 @@ type Factor struct {
 	condition float64
 }
 
-// An inverse is one factorisation of A = K + Ridge·I.
+// An inverse is one factorisation of A = K + Ridge·I. With a trend, read for A⁻¹ the
+// matrix that takes y to the coefficients a.
 type inverse interface {
 	solve(ctx context.Context, t targets) (solution, error)
-	// noiseGain returns a pass that gives ‖A⁺k(X,x)‖², and the functions that it reads.
+	// noiseGain and variance return a pass over new rows, and the functions that it reads.
 	noiseGain() (kern.Span, kern.Pass)
+	variance() (kern.Span, kern.Pass)
 	// leaveOneOut returns A⁻¹y for each target, and the diagonal of A⁻¹.
 	leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error)
+	// logDet returns that of A, on the vectors orthogonal to the trend.
+	logDet() float64
 }
 
 func (f *Factor) solve(ctx context.Context, t targets) (solution, error) {
@@ -66,60 +72,50 @@ func (f *Factor) fit(ctx context.Context, t targets) (Fit, error) {
 
 // readTargets checks the shape of y and claims memory, before it copies y.
 func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (targets, error) {
-	count, err := input.RequireRows("y", y, f.Size())
+	count, err := input.RequireRows("y", y, f.system.total)
 	if err != nil {
 		return targets{}, err
 	}
 	needs.Targets = count
-	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.Size())); err != nil {
+	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.system.total)); err != nil {
 		return targets{}, err
 	}
-	return readTargets(ctx, y)
+	return f.system.readTargets(ctx, y)
 }
 
-// NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x.
-func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	span, pass := f.inverse.noiseGain()
-	pass.Stage, pass.Cols = "noise gain", 1
-	gains, err := pass.Over(ctx, span, x)
-	if err != nil {
+// requireFullRank is for a call that needs A⁻¹ itself.
+func (f *Factor) requireFullRank(call string) error {
+	if f.Rank() == f.Size() {
+		return nil
+	}
+	return fmt.Errorf("%w: %s needs full rank, and the Gram matrix has rank %d of %d; set a larger Ridge",
+		errs.ErrNotInterpolable, call, f.Rank(), f.Size())
+}
+
+// LogLikelihood returns that of each target under a Gaussian process of covariance
+// K + Ridge·diag(1/w). With a trend, it is that of orthonormal contrasts.
+func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
+	t, err := f.readTargets(ctx, y, Needs{})
+	if err := cmp.Or(err, f.requireFullRank("the likelihood")); err != nil {
 		return nil, err
 	}
-	return gains.Data, input.FiniteResult("the noise gain", gains)
-}
-
-// LeaveOneOut returns, in row i, the prediction at xᵢ of the fit to the other rows.
-func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, error) {
-	t, err := f.readTargets(ctx, y, Needs{LeaveOneOut: true})
-	if err != nil {
-		return tile.Dense{}, err
+	best, err := f.solve(ctx, t)
+	if err := cmp.Or(err, f.system.options.accept(best, f.Size())); err != nil {
+		return nil, err
 	}
-	if f.Rank() < f.Size() {
-		return tile.Dense{}, fmt.Errorf("%w: leave-one-out needs full rank, and the Gram matrix has rank %d of %d; "+
-			"set a larger Ridge", errs.ErrNotInterpolable, f.Rank(), f.Size())
+	s, logDet := f.system, f.inverse.logDet()
+	for _, root := range s.roots {
+		logDet -= 2 * math.Log(root)
 	}
-	predictions, err := f.leaveOneOutMisses(ctx, t)
-	if err != nil {
-		return tile.Dense{}, err
+	if s.span != nil {
+		logDet += s.span.LogDet - s.span.PlainLogDet
 	}
-	predictions.Add(1, t.scaled)
-	predictions = predictions.Transposed()
-	tile.ScaleCols(predictions, t.units)
-	return predictions, input.FiniteResult("the leave-one-out prediction", predictions)
-}
-
-// leaveOneOutMisses returns each prediction less its target, laid out and
-// scaled as the targets are.
-func (f *Factor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Dense, error) {
-	misses, factors, err := f.inverse.leaveOneOut(ctx, t)
-	if err != nil {
-		return tile.Dense{}, err
+	logs := make([]float64, t.count())
+	for i, unit := range t.units {
+		energy := unit * simd.Dot(t.scaled.Row(i), best.coef.Row(i)) * unit
+		logs[i] = -(energy + logDet + float64(f.Size()-s.span.Size())*math.Log(2*math.Pi)) / 2
 	}
-	for i, v := range factors {
-		factors[i] = -1 / v
-	}
-	tile.ScaleCols(misses, factors)
-	return misses, nil
+	return logs, input.FiniteResult("the likelihood", tile.Vector(logs))
 }
 
 // Risk fits y, and returns its mean squared distance from want on the rows of

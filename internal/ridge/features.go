@@ -28,7 +28,7 @@ type onFeatures struct {
 // factor, which may be nil, does not show that it suffices.
 func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern.Features {
 	if cholesky == nil {
-		return s.basis.Features()
+		return s.whole.Features()
 	}
 	// Rows of different lengths cost digits that a unit diagonal does not show.
 	spread := (slices.Max(diagonal) + s.options.Ridge) / (slices.Min(diagonal) + s.options.Ridge)
@@ -36,8 +36,8 @@ func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern
 	if accurate && cholesky.Rank == s.basis.Size() {
 		return nil
 	}
-	features := s.basis.Features()
-	if features == nil || accurate && s.options.Ridge == 0 && cholesky.Rank == qr.Used(features.Weights()) {
+	features := s.whole.Features()
+	if features == nil || accurate && s.options.Ridge == 0 && s.span == nil && cholesky.Rank == qr.Used(features.Weights()) {
 		return nil
 	}
 	return features
@@ -45,8 +45,15 @@ func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern
 
 // factoriseFeatures reports the Gram matrix's condition, from its factor if that was seen.
 func (s System) factoriseFeatures(ctx context.Context, features kern.Features, seen *chol.Factor) (*Factor, error) {
-	n, p := s.basis.Size(), len(features.Weights())
+	n, p := s.basis.Size(), len(features.Weights())+s.span.Size()
 	bytes := s.held + features.Bytes(n) + qr.Bytes(ctx, n, p)
+	var monomials tile.Dense
+	if s.span != nil {
+		monomials = s.span.At(s.basis.Rows())
+	}
+	if s.span != nil || s.roots != nil {
+		bytes += par.MatrixBytes(n, p)
+	}
 	if err := par.Grow(ctx, fmt.Sprintf("a fit by QR to %d rows and %d features", n, p), bytes); err != nil {
 		return nil, err
 	}
@@ -55,7 +62,7 @@ func (s System) factoriseFeatures(ctx context.Context, features kern.Features, s
 		return nil, err
 	}
 	problem.Damping = math.Sqrt(s.options.Ridge)
-	factor, err := qr.New(ctx, problem)
+	factor, err := qr.New(ctx, problem.Extended(monomials, s.roots))
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +84,7 @@ func (f onFeatures) solve(ctx context.Context, t targets) (solution, error) {
 		coef:     tile.New[float64](t.count(), t.scaled.Cols),
 		features: f.features,
 		weights:  tile.New[float64](t.count(), len(f.features.Weights())),
+		trend:    t.trend.Clone(),
 	}
 	for i := range t.count() {
 		y := t.scaled.Row(i)
@@ -90,23 +98,13 @@ func (f onFeatures) solve(ctx context.Context, t targets) (solution, error) {
 		}
 		copy(s.coef.Row(i), coef)
 		copy(s.weights.Row(i), fit.Coef)
+		floats.Add(s.trend.Row(i), fit.Coef[s.weights.Cols:])
 		s.norms = append(s.norms, fit.Norm)
 		simd.Axpy(fit.Rest, coef, -f.system.options.Ridge)
-		s.residual = max(s.residual, share(floats.Norm(fit.Rest, 2), y))
-		s.rounding = max(s.rounding, share(fit.Error, y))
+		s.residual = max(s.residual, t.share(i, floats.Norm(fit.Rest, 2)))
+		s.rounding = max(s.rounding, t.share(i, fit.Error))
 	}
 	return s, nil
-}
-
-func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {
-	var rows tile.Dense
-	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
-		if err := values.Fill(ctx, "", rows.Reshape(values.Rows, values.Cols)); err != nil {
-			return err
-		}
-		return f.stable.Gains(ctx, dst.Data, rows)
-	}
-	return f.features, kern.Pass{Work: 2 * len(f.features.Weights()), Fill: fill}
 }
 
 func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
@@ -116,4 +114,11 @@ func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense
 	}
 	diagonal, err = f.stable.InverseDiagonal(ctx)
 	return s.coef, diagonal, err
+}
+
+func (f onFeatures) logDet() float64 {
+	if f.system.span == nil {
+		return f.stable.LogDet()
+	}
+	return f.stable.LogDet() - f.system.span.LogDet
 }

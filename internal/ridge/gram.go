@@ -6,16 +6,17 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/chol"
-	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // onGram is the factor of the Gram matrix itself.
 type onGram struct {
-	system   System
-	cholesky *chol.Factor
-	diagonal []float64 // of K
+	system    System
+	cholesky  *chol.Factor
+	diagonal  []float64        // of K
+	deflation *trend.Deflation // which is what was factorised, if there is a trend
 }
 
 func (f onGram) solve(ctx context.Context, t targets) (solution, error) {
@@ -63,7 +64,7 @@ func (f onGram) refine(ctx context.Context, t targets, best solution) (solution,
 	reachable := best.rest.Clone()
 	err := f.cholesky.Project(ctx, reachable)
 	for i := range t.count() {
-		best.missed = max(best.missed, share(floats.Norm(reachable.Row(i), 2), t.scaled.Row(i)))
+		best.missed = max(best.missed, t.share(i, floats.Norm(reachable.Row(i), 2)))
 	}
 	return best, err
 }
@@ -97,29 +98,23 @@ func (f onGram) improve(ctx context.Context, t targets, from solution) (solution
 
 // measure multiplies by the Gram matrix itself.
 func (f onGram) measure(ctx context.Context, t targets, coef tile.Dense) (solution, error) {
+	if _, err := f.system.span.Remove(ctx, coef); err != nil {
+		return solution{}, err
+	}
 	product := tile.New[float64](coef.Rows, coef.Cols)
 	if err := f.system.gram.Apply(ctx, "residual", product, coef); err != nil {
 		return solution{}, err
 	}
-	return f.system.measure(t, coef, product), nil
+	return f.system.measure(ctx, t, coef, product)
 }
 
-func (f onGram) noiseGain() (kern.Span, kern.Pass) {
-	var weights tile.Dense
-	fill := func(ctx context.Context, dst tile.Dense, values tile.Source) error {
-		if err := values.Fill(ctx, "", weights.Reshape(values.Rows, values.Cols)); err != nil {
-			return err
-		}
-		if err := f.cholesky.Solve(ctx, weights); err != nil {
-			return err
-		}
-		for i := range weights.Rows {
-			dst.Row(i)[0] = simd.Dot(weights.Row(i), weights.Row(i))
-		}
-		return nil
+// solveInPlace replaces each row v by the coefficients that fit it.
+func (f onGram) solveInPlace(ctx context.Context, v tile.Dense) error {
+	if err := f.cholesky.Solve(ctx, v); err != nil {
+		return err
 	}
-	work := 3 * f.system.basis.Size() // the weights, and what projecting them takes
-	return f.system.basis, kern.Pass{Work: work, Fill: fill}
+	_, err := f.system.span.Remove(ctx, v)
+	return err
 }
 
 func (f onGram) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
@@ -127,6 +122,11 @@ func (f onGram) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, di
 	if err != nil {
 		return tile.Dense{}, nil, err
 	}
+	f.deflation.TrimInverse(diagonal, f.system.options.Ridge)
 	coef = t.scaled.Clone()
-	return coef, diagonal, f.cholesky.Solve(ctx, coef)
+	return coef, diagonal, f.solveInPlace(ctx, coef)
+}
+
+func (f onGram) logDet() float64 {
+	return f.cholesky.LogDet() - f.deflation.LogDetAdded(f.system.options.Ridge)
 }

@@ -55,7 +55,8 @@ func (r iterative) suits(ctx context.Context, p *problem) bool {
 	}
 	plan, held := r.plan(ctx, p)
 	fits := held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx))
-	return fits && !p.isNarrow() && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
+	_, spline := p.basis.Kernel.NeededDegree()
+	return fits && !spline && !p.isNarrow() && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
 }
 
 func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {
@@ -91,12 +92,15 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 		it.tol = min(it.tol, autoTol)
 	}
 	zeros := func() tile.Dense { return tile.New[float64](p.targets.count(), p.basis.Size()) }
-	best := p.measure(p.targets, zeros(), zeros())
-	if it.rank == 0 {
-		return best, nil
+	best, err := p.measure(ctx, p.targets, zeros(), zeros())
+	if best.rank = it.merging.rank; err == nil && it.merging.rank <= p.span.Size() && p.options.Solver == Auto {
+		err = krylov.Stall("nothing is left to iterate on")
+	}
+	if err != nil || it.merging.rank <= p.span.Size() {
+		return best, err
 	}
 
-	operator.Counts = it.counts
+	operator.Counts = it.merging.counts
 	if p.options.Solver == Auto {
 		err = rehearse(ctx, operator, plan, held, newCosts(ctx, p, plan).breakEven())
 	}
@@ -128,13 +132,16 @@ func rehearse(ctx context.Context, operator krylov.Problem, plan krylov.Plan, he
 func (iterative) operator(ctx context.Context, p *problem) (_ System, operator krylov.Problem, err error) {
 	system := p.System
 	if p.options.Solver == MatrixFree {
-		system.gram = p.basis.Fused(p.targets.count())
+		system.gram = p.basis.Fused(p.targets.count()).Scaled(p.roots)
 		operator.Diagonal, err = system.gram.Diagonal(ctx)
 	} else {
 		err = p.fill(ctx)
-		system.gram, operator.Diagonal = tile.Stored(p.filled), p.filled.Diagonal()
+		system.gram, operator.Diagonal = tile.Stored(p.filled.Lower), p.filled.diagonal
 	}
 	operator.Gram, operator.Ridge, operator.Points = system.gram, p.options.Ridge, p.basis.Points()
+	if p.span != nil {
+		operator.Constraints = p.span.Q
+	}
 	return system, operator, err
 }
 
@@ -147,7 +154,7 @@ func (s System) standsInForCholesky(best solution, diagonal []float64) bool {
 // An iteration restarts conjugate gradients on the true residual.
 type iteration struct {
 	System
-	merging
+	merging merging
 	targets targets
 	solver  *krylov.Solver
 	budget  krylov.Budget
@@ -157,10 +164,10 @@ type iteration struct {
 // run improves a solution until it meets tol, or rounding lets it come no nearer.
 func (it iteration) run(ctx context.Context, best solution) (solution, error) {
 	const leastGain = 8
-	rest := it.project(best.rest.Clone())
+	rest := it.merging.project(best.rest.Clone())
 	goals, aims := make([]float64, rest.Rows), make([]float64, rest.Rows)
 	for t := range goals {
-		goals[t] = goal(it.targets.scaled.Row(t), rest.Row(t), it.tol)
+		goals[t] = goal(it.tol*it.targets.lengths[t], floats.Distance(it.targets.scaled.Row(t), rest.Row(t), 2))
 	}
 	// The true residual follows the method's closely, until rounding stops it. So a restart
 	// is most likely at that floor already, and need only show whether it is.
@@ -174,17 +181,15 @@ func (it iteration) run(ctx context.Context, best solution) (solution, error) {
 		if stalled != nil && (it.options.Solver == Auto || passes == it.solver.Passes || !isStall(stalled)) {
 			return best, stalled
 		}
-		product, err := it.solver.Multiply(ctx, it.project(best.coef))
-		if err != nil {
+		var err error
+		if best, err = it.check(ctx, best.coef); err != nil {
 			return solution{}, err
 		}
-		best = it.measure(it.targets, best.coef, product)
-		best.rank, best.condition, best.passes = it.rank, it.solver.Condition, it.solver.Passes
 
 		improving := make([]bool, len(goals))
-		for t, after := range lengths(it.project(rest.Copy(best.rest))) {
+		for t, after := range lengths(it.merging.project(rest.Copy(best.rest))) {
 			improving[t] = after > goals[t] && after < before[t]/leastGain
-			best.missed = max(best.missed, share(after, it.targets.scaled.Row(t)))
+			best.missed = max(best.missed, it.targets.share(t, after))
 		}
 		if stalled != nil || !slices.Contains(improving, true) {
 			return best, stalled
@@ -192,12 +197,18 @@ func (it iteration) run(ctx context.Context, best solution) (solution, error) {
 	}
 }
 
-func isStall(err error) bool { return errors.As(err, new(krylov.Stall)) }
-
-func lengths(m tile.Dense) []float64 {
-	all := make([]float64, m.Rows)
-	for i := range all {
-		all[i] = floats.Norm(m.Row(i), 2)
+// check measures the true residual, in one more pass.
+func (it iteration) check(ctx context.Context, coef tile.Dense) (solution, error) {
+	if _, err := it.span.Remove(ctx, it.merging.project(coef)); err != nil {
+		return solution{}, err
 	}
-	return all
+	product, err := it.solver.Multiply(ctx, coef)
+	if err != nil {
+		return solution{}, err
+	}
+	best, err := it.measure(ctx, it.targets, coef, product)
+	best.rank, best.condition, best.passes = it.merging.rank, it.solver.Condition, it.solver.Passes
+	return best, err
 }
+
+func isStall(err error) bool { return errors.As(err, new(krylov.Stall)) }

@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
@@ -18,148 +17,134 @@ import (
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A LinearFit is the linear kernel's fit, as weights on the columns.
 type LinearFit struct {
-	Weights  []float64
-	Residual float64
-	Rank     int
+	Weights             []float64
+	Intercept, Residual float64
+	Rank                int
+}
+
+// A regression is a linear problem on the rows that count. Its Y is weighted, and is about
+// its mean if there is an intercept. Its X is neither.
+type regression struct {
+	program.Problem
+	weighting
+	damping float64
 }
 
 // FitLinear fits the problem's Y to its X: by the normal equations where their
 // own evidence shows that they suffice, and otherwise by QR.
 func FitLinear(ctx context.Context, p program.Problem, o Options) (LinearFit, error) {
-	y := slices.Clone(p.Y)
-	unit, damping := simd.Normalise(y), math.Sqrt(o.Ridge)*math.Sqrt(float64(p.X.Cols))
-	theta, s, err := byNormalEquations(ctx, p, y, damping)
+	r, err := newRegression(ctx, p, o)
+	if err != nil {
+		return LinearFit{}, err
+	}
+	unit, mean := simd.Normalise(r.Y), 0.0
+	if o.Intercept {
+		mean = trend.Centre(r.Y, r.roots)
+	}
+	r.weigh(tile.Vector(r.Y))
+	coef, s, err := r.byCentring(ctx)
 	const rounding = 1e-8 // a smaller residual may be the normal equations' own
 	if errors.Is(err, errGaveWay) || err == nil && o.Ridge == 0 && o.Tol < s.residual && s.residual < rounding {
-		theta, s, err = byQR(ctx, p, y, damping, o.Tol)
+		coef, s, err = r.byQR(ctx)
 	}
 	if err != nil {
 		return LinearFit{}, err
 	}
-	floats.Scale(unit, theta)
-	if err := input.FiniteResult("the fit", tile.Vector(theta)); err != nil {
+	floats.Scale(unit, coef)
+	f := LinearFit{Weights: coef[:p.X.Cols], Residual: s.trueResidual(), Rank: s.rank}
+	if o.Intercept {
+		f.Intercept = coef[p.X.Cols] + mean*unit
+	}
+	if err := cmp.Or(input.FiniteResult("the fit", tile.Vector(coef)), input.Finite("the intercept", f.Intercept)); err != nil {
 		return LinearFit{}, err
 	}
 	if o.Ridge > 0 {
-		return LinearFit{Weights: theta, Residual: s.trueResidual(), Rank: min(p.X.Rows, p.X.Cols)}, nil
+		f.Rank = min(r.X.Rows, len(coef))
+		return f, nil
 	}
-	return LinearFit{Weights: theta, Residual: s.trueResidual(), Rank: s.rank}, o.accept(s, p.X.Rows)
+	return f, o.accept(s, r.X.Rows)
+}
+
+func newRegression(ctx context.Context, p program.Problem, o Options) (r regression, err error) {
+	if o.Degree > 0 {
+		return r, fmt.Errorf("%w: a MinL2Interpolant takes no Degree, which would free its own weights; "+
+			"it does take Intercept", errs.ErrArgument)
+	}
+	r = regression{Problem: p, damping: math.Sqrt(o.Ridge) * math.Sqrt(float64(p.X.Cols))}
+	r.Intercept, r.Tol = o.Intercept, o.Tol
+	r.weighting, err = o.weighting(p.X.Rows, false)
+	if err == nil && (r.Intercept || r.kept != nil || r.roots != nil) {
+		r.Held += 2 * par.MatrixBytes(p.X.Rows, p.X.Cols+1)
+		err = par.Grow(ctx, describeFit(p.X), r.Held)
+	}
+	if err != nil {
+		return r, err
+	}
+	r.Y = r.keep(tile.Vector(slices.Clone(p.Y))).Row(0)
+	if r.kept != nil {
+		r.X = p.X.Gather(r.kept)
+	}
+	return r, nil
 }
 
 func describeFit(x tile.Dense) string {
 	return fmt.Sprintf("a fit to %d rows and %d columns", x.Rows, x.Cols)
 }
 
-func byQR(ctx context.Context, p program.Problem, y []float64, damping, tol float64) ([]float64, solution, error) {
-	if err := par.Grow(ctx, describeFit(p.X), p.Held+qr.Bytes(ctx, p.X.Rows, p.X.Cols)); err != nil {
+// byQR returns θ, and then the intercept if there is one.
+func (r regression) byQR(ctx context.Context) ([]float64, solution, error) {
+	if err := par.Grow(ctx, describeFit(r.X), r.Held+qr.Bytes(ctx, r.X.Rows, r.X.Cols+1)); err != nil {
 		return nil, solution{}, err
 	}
-	factor, err := qr.New(ctx, qr.Problem{X: p.X, Damping: damping, Origin: qr.Columns(p.X)})
+	var ones tile.Dense
+	if r.Intercept {
+		ones = tile.Vector(slices.Repeat([]float64{1}, r.X.Rows))
+	}
+	factor, err := qr.New(ctx, qr.Problem{X: r.X, Damping: r.damping, Origin: qr.Columns(r.X)}.Extended(ones, r.roots))
 	if err != nil {
 		return nil, solution{}, err
 	}
-	fit, err := factor.Fit(ctx, y, tol)
-	s := solution{residual: share(floats.Norm(fit.Rest, 2), y), rounding: share(fit.Error, y), rank: factor.Rank()}
+	fit, err := factor.Fit(ctx, r.Y, r.Tol)
+	length := floats.Norm(r.Y, 2)
+	s := solution{residual: share(floats.Norm(fit.Rest, 2), length), rounding: share(fit.Error, length), rank: factor.Rank()}
 	return fit.Coef, s, err
 }
 
-// byNormalEquations gives way unless they have full rank, and lose few enough
-// digits for refinement to win them back.
-func byNormalEquations(
-	ctx context.Context, p program.Problem, y []float64, damping float64,
-) ([]float64, solution, error) {
-	const worstCondition = 1e10
-	e := normalEquations{wide: p.X.Rows <= p.X.Cols}
-	var err error
-	if e.wide {
-		e.z, err = input.Clone(ctx, p.X)
+// byCentring is as byQR, by the normal equations.
+func (r regression) byCentring(ctx context.Context) ([]float64, solution, error) {
+	if !r.Intercept && r.roots == nil {
+		return byNormalEquations(ctx, r.Problem, r.damping)
+	}
+	d := r.X.Cols
+	columns, means := tile.New[float64](d+1, r.X.Rows).CopyTransposed(r.X), make([]float64, d)
+	if r.Intercept {
+		for j := range means {
+			means[j] = trend.Centre(columns.Row(j), r.roots)
+		}
+		// A constant column restores the rank. It is orthogonal to the others and to y, and gets no weight.
+		floats.AddConst(simd.Largest(columns.Data), columns.Row(d))
 	} else {
-		e.z = tile.New[float64](p.X.Cols, p.X.Rows)
-		err = input.Transpose(ctx, e.z, p.X)
+		columns = columns.RowRange(0, d)
 	}
-	if err != nil {
-		return nil, solution{}, err
+	r.X = r.weigh(columns).Transposed()
+	if simd.FirstNotFinite(r.X.Data) >= 0 {
+		return nil, solution{}, errGaveWay
 	}
-	unit := simd.Normalise(e.z.Data)
-	e.ridge = (damping / unit) * (damping / unit)
-	if math.IsInf(e.ridge, 0) {
-		return nil, solution{}, fmt.Errorf("%w: Ridge overflows beside the squares of x; rescale them",
-			errs.ErrNotFinite)
+	coef, s, err := byNormalEquations(ctx, r.Problem, r.damping)
+	if err != nil || !r.Intercept {
+		return coef, s, err
 	}
-	held := p.Held + chol.Bytes(ctx, e.z.Rows) - tile.LowerBytes(ctx, e.z.Rows)
-	if err := par.Grow(ctx, describeFit(p.X), held); err != nil {
-		return nil, solution{}, err
+	// On columns far from zero, the intercept cancels most of xᵀθ. QR knows what that may cost.
+	const harmless = 1e-10
+	coef[d] = -simd.Dot(means, coef[:d])
+	cancelled := simd.AbsDot(means, coef[:d]) * r.length()
+	if !(epsilon*cancelled <= min(harmless, r.Tol)*floats.Norm(r.Y, 2)) {
+		return nil, solution{}, errGaveWay
 	}
-	products := tile.NewLower[float64](ctx, e.z.Rows)
-	if err := tile.Outer(e.z).FillLower(ctx, "Gram matrix", products); err != nil {
-		return nil, solution{}, err
-	}
-	e.factor, err = chol.Definite(ctx, products, e.ridge)
-	if errors.Is(err, chol.ErrSmallPivot) || err == nil && e.factor.Condition > worstCondition {
-		err = errGaveWay
-	}
-	if err != nil {
-		return nil, solution{}, err
-	}
-	theta, err := e.refine(ctx, y, p.X.Cols)
-	if err != nil {
-		return nil, solution{}, err
-	}
-	floats.Scale(1/unit, theta)
-	fitted := tile.MulVec(ctx, make([]float64, len(y)), p.X, theta)
-	s := solution{residual: share(floats.Distance(fitted, y, 2), y), rank: e.z.Rows}
-	if !(s.residual <= qr.NoWorseThanZero) {
-		return nil, solution{}, cmp.Or(ctx.Err(), errGaveWay)
-	}
-	return theta, s, ctx.Err()
-}
-
-type normalEquations struct {
-	wide   bool
-	z      tile.Dense // has the shorter side of X as its rows, in units that keep their squares finite
-	ridge  float64
-	factor *chol.Factor
-}
-
-// refine improves θ on X itself until that stops paying, and gives way if θ has
-// not settled by then.
-func (e normalEquations) refine(ctx context.Context, y []float64, d int) ([]float64, error) {
-	const settled = 1e-9
-	theta, solved := make([]float64, d), make([]float64, e.z.Rows) // θ = Xᵀ·solved if wide, else solved
-	rest, step, change := slices.Clone(y), make([]float64, e.z.Rows), make([]float64, d)
-	last := math.Inf(1)
-	for pass := range 10 {
-		copy(step, rest)
-		if !e.wide {
-			tile.MulVec(ctx, step, e.z, rest)
-		}
-		simd.Axpy(step, solved, -e.ridge)
-		if err := e.factor.Solve(ctx, tile.Vector(step)); err != nil {
-			return nil, err
-		}
-		copy(change, step)
-		if e.wide {
-			tile.MulVecT(ctx, change, e.z, step)
-		}
-		size := floats.Norm(change, 2)
-		if pass > 0 && !(size < last/2) {
-			break
-		}
-		last = size
-		floats.Add(solved, step)
-		floats.Add(theta, change)
-		if e.wide {
-			floats.SubTo(rest, y, tile.MulVec(ctx, rest, e.z, theta))
-		} else {
-			floats.SubTo(rest, y, tile.MulVecT(ctx, rest, e.z, theta))
-		}
-	}
-	if !(last <= settled*floats.Norm(theta, 2)) {
-		return nil, cmp.Or(ctx.Err(), errGaveWay)
-	}
-	return theta, nil
+	return coef, s, nil
 }

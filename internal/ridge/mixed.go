@@ -1,6 +1,7 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,7 +24,8 @@ func (m mixed) suits(ctx context.Context, p *problem) bool {
 	const leastTiles, rowsPerTarget = 12, 150
 	n := p.basis.Size()
 	pays := n >= leastTiles*tile.Edge(ctx, n) && n >= rowsPerTarget*p.targets.count() && !keepsGram(n, p.basis.Cols)
-	return pays && !p.isNarrow() && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
+	_, spline := p.basis.Kernel.NeededDegree() // whose matrix is too ill-conditioned as a rule
+	return pays && !spline && !p.isNarrow() && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
 }
 
 func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
@@ -33,17 +35,23 @@ func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
 	if err := p.fill(ctx); err != nil {
 		return solution{}, err
 	}
-	refined, err := chol.SolveMixed(ctx, p.filled, p.options.Ridge, p.targets.scaled)
+	if err := p.deflate(ctx, &p.filled); err != nil {
+		return solution{}, err
+	}
+	refined, err := chol.SolveMixed(ctx, p.filled.Lower, p.options.Ridge, p.targets.scaled)
 	if errors.Is(err, chol.ErrNeedsDouble) {
 		return solution{}, errGaveWay
 	}
+	if err := cmp.Or(err, p.filled.deflation.Restore(ctx, refined.X, refined.Product)); err != nil {
+		return solution{}, err
+	}
+	best, err := p.measure(ctx, p.targets, refined.X, refined.Product)
 	if err != nil {
 		return solution{}, err
 	}
-	best := p.measure(p.targets, refined.X, refined.Product)
 	if !(best.residual <= p.options.Tol) {
 		return solution{}, errGaveWay
 	}
 	best.rank, best.condition = p.basis.Size(), refined.Condition
-	return best, p.addRounding(ctx, p.targets, &best, p.filled.Diagonal())
+	return best, p.addRounding(ctx, p.targets, &best, p.filled.diagonal)
 }

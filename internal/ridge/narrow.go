@@ -18,8 +18,8 @@ func (s System) addWeights(ctx context.Context, best *solution) error {
 	if s.basis.Kernel.Width() == 0 || best.features != nil {
 		return nil
 	}
-	best.features, best.weights = s.basis.Features(), tile.New[float64](best.coef.Rows, s.basis.Kernel.Width())
-	problem, err := best.features.Problem(ctx, s.basis)
+	best.features, best.weights = s.whole.Features(), tile.New[float64](best.coef.Rows, s.basis.Kernel.Width())
+	problem, err := best.features.Problem(ctx, s.whole)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,9 @@ import (
 // A Step is the fit at one ridge of a path.
 type Step struct {
 	Fit Fit
-	// LeaveOneOut is each target's mean squared error; nil where the system is singular.
+	// LeaveOneOut is each target's weighted mean squared error. Where it is nil, Unscored says why.
 	LeaveOneOut []float64
+	Unscored    error
 }
 
 // PathNeeds is what Path holds.
@@ -28,7 +29,7 @@ func PathNeeds(targets, ridges int) Needs {
 // Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge
 // that has no fit leaves its step zero, and joins the error.
 func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
-	t, err := readTargets(ctx, y)
+	t, err := s.readTargets(ctx, y)
 	if err != nil {
 		return nil, err
 	}
@@ -67,17 +68,17 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 
 func (f *Factor) step(ctx context.Context, t targets) (Step, error) {
 	fit, err := f.fit(ctx, t)
-	if err != nil || f.Rank() < f.Size() {
-		return Step{Fit: fit}, err
+	if unscored := f.canLeaveOneOut(); err != nil || unscored != nil {
+		return Step{Fit: fit, Unscored: unscored}, err
 	}
 	misses, err := f.leaveOneOutMisses(ctx, t)
 	if err != nil {
 		return Step{}, err
 	}
-	squares := make([]float64, t.count())
+	squares, shares := make([]float64, t.count()), f.system.shares()
 	for i, unit := range t.units {
-		for _, miss := range misses.Row(i) {
-			squares[i] += (unit * miss) * (unit * miss) / float64(f.Size())
+		for j, miss := range misses.Row(i) {
+			squares[i] += (unit * miss) * (unit * miss) * shares[j]
 		}
 	}
 	return Step{Fit: fit, LeaveOneOut: squares}, input.FiniteResult("the leave-one-out error", tile.Vector(squares))

@@ -24,7 +24,7 @@ func gridProblem(t *testing.T, rho float64) *problem {
 	if err != nil {
 		t.Fatal(err)
 	}
-	targets, err := readTargets(t.Context(), y)
+	targets, err := s.readTargets(t.Context(), y)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A route is one way to solve a problem.
@@ -28,12 +29,12 @@ type problem struct {
 	System
 	targets targets
 	// filled is the Gram matrix, if an earlier route has left it for the next.
-	filled tile.Lower[float64]
+	filled filled
 }
 
 // Fit solves for y, which has a row for each of the system's.
 func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
-	t, err := readTargets(ctx, y)
+	t, err := s.readTargets(ctx, y)
 	if err != nil {
 		return Fit{}, err
 	}
@@ -45,12 +46,12 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 }
 
 // fill stores the Gram matrix, unless an earlier route has.
-func (p *problem) fill(ctx context.Context) error {
+func (p *problem) fill(ctx context.Context) (err error) {
 	if p.filled.N > 0 {
 		return nil
 	}
-	p.filled = tile.NewLower[float64](ctx, p.basis.Size())
-	return p.gram.FillLower(ctx, "Gram matrix", p.filled)
+	p.filled, err = p.fillIn(ctx, tile.NewLower[float64](ctx, p.basis.Size()))
+	return err
 }
 
 // claim raises the call's claim. While nothing large is held, it can wait like a first one.
@@ -71,4 +72,28 @@ func (p *problem) solve(ctx context.Context) (best solution, err error) {
 		}
 	}
 	return best, err
+}
+
+// A filled is the Gram matrix in storage.
+type filled struct {
+	tile.Lower[float64]
+	diagonal  []float64        // of K, or what stands for it where that is no measure of its entries
+	deflation *trend.Deflation // if the storage holds that in place of K
+}
+
+func (s System) fillIn(ctx context.Context, storage tile.Lower[float64]) (filled, error) {
+	err := s.gram.FillLower(ctx, "Gram matrix", storage)
+	return filled{Lower: storage, diagonal: storage.Diagonal()}, err
+}
+
+// deflate readies the storage for Cholesky, if there is a trend and that has not been done.
+func (s System) deflate(ctx context.Context, f *filled) (err error) {
+	if s.span == nil || f.deflation != nil {
+		return nil
+	}
+	f.deflation, err = s.span.Deflate(ctx, f.Lower)
+	if err == nil && !s.basis.Kernel.IsSemidefinite() {
+		f.diagonal = f.deflation.Sizes
+	}
+	return err
 }

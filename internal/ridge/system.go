@@ -3,16 +3,21 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // Options is package minnorm's InterpolantOptions, checked and with its defaults.
@@ -20,6 +25,9 @@ type Options struct {
 	Ridge, Tol   float64
 	LeastSquares bool
 	Solver       Solver
+	Intercept    bool // set too if Degree is
+	Degree       int
+	RowWeights   mat.Vector
 }
 
 // Solver is package minnorm's, with the same values.
@@ -57,10 +65,14 @@ func (needs Needs) bytes(ctx context.Context, n int) float64 {
 	return bytes
 }
 
-// A System is (K + Ridge·I)a = y, before there is a y.
+// A System is (K + Ridge·I)a = y, before there is a y. Its rows are those that the
+// weighting keeps, and its K is the weighted one.
 type System struct {
+	weighting
 	basis   *kern.Basis
+	whole   *kern.Basis // on all the caller's rows
 	gram    tile.Source
+	span    *trend.Span // nil without a trend
 	options Options
 	held    float64 // the bytes claimed
 	shared  float64 // those of them that every route needs
@@ -68,9 +80,25 @@ type System struct {
 
 // NewSystem claims all the memory that the call needs, and then copies x.
 func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, needs Needs) (System, error) {
-	n, d, err := input.Dims("x", x)
+	total, d, err := input.Dims("x", x)
+	if err := cmp.Or(err, k.Check(d)); err != nil {
+		return System{}, err
+	}
+	s := System{}
+	s.weighting, err = o.weighting(total, needs.Fits > 0)
 	if err != nil {
 		return System{}, err
+	}
+	n := s.size()
+	var monomials int
+	s.options, monomials, err = o.withTrend(k, n, d)
+	if err != nil {
+		return System{}, err
+	}
+
+	needs.Other += trend.Bytes(n, monomials)
+	if n < total {
+		needs.Other += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Fits))
 	}
 	needs.Gram = needs.Gram || keepsGram(n, d) && !o.Solver.Iterates()
 	shared, least := needs.bytes(ctx, n), chol.Bytes(ctx, n)
@@ -80,12 +108,62 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 		needs.Gram = false
 		shared, least = needs.bytes(ctx, n), qr.Bytes(ctx, n, k.Width())
 	}
-	basis, err := kern.NewBasis(ctx, k, "x", x, shared+least)
+	s.whole, err = kern.NewBasis(ctx, k, "x", x, shared+least)
 	if err != nil {
 		return System{}, err
 	}
-	shared += basis.Bytes()
-	return System{basis: basis, gram: basis.Gram(), options: o, held: shared + least, shared: shared}, nil
+	s.shared = shared + s.whole.Bytes()
+	s.held = s.shared + least
+	return s, s.prepare(ctx)
+}
+
+// prepare takes the kept rows from the whole, and lays the trend on them.
+func (s *System) prepare(ctx context.Context) (err error) {
+	s.basis = s.whole
+	if s.kept != nil {
+		s.basis, err = s.whole.Restrict(ctx, s.kept)
+	}
+	if err != nil {
+		return err
+	}
+	s.gram = s.basis.Gram().Scaled(s.roots)
+	if s.options.Intercept {
+		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.roots, s.options.Degree)
+	}
+	return err
+}
+
+// weighting reads the weights of n rows. Where all rows must be interpolated, only the
+// zeros matter, and the others would let a light row's error pass unseen.
+func (o Options) weighting(n int, otherRidges bool) (weighting, error) {
+	w, err := readWeighting(o.RowWeights, n)
+	if o.Ridge == 0 && !o.LeastSquares && !otherRidges {
+		w.roots = nil
+	}
+	return w, err
+}
+
+// withTrend adds the degree that a kernel needs, and counts the monomials on n rows of d columns.
+func (o Options) withTrend(k kern.Kernel, n, d int) (_ Options, monomials int, _ error) {
+	degree, needed := k.NeededDegree()
+	switch {
+	case needed && o.Solver.Iterates():
+		return o, 0, fmt.Errorf("%w: SplineKernel is solved directly only; set Solver to AutoSolver or DirectSolver, "+
+			"or iterate on a MaternKernel", errs.ErrArgument)
+	case k.Kind == kern.Precomputed && o.Degree > 0:
+		return o, 0, fmt.Errorf("%w: PrecomputedKernel has no rows to take powers of, so it takes no Degree; "+
+			"it does take Intercept", errs.ErrArgument)
+	}
+	o.Intercept, o.Degree = o.Intercept || needed, max(o.Degree, degree)
+	if !o.Intercept {
+		return o, 0, nil
+	}
+	monomials, ok := poly.Count(d, o.Degree)
+	if !ok || monomials > n {
+		return o, 0, fmt.Errorf("%w: %d rows do not determine a trend of degree %d in %d columns, which has more terms; "+
+			"add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, o.Degree, d)
+	}
+	return o, monomials, nil
 }
 
 // keepsGram reports whether the Gram matrix is so small, in itself or beside

@@ -7,10 +7,10 @@ import "github.com/minnorm/minnorm/internal/wire"
 // The latest format of each kind. A change to one raises its version alone; its
 // reader keeps the earlier ones, and testdata/saved a file of each.
 var (
-	kernelInterpolant = wire.Format{Kind: "KernelInterpolant", Version: 2}
+	kernelInterpolant = wire.Format{Kind: "KernelInterpolant", Version: 3}
 	kernelClassifier  = wire.Format{Kind: "KernelClassifier", Version: 1}
 	minL1Interpolant  = wire.Format{Kind: "MinL1Interpolant", Version: 2}
-	minL2Interpolant  = wire.Format{Kind: "MinL2Interpolant", Version: 1}
+	minL2Interpolant  = wire.Format{Kind: "MinL2Interpolant", Version: 2}
 	minL1Classifier   = wire.Format{Kind: "MinL1Classifier", Version: 1}
 	minL2Classifier   = wire.Format{Kind: "MinL2Classifier", Version: 1}
 	minLqInterpolant  = wire.Format{Kind: "MinLqInterpolant", Version: 1}

@@ -3,13 +3,16 @@ package saved
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
+	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 	"github.com/minnorm/minnorm/internal/wire"
 )
 
@@ -31,6 +34,9 @@ var KernelInterpolant = Model[ridge.Fit]{
 			w.Floats(f.Weights.Data)
 			w.Int(f.Passes)
 		}
+		if f.Trend.Polynomials != nil {
+			writeTrend(w, f.Trend)
+		}
 		return nil
 	},
 	read: func(r *wire.Reader) (f ridge.Fit) {
@@ -49,6 +55,9 @@ var KernelInterpolant = Model[ridge.Fit]{
 			weights = r.Floats()
 			f.Passes = r.Int()
 		}
+		if r.Version >= 3 {
+			f.Trend = readTrend(r, len(f.Norms), rows)
+		}
 		f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
 		if f.Basis != nil && len(weights) > 0 {
 			f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
@@ -59,10 +68,37 @@ var KernelInterpolant = Model[ridge.Fit]{
 
 // interpolantVersion is the earliest that holds the whole fit.
 func interpolantVersion(f ridge.Fit) int {
-	if f.Features != nil || f.Passes > 0 {
+	switch {
+	case f.Trend.Polynomials != nil:
+		return 3
+	case f.Features != nil || f.Passes > 0:
 		return 2
 	}
 	return 1
+}
+
+func writeTrend(w *wire.Writer, f trend.Fit) {
+	w.Int(f.Degree)
+	w.Floats(f.Centre)
+	w.Floats(f.Scale)
+	w.Floats(f.Coef.Data)
+}
+
+func readTrend(r *wire.Reader, targets int, rows tile.Dense) trend.Fit {
+	degree := r.Int()
+	centre := r.Floats()
+	scale := r.Floats()
+	coef := r.Floats()
+	cols := min(degree, 1) * rows.Cols
+	sound := degree <= trend.HighestDegree && len(centre) == cols && len(scale) == cols && !slices.Contains(scale, 0)
+	if sound && (degree == 0 || cols > 0) && targets > 0 && len(coef)%targets == 0 {
+		if count, ok := poly.Count(cols, degree); ok && count == len(coef)/targets {
+			matrix := tile.Dense{Rows: targets, Cols: count, Data: coef, Stride: count}
+			return trend.Fit{Polynomials: trend.New(degree, centre, scale), Coef: matrix}
+		}
+	}
+	r.Fail("the trend does not match the rows")
+	return trend.Fit{}
 }
 
 func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (kern.Features, tile.Dense) {

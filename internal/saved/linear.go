@@ -32,14 +32,9 @@ func linearClassifier(format wire.Format) Model[program.Solution] {
 }
 
 var MinL1Interpolant = Model[program.Solution]{
-	format: minL1Interpolant,
-	isZero: hasNoWeights,
-	version: func(s program.Solution) int {
-		if s.Intercept == 0 {
-			return 1
-		}
-		return 2
-	},
+	format:  minL1Interpolant,
+	isZero:  hasNoWeights,
+	version: func(s program.Solution) int { return versionWith(s.Intercept) },
 	write: func(w *wire.Writer, s program.Solution) error {
 		writePursuit(w, s)
 		if s.Intercept != 0 {
@@ -109,20 +104,35 @@ func readPursuit(r *wire.Reader) (s program.Solution) {
 }
 
 var MinL2Interpolant = Model[ridge.LinearFit]{
-	format: minL2Interpolant,
-	isZero: func(f ridge.LinearFit) bool { return f.Weights == nil },
+	format:  minL2Interpolant,
+	isZero:  func(f ridge.LinearFit) bool { return f.Weights == nil },
+	version: func(f ridge.LinearFit) int { return versionWith(f.Intercept) },
 	write: func(w *wire.Writer, f ridge.LinearFit) error {
 		w.Floats(f.Weights)
 		w.Float(f.Residual)
 		w.Int(f.Rank)
+		if f.Intercept != 0 {
+			w.Float(f.Intercept)
+		}
 		return nil
 	},
 	read: func(r *wire.Reader) (f ridge.LinearFit) {
 		f.Weights = readWeights(r)
 		f.Residual = r.Size()
 		f.Rank = r.Int()
+		if r.Version >= 2 {
+			f.Intercept = r.Float()
+		}
 		return f
 	},
+}
+
+// versionWith is the earliest version of a linear interpolant that holds its intercept.
+func versionWith(intercept float64) int {
+	if intercept == 0 {
+		return 1
+	}
+	return 2
 }
 
 func hasNoWeights(s program.Solution) bool { return s.Weights == nil }

@@ -80,6 +80,9 @@ func scaleRow32(dst []float32, row []float64, scale []float64, sums []float64, o
 func exp64(v []float64, scale float64)
 
 //go:noescape
+func log64(v []float64)
+
+//go:noescape
 func sqrt64(v []float64)
 
 //go:noescape

@@ -50,6 +50,9 @@ func axpyFour32(y []float32, a []float32, lda int, x []float32, alpha float32)
 func exp64(v []float64, scale float64)
 
 //go:noescape
+func log64(v []float64)
+
+//go:noescape
 func sqrt64(v []float64)
 
 //go:noescape

@@ -6,6 +6,7 @@ import "math"
 // not depend on its place in the slice.
 type maps struct {
 	exp        func(v []float64, scale float64)
+	log        func(v []float64)
 	sqrt       func(v []float64)
 	multiply   func(dst, x, y []float64)
 	polynomial func(v, coef []float64, scale float64)
@@ -15,6 +16,10 @@ type maps struct {
 
 // Exp replaces each v by exp(scale·v).
 func Exp(v []float64, scale float64) { best.exp(v, scale) }
+
+// Log replaces each v, which is finite and not negative, by its logarithm. Below the least
+// normal number that is only roughly right, and so it is finite at zero.
+func Log(v []float64) { best.log(v) }
 
 // Sqrt replaces each v by its square root.
 func Sqrt(v []float64) { best.sqrt(v) }
@@ -79,6 +84,12 @@ func Normalise(v []float64) float64 {
 func exp(v []float64, scale float64) {
 	for i, x := range v {
 		v[i] = math.Exp(scale * x)
+	}
+}
+
+func log(v []float64) {
+	for i, x := range v {
+		v[i] = math.Log(max(x, 0x1p-1022))
 	}
 }
 

@@ -38,6 +38,7 @@ func nativeTiers() []tier {
 		},
 		maps: maps{
 			exp:        exp64,
+			log:        log64,
 			sqrt:       sqrt64,
 			multiply:   multiply64,
 			polynomial: polynomial64,

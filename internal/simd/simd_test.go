@@ -173,3 +173,22 @@ func BenchmarkMulStrip(b *testing.B) {
 	}
 	b.ReportMetric(2*Rows*n*n*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }
+
+func TestLogOverItsWholeRange(t *testing.T) {
+	all := []float64{1, math.MaxFloat64, 0x1p-1022, math.Nextafter(1, 0), math.Sqrt2, math.Nextafter(math.Sqrt2, 0)}
+	for power := -708.0; power < 709; power += 0.0137 {
+		all = append(all, math.Exp(power), 1+power/1000)
+	}
+	for _, tier := range tiers {
+		got := append([]float64{0}, all...)
+		tier.log(got)
+		if !(-710 < got[0] && got[0] < -708) {
+			t.Errorf("%s: log(0) = %v, want about -709", tier.name, got[0])
+		}
+		for i, v := range all {
+			if want := math.Log(v); !(math.Abs(got[i+1]-want) <= 3*0x1p-52*math.Abs(want)) {
+				t.Fatalf("%s: log(%v) = %v, want %v", tier.name, v, got[i+1], want)
+			}
+		}
+	}
+}

@@ -22,6 +22,7 @@ var (
 		double: Portable[float64](),
 		maps: maps{
 			exp:        exp,
+			log:        log,
 			sqrt:       sqrt,
 			multiply:   multiply,
 			polynomial: polynomial,

@@ -53,6 +53,7 @@ func TestRiskUnderIndependentCoordinates(t *testing.T) {
 		{minnorm.ExpKernel{Scale: 0.1}, minnorm.GaussianLaw{}, 0, 0.05},
 		{minnorm.GaussianKernel{}, minnorm.GaussianLaw{}, 0, 0.05},
 		{minnorm.LaplaceKernel{}, minnorm.GaussianLaw{}, 0, 0.05},
+		{minnorm.MaternKernel{}, minnorm.GaussianLaw{}, 0, 0.05},
 		{minnorm.NTK{Bias: true}, minnorm.GaussianLaw{}, 0, 0.05},
 		{minnorm.ReLUKernel{}, minnorm.GaussianLaw{}, 0.05, 0.05},
 		{minnorm.GaussianKernel{}, minnorm.UniformLaw{}, 0.01, 0.08},

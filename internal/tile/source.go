@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/simd"
 )
 
 // A Source is a matrix whose blocks are computed on demand.
@@ -65,24 +62,6 @@ func copied(rows, cols int, symmetric bool, block func(row, col int) Dense) Sour
 			return nil
 		}
 	}}
-}
-
-// Squares is the symmetric source of (scale[i]·sᵢⱼ·scale[j])².
-func (s Source) Squares(scale []float64) Source {
-	squares := Source{Rows: s.Rows, Cols: s.Cols, Symmetric: true, Flops: s.Flops}
-	squares.NewFiller = func(ctx context.Context) Filler {
-		fill := s.NewFiller(ctx)
-		return func(dst Dense, row, col int) error {
-			err := fill(dst, row, col)
-			ScaleCols(dst, scale[col:])
-			for i := range dst.Rows {
-				floats.Scale(scale[row+i], dst.Row(i))
-				simd.Multiply(dst.Row(i), dst.Row(i), dst.Row(i))
-			}
-			return err
-		}
-	}
-	return squares
 }
 
 // Diagonal returns that of a symmetric source with a picker.

@@ -18,13 +18,16 @@ import numpy as np
 import scipy
 import sklearn
 from scipy import sparse
+from scipy.interpolate import RBFInterpolator
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
 from sklearn.ensemble import AdaBoostClassifier
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LassoLars, Ridge
-from sklearn.model_selection import learning_curve
+from sklearn.model_selection import GridSearchCV, learning_curve
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from threadpoolctl import ThreadpoolController, threadpool_info
@@ -93,6 +96,25 @@ def scipy_fit(x, y, factor, apply_kernel):
         return cho_solve(cho_factor(k, lower=True, overwrite_a=True, check_finite=False), y, check_finite=False)
 
     return fit, np.linalg.norm
+
+
+def thin_plate_values(x, y, z):
+    plate = RBFInterpolator(x, y)
+    return lambda: plate(z), np.linalg.norm
+
+
+def gaussian_process(x, y, z, nu, gamma, ridge):
+    def work():
+        fit = GaussianProcessRegressor(Matern(1 / gamma, nu=nu), alpha=ridge, optimizer=None).fit(x, y.ravel())
+        return fit.log_marginal_likelihood_value_, *fit.predict(z, return_std=True)
+
+    return work, lambda out: out[0] * np.linalg.norm(out[1]) * np.sum(out[2] ** 2)
+
+
+def grid_search(x, y, gammas, ridges):
+    grid = {"gamma": gammas.ravel(), "alpha": ridges.ravel()}
+    search = GridSearchCV(KernelRidge(kernel="rbf"), grid, scoring="neg_mean_squared_error", cv=5)
+    return lambda: search.fit(x, y), lambda found: -found.best_score_
 
 
 def highs(method, x, y):
@@ -191,6 +213,10 @@ FUNCTIONS = {
     "KernelRidge.predict": kernel_ridge_predict,
     "learning_curve": kernel_ridge_curve,
     "RBFSampler and Ridge": fourier_ridge,
+    "RBFInterpolator": lambda x, y: (lambda: RBFInterpolator(x, y), lambda plate: np.linalg.norm(plate(x))),
+    "RBFInterpolator's call": thin_plate_values,
+    "GaussianProcessRegressor": gaussian_process,
+    "GridSearchCV": grid_search,
     "tuned SciPy": lambda x, y, gamma: scipy_fit(x, y, 2 * gamma, gaussian),
     "SciPy GaussianKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], gaussian),
     "SciPy LaplaceKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], laplace),

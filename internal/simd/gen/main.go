@@ -23,6 +23,7 @@ func main() {
 		p.scaleRow()
 	}
 	exp()
+	logarithm()
 	sqrt()
 	multiply()
 	polynomial()

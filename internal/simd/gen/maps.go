@@ -66,6 +66,20 @@ func exp() {
 	})
 }
 
+func logarithm() {
+	double.begin("log", "func(v []T)")
+	inPlace(func(x reg.VecVirtual) reg.VecVirtual {
+		VPADDQ(constant(formula.Centring), x, x)
+		k := apply(VORPD, constant(formula.Integers), apply(VPSRLQ, Imm(52), x))
+		VSUBPD(constant(formula.Integers+1023), k, k)
+		m := apply(VPADDQ, constant(formula.RootHalf), apply(VANDPD, constant(formula.Mantissa), x))
+		s := apply(VDIVPD, apply(VADDPD, constant(1), m), apply(VSUBPD, constant(1), m))
+		y := apply(VMULPD, series(apply(VMULPD, s, s), formula.Log()), s)
+		VFMADD231PD(constant(math.Ln2), k, y)
+		return y
+	})
+}
+
 func sqrt() {
 	double.begin("sqrt", "func(v []T)")
 	inPlace(func(x reg.VecVirtual) reg.VecVirtual { return apply(VSQRTPD, x) })

@@ -25,6 +25,28 @@ func Exp() []float64 {
 	return taylor
 }
 
+// log writes x as 2^k·m with √½ ≤ m < √2, by integer arithmetic on its bits. Then
+// log m is 2·atanh s, with s = (m − 1)/(m + 1).
+const (
+	RootHalf = math.Sqrt2 / 2
+	// A whole number in the low bits of Integers is added to it.
+	Integers = 0x1p52
+)
+
+// Centring and Mantissa are for their bits. Adding the first makes the exponent k.
+var (
+	Centring = math.Float64frombits(math.Float64bits(1) - math.Float64bits(RootHalf))
+	Mantissa = math.Float64frombits(1<<52 - 1)
+)
+
+// Log returns the series of 2·atanh(s)/s in s², which errs by 2e-17 of it in that range.
+func Log() (taylor []float64) {
+	for j := range 10 {
+		taylor = append(taylor, 2/float64(2*j+1))
+	}
+	return taylor
+}
+
 // Arcsine returns the series of asin(s)/s in s², which errs by 1e-17 up to s = ½.
 // That is enough: θ is 2·asin √(gap/2) up to 60°, π − 2·asin √(1 − gap/2) from
 // 120°, and π/2 + asin(gap − 1) between.

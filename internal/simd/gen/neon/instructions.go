@@ -38,7 +38,7 @@ func (f *function) zero() vector {
 // encodings has the vector instructions that Go's assembler lacks.
 var encodings = map[string]uint32{
 	"FADD": 0x4e20d400, "FSUB": 0x4ea0d400, "FMUL": 0x6e20dc00, "FADDP": 0x6e20d400,
-	"FMAX": 0x4e20f400, "FMIN": 0x4ea0f400, "FCMGT": 0x6ea0e400, "FSQRT": 0x6ea1f800,
+	"FMAX": 0x4e20f400, "FMIN": 0x4ea0f400, "FCMGT": 0x6ea0e400, "FSQRT": 0x6ea1f800, "FDIV": 0x6e20fc00,
 }
 
 // op emits one of the encodings on one or two operands, and returns dst.

@@ -26,6 +26,7 @@ func main() {
 		p.axpyFour()
 	}
 	exp()
+	logarithm()
 	sqrt()
 	multiply()
 	polynomial()

@@ -82,6 +82,25 @@ func exp() {
 	})
 }
 
+func logarithm() {
+	m := beginMap("log", "", "v []T")
+	centring, mantissa := m.constant(formula.Centring), m.constant(formula.Mantissa)
+	integers, least, one := m.constant(formula.Integers), m.constant(formula.RootHalf), m.constant(1)
+	m.inPlace(func(x vector) vector {
+		k := m.vector()
+		emit("VADD %s, %s, %[2]s", m.all(centring), m.all(x))
+		emit("VUSHR $52, %s, %s", m.all(x), m.all(k))
+		bitwise("VORR", k, k, integers)
+		m.op("FSUB", k, k, m.constant(formula.Integers+1023))
+		bitwise("VAND", x, x, mantissa)
+		emit("VADD %s, %s, %[2]s", m.all(least), m.all(x))
+		s := m.apply("FDIV", m.apply("FSUB", x, one), m.apply("FADD", x, one))
+		y := m.apply("FMUL", m.series(m.apply("FMUL", s, s), formula.Log()), s)
+		m.mulAdd(y, k, m.constant(math.Ln2))
+		return y
+	})
+}
+
 func sqrt() {
 	m := beginMap("sqrt", "", "v []T")
 	m.inPlace(func(x vector) vector { return m.apply("FSQRT", x) })

@@ -1,0 +1,62 @@
+package gram
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Spline is ±r^Power for an odd Power and ±r^Power·log r for an even one, with r = ‖x−z‖.
+// The sign makes it positive definite on coefficients that no low polynomial sees.
+type Spline struct{ Power int }
+
+func (k Spline) sign() float64 { return float64(2*(k.Power/2%2) - 1) }
+
+func (Spline) Copies() int { return Distance{}.Copies() }
+
+func (Spline) Prepare(ctx context.Context, p, reference *Points) error {
+	return Distance{}.Prepare(ctx, p, reference)
+}
+
+// Eval returns the kernel on one pair of rows.
+func (k Spline) Eval(x, z []float64) float64 {
+	square := SquaredDistance(x, z)
+	if square == 0 {
+		return 0
+	}
+	value := k.sign() * math.Pow(square, float64(k.Power/2))
+	if k.Power%2 == 1 {
+		return value * math.Sqrt(square)
+	}
+	return value * math.Log(square) / 2
+}
+
+func (k Spline) filler(ctx context.Context, x, z *Points) tile.Filler {
+	var scratch tile.Dense
+	return mapSquares(ctx, x, z, k.nearness, func(v []float64) {
+		squares := scratch.Reshape(1, len(v)).Copy(tile.Vector(v)).Data
+		if k.Power%2 == 1 {
+			simd.Sqrt(v)
+			floats.Scale(k.sign(), v)
+		} else {
+			simd.Log(v)
+			floats.Scale(k.sign()/2, v)
+		}
+		for range k.Power / 2 {
+			simd.Multiply(v, v, squares)
+		}
+	})
+}
+
+// nearness keeps each error within a few ε of the kernel's value across the rows. Only r
+// itself has a slope in r² that is steep near zero.
+func (k Spline) nearness(float64) float64 {
+	if k.Power == 1 {
+		return 1.0 / 256
+	}
+	return leastNearness
+}

@@ -1,0 +1,61 @@
+package krylov
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// constraints keep the search where C·x = 0. With M the preconditioner, each direction comes
+// from M − M·Cᵀ(C·M·Cᵀ)⁻¹C·M, which takes no more passes than M would without them.
+type constraints struct {
+	plain, preconditioned tile.Dense // V, with V·Vᵀ the term taken from I, and from M
+}
+
+func newConstraints(ctx context.Context, a *matrix, m *preconditioner) (c constraints, err error) {
+	if a.Constraints.Rows == 0 {
+		return c, nil
+	}
+	rows := a.Constraints.Clone()
+	tile.ScaleCols(rows, a.scale)
+	c.plain, err = whiten(ctx, rows, rows)
+	if err != nil {
+		return c, err
+	}
+	images := tile.New[float64](rows.Rows, rows.Cols)
+	if err := m.apply(ctx, images, rows.CopyTransposed(c.plain)); err != nil {
+		return c, err
+	}
+	c.preconditioned, err = whiten(ctx, rows, images)
+	return c, err
+}
+
+// whiten returns imagesᵀ·L⁻ᵀ, where L·Lᵀ = rows·imagesᵀ.
+func whiten(ctx context.Context, rows, images tile.Dense) (tile.Dense, error) {
+	products, l := tile.New[float64](rows.Rows, rows.Rows), tile.NewLower[float64](ctx, rows.Rows)
+	if err := tile.MulT(ctx, products, 1, rows, images); err != nil {
+		return tile.Dense{}, err
+	}
+	if err := tile.Held(products, true).FillLower(ctx, "", l); err != nil {
+		return tile.Dense{}, err
+	}
+	err := chol.Plain(par.Quiet(ctx), l, 0)
+	if errors.Is(err, chol.ErrSmallPivot) {
+		return tile.Dense{}, errSingular
+	}
+	v := images.Transposed()
+	return v, cmp.Or(err, chol.Forward(ctx, l, v))
+}
+
+// subtract takes r·V·Vᵀ from dst, which may be r.
+func subtract(ctx context.Context, dst, r, v tile.Dense) error {
+	if v.Cols == 0 {
+		return nil
+	}
+	along := tile.New[float64](r.Rows, v.Cols)
+	return cmp.Or(tile.Mul(ctx, along, 1, r, v), tile.MulT(ctx, dst, -1, along, v))
+}

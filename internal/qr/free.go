@@ -1,0 +1,49 @@
+package qr
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// Extended returns the problem with more columns, which are the first monomials and cost
+// nothing in the norm, and then with each row times its root. Either may be empty.
+//
+// The new columns only get an overwhelming weight, which pivoting bears well. Projecting them
+// out would leave rounding where another column repeats them, and that would be fitted.
+func (p Problem) Extended(monomials tile.Dense, roots []float64) Problem {
+	const overwhelming = 0x1p100
+	if monomials.Rows == 0 && roots == nil {
+		return p
+	}
+	cols := p.X.Cols
+	if p.Weights == nil {
+		p.Weights = slices.Repeat([]float64{1}, cols)
+	}
+	p.free, p.X = monomials.Rows, tile.New[float64](p.X.Rows, cols+monomials.Rows).Copy(p.X)
+	p.X.ColRange(cols, p.free).CopyTransposed(monomials)
+	largest, weighted := 0.0, make([]float64, cols)
+	for i := range p.X.Rows {
+		largest = max(largest, simd.Largest(floats.MulTo(weighted, p.X.Row(i)[:cols], p.Weights)))
+	}
+	for i, root := range roots {
+		floats.Scale(root, p.X.Row(i))
+	}
+	damping := p.Damping
+	if roots != nil {
+		damping /= floats.Max(roots)
+	}
+	weight := min(overwhelming*cmp.Or(max(largest, damping), 1), math.MaxFloat64/overwhelming)
+	p.Weights = slices.Concat(p.Weights, slices.Repeat([]float64{weight}, p.free))
+	p.Rounded = p.Rounded || roots != nil
+	p.Origin.Weights = slices.Clone(p.Origin.Weights)
+	for j := range min(p.free, len(p.Origin.Weights)) {
+		p.Origin.Weights[j] = cmp.Or(p.Origin.Weights[j], 1)
+	}
+	return p
+}

@@ -1,0 +1,130 @@
+package ridge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// This file answers what a factor knows of new rows, whatever the targets. A prediction
+// there is Σ λᵢyᵢ, for some λ.
+
+// NoiseGain returns ‖λ‖² for each row of x.
+func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	span, pass := f.inverse.noiseGain()
+	return forEachRow(ctx, "noise gain", span, pass, x)
+}
+
+// Variance returns that of the prediction's error under a Gaussian process, for each row of x.
+func (f *Factor) Variance(ctx context.Context, x mat.Matrix) ([]float64, error) {
+	if f.system.basis.Kernel.Kind == kern.Precomputed {
+		return nil, fmt.Errorf("%w: Variance needs k(x,x), which the rows of a PrecomputedKernel do not hold; "+
+			"give the kernel as a KernelFunc", errs.ErrArgument)
+	}
+	span, pass := f.inverse.variance()
+	return forEachRow(ctx, "variance", span, pass, x)
+}
+
+func forEachRow(ctx context.Context, stage string, span kern.Span, pass kern.Pass, x mat.Matrix) ([]float64, error) {
+	pass.Stage, pass.Cols = stage, 1
+	values, err := pass.Over(ctx, span, x)
+	if err != nil {
+		return nil, err
+	}
+	return values.Data, input.FiniteResult("the "+stage, values)
+}
+
+// A reduction is a batch of new rows, ready for the factor. See trend.Deflation.Reduce.
+type reduction struct {
+	u, p      tile.Dense
+	variances []float64 // what the trend adds to k(x,x); nil without one
+}
+
+// reducing returns the pass that hands each batch's reduction on.
+func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduction) error) (kern.Span, kern.Pass) {
+	s := f.system
+	var values tile.Dense
+	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
+		err := batch.Values.Fill(ctx, "", values.Reshape(dst.Rows, s.total))
+		r := reduction{u: s.weigh(s.keep(values))}
+		if err == nil && s.span != nil {
+			r.p, err = s.span.Coordinates(ctx, batch.Rows)
+		}
+		if err == nil && s.span != nil {
+			r.variances, err = f.deflation.Reduce(ctx, r.u, r.p, s.options.Ridge)
+		}
+		if err != nil {
+			return err
+		}
+		return then(ctx, dst.Data, batch, r)
+	}
+	work := s.total + 6*s.span.Size()
+	if f.cholesky.Rank < s.size() {
+		work += 2 * s.size() // to project the values
+	}
+	return s.whole, kern.Pass{Work: work, Fill: fill}
+}
+
+func (f onGram) noiseGain() (kern.Span, kern.Pass) {
+	return f.reducing(func(ctx context.Context, gains []float64, _ kern.Batch, r reduction) error {
+		err := f.solveInPlace(ctx, r.u)
+		if f.system.span != nil {
+			err = cmp.Or(err, tile.Mul(ctx, r.u, 1, r.p, f.system.span.Q))
+		}
+		f.system.weigh(r.u)
+		for i := range r.u.Rows {
+			gains[i] = simd.Dot(r.u.Row(i), r.u.Row(i))
+		}
+		return err
+	})
+}
+
+func (f onGram) variance() (kern.Span, kern.Pass) {
+	return f.reducing(func(ctx context.Context, variances []float64, batch kern.Batch, r reduction) error {
+		prior, err := f.system.whole.Diagonal(ctx, batch)
+		if err != nil {
+			return err
+		}
+		for i, added := range r.variances {
+			prior[i] += added
+		}
+		explained, err := f.cholesky.Energies(ctx, r.u)
+		for i, part := range explained {
+			variances[i] = max(prior[i]-part, 0)
+		}
+		return err
+	})
+}
+
+// extending returns the pass that hands on each batch's features, with the trend's beside them.
+func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) error) (kern.Span, kern.Pass) {
+	var rows tile.Dense
+	count, span := len(f.features.Weights()), f.system.span
+	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
+		rows.Reshape(dst.Rows, count+span.Size())
+		if err := batch.Values.Fill(ctx, "", rows.ColRange(0, count)); err != nil {
+			return err
+		}
+		if span != nil {
+			rows.ColRange(count, span.Size()).CopyTransposed(span.At(batch.Rows))
+		}
+		return then(ctx, dst.Data, rows)
+	}
+	return f.features, kern.Pass{Work: 3*(count+span.Size()) + len(f.system.roots), Fill: fill}
+}
+
+func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {
+	return f.extending(func(ctx context.Context, gains []float64, rows tile.Dense) error {
+		return f.stable.Gains(ctx, gains, rows, f.system.roots)
+	})
+}
+
+func (f onFeatures) variance() (kern.Span, kern.Pass) { return f.extending(f.stable.Variances) }

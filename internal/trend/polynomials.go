@@ -1,0 +1,94 @@
+// Package trend has the polynomials that a fit adds free of its norm. With P their
+// values at the rows, the fit solves
+//
+//	A·a + P·c = y,  Pᵀa = 0.
+//
+// Here Q is an orthonormal basis of P's range, and Π = I − QQᵀ.
+package trend
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/poly"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// HighestDegree is past that at which monomials can be told apart in float64.
+const HighestDegree = 32
+
+// Polynomials are the monomials of (x − Centre)/Scale, in package poly's order. On raw
+// columns such as years, those of x itself would lose every digit. They are immutable.
+type Polynomials struct {
+	Degree        int
+	Centre, Scale []float64 // empty at degree 0
+
+	basis  *poly.Basis
+	powers *poly.Family
+}
+
+// New takes over a centre and a scale, whose monomials poly.Count can count.
+func New(degree int, centre, scale []float64) *Polynomials {
+	basis := poly.NewBasis(len(centre), slices.Repeat([]float64{1}, degree+1))
+	return &Polynomials{Degree: degree, Centre: centre, Scale: scale, basis: basis, powers: poly.Powers(degree)}
+}
+
+// Around returns the polynomials that bring the rows into [−1, 1], by powers of two.
+func Around(rows tile.Dense, degree int) *Polynomials {
+	if degree == 0 {
+		return New(0, nil, nil)
+	}
+	low, high := slices.Clone(rows.Row(0)), slices.Clone(rows.Row(0))
+	for i := range rows.Rows {
+		for j, v := range rows.Row(i) {
+			low[j], high[j] = min(low[j], v), max(high[j], v)
+		}
+	}
+	centre, scale := make([]float64, rows.Cols), make([]float64, rows.Cols)
+	for j := range centre {
+		_, exponent := math.Frexp(high[j]/2 - low[j]/2)
+		centre[j], scale[j] = high[j]/2+low[j]/2, math.Ldexp(1, min(exponent, 1023))
+	}
+	return New(degree, centre, scale)
+}
+
+// Count returns the number of monomials.
+func (p *Polynomials) Count() int { return len(p.basis.Weights) }
+
+// At returns a row for each monomial, with its value at each of the rows.
+func (p *Polynomials) At(rows tile.Dense) tile.Dense {
+	moved := tile.New[float64](rows.Rows, len(p.Centre))
+	for i := range moved.Rows {
+		for j, centre := range p.Centre {
+			moved.Row(i)[j] = (rows.Row(i)[j] - centre) / p.Scale[j]
+		}
+	}
+	return p.basis.Eval(new(tile.Dense), moved, p.powers)
+}
+
+// A Fit is a polynomial for each target. The zero value is no trend.
+type Fit struct {
+	*Polynomials
+	Coef tile.Dense // a row for each target
+}
+
+// Raw returns the coefficients of the monomials of x itself, with a column for each target.
+func (f Fit) Raw() tile.Dense {
+	binomial := func(j, power int) []float64 { // ((x − centre)/scale)^power
+		terms := append(make([]float64, 0, power+1), 1)
+		for range power {
+			terms = append(terms, 0)
+			for r := len(terms) - 1; r >= 0; r-- {
+				terms[r] = (poly.Coefficient(terms, r-1) - f.Centre[j]*terms[r]) / f.Scale[j]
+			}
+		}
+		return terms
+	}
+	entries, _ := f.basis.Expand(context.Background(), binomial)
+	raw, coef := tile.New[float64](f.Count(), f.Coef.Rows), f.Coef.Transposed()
+	for _, e := range entries {
+		raw.RowRange(e.Row, 1).Add(e.Value, coef.RowRange(e.Col, 1))
+	}
+	return raw
+}
