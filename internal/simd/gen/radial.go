@@ -39,7 +39,7 @@ func (w width) radial(name string, root bool) {
 		values := make([]reg.VecVirtual, w.lanes())
 		farthest := double.splatInto("farthest", w.vector())
 		for i := range values {
-			values[i] = w.apply(VMINPD, s.waiting.Offset(i*w.bytes), farthest)
+			values[i] = w.apply(VMINPD, farthest, w.apply(VMOVUPS, s.waiting.Offset(i*w.bytes))) // a NaN is far
 		}
 		s.measure("next", w.bytes, root)
 		s.exponentiate(values)
@@ -68,11 +68,28 @@ func (s strip) measure(label string, offset int, root bool) {
 		ADDQ(s.stride, z)
 	})
 	for i, square := range squares {
-		if root {
+		switch {
+		case root && s.bytes == wide.bytes && i%2 == 1:
+			square = s.newtonRoot(square)
+		case root:
 			VSQRTPD(square, square)
 		}
 		VMOVUPS(square, s.waiting.Offset(i*s.bytes))
 	}
+}
+
+// newtonRoot doubles the 14 bits of an estimate twice. It takes half the work off Intel's
+// divider, which is too slow for wide vectors. The root of +Inf is NaN.
+func (s strip) newtonRoot(square reg.VecVirtual) reg.VecVirtual {
+	inverse := s.apply(VMINPD, s.constant(0x1p600), s.apply(VRSQRT14PD, square)) // finite at zero
+	miss := s.constant(0.5)
+	root, half := s.apply(VMULPD, inverse, square), s.apply(VMULPD, inverse, miss)
+	VFNMADD231PD(root, half, miss)
+	VFMADD231PD(miss, root, root)
+	VFMADD231PD(miss, half, half)
+	VFNMADD231PD(root, root, square)
+	VFMADD231PD(square, half, root)
+	return root
 }
 
 // exponentiate replaces each v by 2^(rate·v), as 2^k·2^r for a whole k and |r| ≤ ½.
