@@ -1,15 +1,10 @@
-// Package minnorm computes minimum-norm interpolants, after Tengyuan Liang's
-// talk on the subject.
+// Package minnorm computes minimum-norm interpolants and the theory that predicts them,
+// after Tengyuan Liang's talk "Theory for Minimum Norm Interpolation".
 //
 // # Where to start
 //
-// To fit a function through data, choose a [Kernel] and call
-// [NewKernelInterpolant]. [RidgePath] compares that with ridge regression, and
-// a [GramFactor] gives leave-one-out predictions and the noise gain. A [Solver]
-// takes the fit to a million rows, and a [LearningCurve] forecasts, from a pilot,
-// what more rows would bring.
-//
-// The other estimators are the least norm under one of two constraints:
+// The package's example is a tutorial on a real table. Each estimator is the least norm
+// under one of two constraints:
 //
 //	          f(x) = y            y·f(x) ≥ 1
 //	L1        MinL1Interpolant    MinL1Classifier
@@ -17,25 +12,23 @@
 //	any ℓq    MinLqInterpolant    MinLqClassifier
 //	a kernel  KernelInterpolant   KernelClassifier
 //
-// For noisy targets set a Penalty (see [LassoPath]), and for classes that overlap a Cost.
-// [Boost] reaches the [MinL1Classifier] one coordinate at a time. On [Stumps],
-// both classify a raw table, and give an [Ensemble]. [OneVsRest] serves many classes.
+// With data of your own:
 //
-// The theory of regression starts from a [RegressionModel]. [PredictRisk] gives
-// the risk that [MeasureRisk] will find, and [RiskTurns] its peaks and valleys.
-// [RateExponent] is the asymptotic rate, and [RestrictedLowerIsometry] the lemma
-// behind it. For eigenvalues of your own, see [SpectralModel]; for linear models,
-// [PredictLinearRisk] and [DoubleDescent]; for finite widths, [RandomFeatures].
-// In any norm, [MinLqRisk] gives the limit of a [LinearModel], and [RecoveryThreshold]
-// the rows that recover a sparse signal.
+//   - A curve or a surface: [NewKernelInterpolant], with a [SplineKernel] or another [Kernel].
+//   - Which kernel and ridge: [SelectKernel], [RidgePath].
+//   - Error bars, likelihood, leave-one-out: [GramFactor].
+//   - Up to a million rows: [Solver]. What more rows would bring: [LearningCurve].
+//   - Noise or overlap: a Ridge, a Penalty ([LassoPath]) or a Cost, in the options.
+//   - Classes from a raw table: [Boost] on [Stumps], for an [Ensemble]; [OneVsRest].
 //
-// The theory of classification starts from a [ClassificationModel]. Its
-// [SeparabilityThreshold] says when the classifiers exist, and [MinL1Limit] and
-// [MinLqLimit] what their margins and test errors tend to.
+// For theory:
 //
-// To test theory against data, draw samples in the trials of [Simulate], and
-// compare with [Estimate.CheckWithin], which confirms, or [Estimate.Check], which
-// only refutes.
+//   - Kernel risk under a [RegressionModel]: [PredictRisk], [RiskTurns], [MeasureRisk].
+//   - Its rate and the lemma behind it: [RateExponent], [RestrictedLowerIsometry].
+//   - Any spectrum or width: [SpectralModel], [PredictLinearRisk], [RandomFeatures].
+//   - Regression in any norm, under a [LinearModel]: [MinLqRisk], [RecoveryThreshold].
+//   - Margins under a [ClassificationModel]: [SeparabilityThreshold], [MinLqLimit].
+//   - Theory against simulation: [Simulate], then [Estimate.CheckWithin].
 //
 // # Rules for the whole package
 //

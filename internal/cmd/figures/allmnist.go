@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/minnorm/minnorm"
-	"github.com/minnorm/minnorm/internal/mnist"
 )
 
 // interpolateAll fits all ten classes to every training image in the folder.
@@ -15,9 +14,14 @@ func (s *study) interpolateAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.report, "Interpolating all %d training images in %s, with γ = %v, which was picked by looking at test images\n", len(train.Digits), s.mnist, mnist.Gamma)
+	k, err := chooseWidth(ctx, train)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.report, "Interpolating all %d training images in %s, with γ = %v by leave-one-out\n",
+		len(train.Digits), s.mnist, k.Gamma)
 	ctx, start := s.progress.byStage(ctx), time.Now()
-	k, o := minnorm.GaussianKernel{Gamma: mnist.Gamma}, &minnorm.InterpolantOptions{Solver: minnorm.IterativeSolver}
+	o := &minnorm.InterpolantOptions{Solver: minnorm.IterativeSolver}
 	f, err := minnorm.NewKernelInterpolant(ctx, k, train.Images, train.OneHot(), o)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/minnorm/minnorm"
+	"github.com/minnorm/minnorm/internal/wdbc"
 )
 
 func (s *study) boosting(ctx context.Context) (chart, error) {
@@ -17,7 +18,7 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	sim, err := minnorm.Simulate(s.progress.step(ctx, 0, 1), size(s, 6, 10), s.seed, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	sim, err := minnorm.Simulate(s.progress.step(ctx, 0, 1), size(s, 6, 10), s.seed, func(ctx context.Context, rng *rand.Rand) (values, error) {
 		sample, err := papersModel.Sample(n, p, rng)
 		if err != nil {
 			return nil, err
@@ -26,16 +27,16 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 		if err != nil {
 			return nil, err
 		}
-		values := map[string]float64{}
+		seen := values{}
 		for _, t := range rounds {
 			if err := b.Run(ctx, minnorm.UntilRound(int(t))); err != nil {
 				return nil, err
 			}
-			values[fmt.Sprint("margin ", t)] = math.Sqrt(float64(p)) * b.Margin()
-			values[fmt.Sprint("upper bound ", t)] = math.Sqrt(float64(p)) * b.MarginBound()
-			values[fmt.Sprint("features in use ", t)] = float64(len(b.Support()))
+			seen[fmt.Sprint("margin ", t)] = math.Sqrt(float64(p)) * b.Margin()
+			seen[fmt.Sprint("upper bound ", t)] = math.Sqrt(float64(p)) * b.MarginBound()
+			seen[fmt.Sprint("features in use ", t)] = float64(len(b.Support()))
 		}
-		return values, nil
+		return seen, nil
 	})
 	if err != nil {
 		return nil, err
@@ -60,4 +61,43 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 	features.addLine(series{name: "min-L1 classifier, limit", colour: 5}, rounds, constant(active))
 	features.series = append(features.series, path("features in use", 2, active))
 	return chart{margins, features}, nil
+}
+
+// stumps is the talk's main theorem on real data. Nothing in it is random.
+func (s *study) stumps(ctx context.Context) (chart, error) {
+	x, y, err := wdbc.Load(s.tumours)
+	if err != nil {
+		return nil, fmt.Errorf("%w (run from the repository's root)", err)
+	}
+	s.progress.show(0)
+	stumps, err := minnorm.NewStumps(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	exact, err := minnorm.NewMinL1Classifier(ctx, stumps, y, nil)
+	if err != nil {
+		return nil, err
+	}
+	b, err := minnorm.NewBoost(stumps, y, &minnorm.BoostOptions{Shrinkage: 0.1})
+	if err != nil {
+		return nil, err
+	}
+	rounds := wholeLogSteps(60, 300, size(s, 50_000.0, 500_000))
+	margin, bound := series{name: "boosting's margin"}, series{name: "its upper bound", colour: 1}
+	for _, t := range rounds {
+		if err := b.Run(ctx, minnorm.UntilRound(int(t))); err != nil {
+			return nil, err
+		}
+		margin.points = append(margin.points, point{x: t, y: b.Margin()})
+		bound.points = append(bound.points, point{x: t, y: b.MarginBound()})
+		s.progress.show(t / rounds[len(rounds)-1])
+	}
+	n, count := stumps.Dims()
+	p := panel{
+		title: fmt.Sprintf("Boosting on all %d stumps of %d breast masses, ε = 0.1", count, n),
+		x:     axis{label: "rounds", log: true}, y: axis{label: "L1 margin"}, series: []series{bound, margin},
+	}
+	best := series{name: fmt.Sprintf("the exact optimum, %.4f", exact.Margin()), colour: 5, dash: 1}
+	p.addLine(best, rounds, constant(exact.Margin()))
+	return chart{p}, nil
 }

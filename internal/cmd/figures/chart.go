@@ -18,6 +18,7 @@ type chart []panel
 type panel struct {
 	title  string
 	note   string // printed above its table
+	many   string // names the faint lines
 	x, y   axis
 	series []series
 	err    error // the first from a formula
@@ -40,7 +41,9 @@ type style int
 const (
 	line      style = iota
 	simulated       // points with error bars
-	marked          // points of theory
+	marked          // points of theory, or of data
+	faint           // one of many lines, which share a place in the legend
+	band            // the outline of a shaded region, which hides the series before it
 )
 
 // A point has a standard error, and theory to compare with, if it is simulated.
@@ -70,17 +73,22 @@ func (c chart) failure() (err error) {
 	return err
 }
 
-// save writes the picture and its numbers, as path.png and path.csv.
-func (c chart) save(path string) error {
-	picture, err := c.png()
-	if err != nil {
-		return err
+// save writes the picture in each format, and its numbers as path.csv.
+func (c chart) save(path string, formats []string) error {
+	for _, format := range formats {
+		picture, err := c.render(format)
+		if err != nil {
+			return err
+		}
+		if err := writeWhole(path+"."+format, picture); err != nil {
+			return err
+		}
 	}
 	numbers, err := c.csv()
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeWhole(path+".png", picture), writeWhole(path+".csv", numbers))
+	return writeWhole(path+".csv", numbers)
 }
 
 func (c chart) csv() ([]byte, error) {

@@ -40,7 +40,7 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 			return err
 		}
 		ratios := []float64{0.75, 1, 1.5, 2, 2.5, 3, 4, 5, largestRatio}
-		m.sweep, err = s.sweep(ctx, part, len(sweeps), ratios, 10, func(ctx context.Context, rng *rand.Rand, psi float64) (map[string]float64, error) {
+		m.sweep, err = s.sweep(ctx, part, len(sweeps), ratios, 10, func(ctx context.Context, rng *rand.Rand, psi float64) (values, error) {
 			return classify(ctx, rng, m.model, n, int(psi*float64(n)))
 		})
 		if err != nil {
@@ -51,7 +51,7 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 	return nil
 }
 
-func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationModel, n, p int) (map[string]float64, error) {
+func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationModel, n, p int) (values, error) {
 	sample, err := model.Sample(n, p, rng)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationM
 	}
 	error1, err1 := sample.TestError(l1.Weights())
 	error2, err2 := sample.TestError(l2.Weights())
-	return map[string]float64{
+	return values{
 		"L1 margin": math.Sqrt(float64(p)) * l1.Margin(), "L2 margin": l2.Margin(), "L1 error": error1, "L2 error": error2,
 	}, errors.Join(err1, err2)
 }
@@ -71,7 +71,7 @@ func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationM
 // panel draws one quantity for both norms, and the threshold.
 func (m marginSweep) panel(title, label, quantity string, read func(minnorm.MarginLimit) float64) panel {
 	p := panel{title: title + ": " + m.about, x: axis{label: "ψ = p/n", fromZero: true}, y: axis{label: label}}
-	ratios, heights := floats.LogSpan(make([]float64, 80), 1.001*m.threshold, largestRatio), []float64{}
+	ratios, heights := logSteps(80, 1.001*m.threshold, largestRatio), []float64{}
 	for colour, limit := range []func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error){minnorm.MinL1Limit, minnorm.MinL2Limit} {
 		norm := fmt.Sprint("L", colour+1)
 		theory := func(psi float64) (float64, error) {

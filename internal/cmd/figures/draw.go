@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // colours are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -25,8 +27,16 @@ const (
 	margin                = 10
 )
 
-// png stacks the panels, each with its legend beside it, where it hides nothing.
-func (c chart) png() ([]byte, error) {
+var canvases = map[string]func(width, height vg.Length) vg.CanvasWriterTo{
+	"png": func(width, height vg.Length) vg.CanvasWriterTo {
+		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(130))}
+	},
+	"svg": func(width, height vg.Length) vg.CanvasWriterTo { return vgsvg.New(width, height) },
+	"pdf": func(width, height vg.Length) vg.CanvasWriterTo { return outlined{vgpdf.New(width, height)} },
+}
+
+// render stacks the panels, each with its legend beside it, where it hides nothing.
+func (c chart) render(format string) ([]byte, error) {
 	plots, legends := make([]*plot.Plot, len(c)), make([]plot.Legend, len(c))
 	var legendWidth vg.Length
 	for i, p := range c {
@@ -37,14 +47,14 @@ func (c chart) png() ([]byte, error) {
 		}
 		legendWidth = max(legendWidth, legends[i].Rectangle(draw.Canvas{}).Size().X+2*margin)
 	}
-	image := vgimg.NewWith(vgimg.UseWH(plotWidth+legendWidth, plotHeight*vg.Length(len(c))), vgimg.UseDPI(130))
+	image := canvases[format](plotWidth+legendWidth, plotHeight*vg.Length(len(c)))
 	for i := range c {
 		area := draw.Crop(draw.Tiles{Rows: len(c), Cols: 1}.At(draw.New(image), 0, i), margin, -margin, margin, -margin)
 		plots[i].Draw(draw.Crop(area, 0, -legendWidth, 0, 0))
 		legends[i].Draw(draw.Crop(area, plotWidth, 0, 0, -2*margin))
 	}
 	var data bytes.Buffer
-	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(&data)
+	_, err := image.WriteTo(&data)
 	return data.Bytes(), err
 }
 
@@ -55,27 +65,49 @@ func (p panel) plot() (*plot.Plot, plot.Legend, error) {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{230}, color.Gray{230}
 	out.Add(grid)
-	for _, s := range p.series {
+	for i, s := range p.series {
 		mark, err := s.addTo(out)
 		if err != nil {
 			return nil, legend, err
 		}
-		legend.Add(s.name, mark)
+		if name := p.legendName(s); i == 0 || name != p.legendName(p.series[i-1]) {
+			legend.Add(name, mark)
+		}
 	}
 	p.x.apply(&out.X)
 	p.y.apply(&out.Y)
 	return out, legend, nil
 }
 
+func (p panel) legendName(s series) string {
+	if s.style == faint {
+		return p.many
+	}
+	return s.name
+}
+
 func (s series) addTo(p *plot.Plot) (plot.Thumbnailer, error) {
-	if s.style == line {
+	switch s.style {
+	case line, faint:
 		curve, err := plotter.NewLine(s)
 		if err != nil {
 			return nil, err
 		}
 		curve.Color, curve.Dashes, curve.Width = colours[s.colour], dashes[s.dash], 1.4
+		if s.style == faint {
+			curve.Color, curve.Width = color.Gray{Y: 170}, 0.7
+		}
 		p.Add(curve)
 		return curve, nil
+	case band:
+		region, err := plotter.NewPolygon(s)
+		if err != nil {
+			return nil, err
+		}
+		hue, pale := colours[s.colour], func(v uint8) uint8 { return 255 - (255-v)/5 }
+		region.Color, region.Width = color.RGBA{R: pale(hue.R), G: pale(hue.G), B: pale(hue.B), A: 255}, 0
+		p.Add(region)
+		return region, nil
 	}
 	dots, err := plotter.NewScatter(s)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Figures redraws the figures of the talk through the public API, and prints
+// Figures draws the gallery of docs/figures.md through the public API, and prints
 // theory beside simulation. Run it from the root of the repository:
 //
 //	go run ./internal/cmd/figures
@@ -21,11 +21,12 @@ import (
 
 // A study is what the flags choose, and what figures share.
 type study struct {
-	out, mnist string
-	seed       uint64
-	full       bool
-	report     io.Writer
-	progress   *bar
+	out, mnist, tumours string
+	formats             []string
+	seed                uint64
+	full                bool
+	report              io.Writer
+	progress            *bar
 
 	classifiers []marginSweep // figures 5 and 6 show the same trials
 }
@@ -51,17 +52,33 @@ var figures = []figure{
 	{"margin", (*study).margins},
 	{"error", (*study).testErrors},
 	{"boosting", (*study).boosting},
+	{"forecast", (*study).forecast},
+	{"width", (*study).width},
+	{"pursuit", (*study).pursuit},
+	{"recovery", (*study).recovery},
+	{"orders", (*study).orders},
+	{"stumps", (*study).stumps},
+	{"spline", (*study).spline},
 }
 
 func main() {
-	s, chosen := &study{report: os.Stdout, progress: newBar(os.Stderr)}, figures
+	chosen := figures
+	s := &study{
+		tumours: "testdata/wdbc/wdbc.csv", formats: []string{"png"}, report: os.Stdout, progress: newBar(os.Stderr),
+	}
 	flag.StringVar(&s.out, "out", "figures", "the `folder` to write into")
 	flag.StringVar(&s.mnist, "mnist", "testdata/mnist", "the `folder` with MNIST's four gzipped IDX files")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the simulations")
-	flag.BoolVar(&s.full, "full", false, "use the papers' sizes, which takes about 20 minutes on two cores")
-	all := flag.Bool("all-mnist", false, "instead of drawing, interpolate all the training images of -mnist in ten classes;\nthe full set needs nearly 16 GiB and about two minutes")
-	flag.Func("only", "a comma-separated `list` of figures, by number or name: "+catalogue(), func(list string) (err error) {
-		chosen, err = choose(list)
+	flag.BoolVar(&s.full, "full", false, "use the papers' sizes, which takes tens of minutes")
+	all := flag.Bool("all-mnist", false, "instead of drawing, interpolate all the training images of -mnist in ten "+
+		"classes;\nthe full set needs nearly 16 GiB and a few minutes")
+	flag.Func("only", "a comma-separated `list` of figures, by number or name: "+catalogue(),
+		func(list string) (err error) {
+			chosen, err = choose(list)
+			return err
+		})
+	flag.Func("formats", "a comma-separated `list` of png, svg and pdf (default png)", func(list string) (err error) {
+		s.formats, err = chooseFormats(list)
 		return err
 	})
 	flag.Parse()
@@ -112,6 +129,17 @@ func choose(list string) (chosen []figure, err error) {
 	return chosen, nil
 }
 
+func chooseFormats(list string) (formats []string, err error) {
+	for _, word := range strings.Split(list, ",") {
+		word = strings.ToLower(strings.TrimSpace(word))
+		if canvases[word] == nil {
+			return nil, fmt.Errorf("there is no format %q; they are png, svg and pdf", word)
+		}
+		formats = append(formats, word)
+	}
+	return formats, nil
+}
+
 func (s *study) run(ctx context.Context, chosen []figure) error {
 	if err := os.MkdirAll(s.out, 0o777); err != nil {
 		return err
@@ -123,12 +151,12 @@ func (s *study) run(ctx context.Context, chosen []figure) error {
 		path := filepath.Join(s.out, f.name)
 		err = cmp.Or(err, c.failure(), ctx.Err())
 		if err == nil {
-			err = cmp.Or(c.printTable(s.report), c.save(path))
+			err = cmp.Or(c.printTable(s.report), c.save(path, s.formats))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
-		fmt.Fprintf(s.report, "Wrote %s.png and .csv\n\n", path)
+		fmt.Fprintf(s.report, "Wrote %s.%s and .csv\n\n", path, strings.Join(s.formats, ", ."))
 	}
 	return nil
 }

@@ -16,7 +16,10 @@ import (
 
 func newStudy(t *testing.T) (*study, *strings.Builder) {
 	report := new(strings.Builder)
-	return &study{out: t.TempDir(), mnist: "../../../testdata/mnist", seed: 1, report: report, progress: &bar{}}, report
+	return &study{
+		out: t.TempDir(), mnist: "../../../testdata/mnist", tumours: "../../../testdata/wdbc/wdbc.csv",
+		formats: []string{"png"}, seed: 1, report: report, progress: &bar{},
+	}, report
 }
 
 func must[T any](value T, err error) T {
@@ -54,6 +57,22 @@ func TestFiguresAndTheirNumbers(t *testing.T) {
 	}
 }
 
+func TestFormatsForPapers(t *testing.T) {
+	s, _ := newStudy(t)
+	s.formats = must(chooseFormats("SVG, pdf"))
+	if err := s.run(t.Context(), must(choose("spline"))); err != nil {
+		t.Fatal(err)
+	}
+	for name, start := range map[string]string{"spline.svg": "<?xml", "spline.pdf": "%PDF", "spline.csv": "panel,"} {
+		if !bytes.HasPrefix(must(os.ReadFile(filepath.Join(s.out, name))), []byte(start)) {
+			t.Errorf("%s does not start with %s", name, start)
+		}
+	}
+	if _, err := chooseFormats("png,eps"); err == nil || !strings.Contains(err.Error(), `"eps"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAllOfTheSample(t *testing.T) {
 	if testing.Short() {
 		t.Skip("2,000 images are slow without assembly")
@@ -85,7 +104,7 @@ func TestInterruptionLeavesNoFile(t *testing.T) {
 }
 
 func TestUnknownFiguresAreNamed(t *testing.T) {
-	for _, word := range []string{"0", "8", "margins", ""} {
+	for _, word := range []string{"0", "15", "margins", ""} {
 		if _, err := choose("2," + word); err == nil || !strings.Contains(err.Error(), strconv.Quote(word)) {
 			t.Errorf("%q got %v", word, err)
 		}

@@ -23,46 +23,46 @@ func measureRisk(ctx context.Context, rng *rand.Rand, k minnorm.Kernel, n, d int
 	return minnorm.MeasureRisk(ctx, k, onSphere, train.X, test.X, nil)
 }
 
-// gainExponent is the slope of log V against log n, from one n to another.
-func gainExponent(alpha, from, to float64, risk func(n, d int64) (minnorm.Risk, error)) (float64, error) {
-	small, err1 := risk(int64(from), int64(math.Round(math.Pow(from, alpha))))
-	large, err2 := risk(int64(to), int64(math.Round(math.Pow(to, alpha))))
-	return math.Log(large.NoiseGain/small.NoiseGain) / math.Log(to/from), errors.Join(err1, err2)
-}
-
-// rate shows the bound's exponent, and how slowly the true one comes to it.
+// rate shows the bound's exponent, and how slowly the true one comes to it. Each α is
+// that of a whole d.
 func (s *study) rate(ctx context.Context) (chart, error) {
-	kernel, from, to := minnorm.ExpKernel{}, 250.0, size(s, 2000.0, 4000)
-	w, err := s.sweep(ctx, 0, 1, evenly(12, 0.4, 0.95), size(s, 6, 20), func(ctx context.Context, rng *rand.Rand, alpha float64) (map[string]float64, error) {
-		slope, err := gainExponent(alpha, from, to, func(n, d int64) (minnorm.Risk, error) { return measureRisk(ctx, rng, kernel, int(n), int(d)) })
-		return map[string]float64{"slope": slope}, err
-	})
+	kernel, n := minnorm.ExpKernel{}, size(s, 1000.0, 4000)
+	exponents := func(n float64, count int, least float64) (alphas []float64) {
+		for _, d := range wholeLogSteps(count, math.Pow(n, least), n/2) {
+			alphas = append(alphas, math.Log(d)/math.Log(n))
+		}
+		return alphas
+	}
+	dimension := func(n, alpha float64) int64 { return int64(math.Round(math.Pow(n, alpha))) }
+	predicted := func(n float64) formula {
+		return func(alpha float64) (float64, error) {
+			risk, err := minnorm.PredictRisk(kernel, onSphere, int64(n), dimension(n, alpha), 0)
+			return math.Log(risk.NoiseGain) / math.Log(n), err
+		}
+	}
+	trial := func(ctx context.Context, rng *rand.Rand, alpha float64) (values, error) {
+		risk, err := measureRisk(ctx, rng, kernel, int(n), int(dimension(n, alpha)))
+		return values{"exponent": math.Log(risk.NoiseGain) / math.Log(n)}, err
+	}
+	w, err := s.sweep(ctx, 0, 1, exponents(n, 16, 0.35), 4, trial)
 	if err != nil {
 		return nil, err
 	}
-	predicted := func(from, to float64) formula {
-		return func(alpha float64) (float64, error) {
-			return gainExponent(alpha, from, to, func(n, d int64) (minnorm.Risk, error) { return minnorm.PredictRisk(kernel, onSphere, n, d, 0) })
-		}
-	}
 	p := panel{
 		title: "The rate of multiple descent: exp kernel on the sphere",
-		x:     axis{label: "α, where d = n^α"}, y: axis{label: "exponent of n in the noise gain"},
+		x:     axis{label: "α = log d / log n"}, y: axis{label: "log(noise gain) / log n"},
 	}
-	peaks, valleys := series{name: "peaks, α = 1/ι", style: marked, colour: 1}, series{name: "valleys, α = 1/(ι + ½)", style: marked, colour: 2}
+	p.addLine(series{name: fmt.Sprint("predicted, n = ", n)}, exponents(n, 200, 0.35), predicted(n))
+	p.addEstimates(series{name: fmt.Sprint("simulated, n = ", n)}, w, "exponent", predicted(n))
+	p.addLine(series{name: "predicted, n = 10¹⁵", colour: 1}, exponents(1e15, 500, 0.225), predicted(1e15))
 	var corners []float64
-	for degree := 1; degree <= 5; degree++ {
+	for degree := 1; degree <= 4; degree++ {
 		peak, valley := minnorm.RateTurns(degree)
 		corners = append(corners, peak, valley)
-		peaks.points = append(peaks.points, point{x: peak, y: -minnorm.RateExponent(peak)})
-		valleys.points = append(valleys.points, point{x: valley, y: -minnorm.RateExponent(valley)})
 	}
-	p.addLine(series{name: "the bound, −β", colour: 5}, corners, func(alpha float64) (float64, error) { return -minnorm.RateExponent(alpha), nil })
-	p.series = append(p.series, peaks, valleys)
-	p.addLine(series{name: "predicted, n = 1e11 to 1e12", colour: 4, dash: 1}, evenly(140, 0.305, 1), predicted(1e11, 1e12))
-	sizes := fmt.Sprintf("n = %v to %v", from, to)
-	p.addLine(series{name: "predicted, " + sizes}, evenly(56, 0.4, 0.95), predicted(from, to))
-	p.addEstimates(series{name: "simulated, " + sizes}, w, "slope", predicted(from, to))
+	p.addLine(series{name: "the limit, −β", colour: 5, dash: 1}, corners, func(alpha float64) (float64, error) {
+		return -minnorm.RateExponent(alpha), nil
+	})
 	return chart{p}, nil
 }
 
@@ -71,9 +71,9 @@ func (s *study) descent(ctx context.Context) (c chart, err error) {
 	least := size(s, 13.0, 21) // below it, exp's Gram matrix is too near singular to interpolate noise
 	for part, k := range kernels {
 		dimensions := wholeLogSteps(size(s, 26, 40), least, 2*float64(n))
-		w, err := s.sweep(ctx, part, len(kernels), dimensions, 6, func(ctx context.Context, rng *rand.Rand, d float64) (map[string]float64, error) {
+		w, err := s.sweep(ctx, part, len(kernels), dimensions, 6, func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
 			risk, err := measureRisk(ctx, rng, k, n, int(d))
-			return map[string]float64{"risk": risk.Total, "noise gain": risk.NoiseGain}, err
+			return values{"risk": risk.Total, "noise gain": risk.NoiseGain}, err
 		})
 		if err != nil {
 			return nil, err
@@ -102,8 +102,8 @@ func (s *study) isometry(ctx context.Context) (c chart, err error) {
 	for i, largest := range size(s, []float64{1000, 50, 20}, []float64{3000, 80, 25}) {
 		degree, dimensions := i+1, wholeLogSteps(6, []float64{10, 5, 5}[i], largest)
 		rows := func(d float64) int { return rowsPerFeature * combin.Binomial(int(d)+degree, degree) }
-		w, err := s.sweep(ctx, i, 3, dimensions, size(s, 4, 10), func(ctx context.Context, rng *rand.Rand, d float64) (map[string]float64, error) {
-			values := map[string]float64{}
+		w, err := s.sweep(ctx, i, 3, dimensions, size(s, 4, 10), func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
+			scaled := values{}
 			for at, law := range laws {
 				sample, err := minnorm.RegressionModel{Law: law}.Sample(rows(d), int(d), rng)
 				if err != nil {
@@ -113,16 +113,16 @@ func (s *study) isometry(ctx context.Context) (c chart, err error) {
 				if err != nil {
 					return nil, err
 				}
-				values[names[at]] = r.Scaled
+				scaled[names[at]] = r.Scaled
 			}
-			return values, nil
+			return scaled, nil
 		})
 		if err != nil {
 			return nil, err
 		}
 		p := panel{
 			title: fmt.Sprintf("Restricted lower isometry of exp(t): ι = %d, four rows for each feature", degree),
-			x:     axis{label: "dimension d", log: true}, y: axis{label: "d^ι × least non-zero eigenvalue", fromZero: true},
+			x:     axis{label: "dimension d", log: true}, y: axis{label: []string{"d", "d²", "d³"}[i] + " × least non-zero eigenvalue", fromZero: true},
 			note: "The lemma gives only a constant. The theory column is where independent features would put it.",
 		}
 		edge := constant(math.Pow(1-math.Sqrt(1.0/rowsPerFeature), 2))

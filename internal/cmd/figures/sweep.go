@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,7 +17,10 @@ type sweep struct {
 	sims []*minnorm.Simulation
 }
 
-type experiment func(ctx context.Context, rng *rand.Rand, x float64) (map[string]float64, error)
+// values are what one trial measured, by name.
+type values = map[string]float64
+
+type experiment func(ctx context.Context, rng *rand.Rand, x float64) (values, error)
 
 // sweep runs one of a figure's parts. Each x has streams of its own, so that the
 // errors of neighbouring points are independent.
@@ -24,7 +28,7 @@ func (s *study) sweep(ctx context.Context, part, parts int, xs []float64, trials
 	result, seeds := sweep{xs: xs}, rand.NewPCG(s.seed, uint64(part))
 	for i, x := range xs {
 		sim, err := minnorm.Simulate(s.progress.step(ctx, part*len(xs)+i, parts*len(xs)), trials, seeds.Uint64(),
-			func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) { return run(ctx, rng, x) })
+			func(ctx context.Context, rng *rand.Rand) (values, error) { return run(ctx, rng, x) })
 		if err != nil {
 			return sweep{}, err
 		}
@@ -44,6 +48,17 @@ func (p *panel) addLine(s series, xs []float64, theory formula) {
 		s.points = append(s.points, point{x: x, y: p.evaluate(theory, x)})
 	}
 	p.series = append(p.series, s)
+}
+
+// addBand shades the region between two formulas.
+func (p *panel) addBand(s series, xs []float64, low, high formula) {
+	s.style = band
+	for _, x := range xs {
+		s.points = append(s.points, point{x: x, y: p.evaluate(low, x)})
+	}
+	back := slices.Clone(xs)
+	slices.Reverse(back)
+	p.addLine(s, back, high)
 }
 
 // addEstimates draws a named value of a sweep, wherever two trials returned it.
@@ -69,9 +84,13 @@ func evenly(count int, low, high float64) []float64 {
 	return floats.Span(make([]float64, count), low, high)
 }
 
+func logSteps(count int, low, high float64) []float64 {
+	return floats.LogSpan(make([]float64, count), low, high)
+}
+
 // wholeLogSteps returns up to count whole numbers, evenly on a logarithmic axis.
 func wholeLogSteps(count int, low, high float64) (xs []float64) {
-	for _, x := range floats.LogSpan(make([]float64, count), low, high) {
+	for _, x := range logSteps(count, low, high) {
 		x = math.Round(x)
 		if len(xs) == 0 || x > xs[len(xs)-1] {
 			xs = append(xs, x)
