@@ -50,8 +50,8 @@ func checkShortfall(kappa, c1, c2 float64) error {
 //
 //	ψ* = min over c of F(c, 1)², at κ = 0.
 //
-// It is the same in every norm: ½ with no signal and even classes, and 0 with
-// noiseless labels.
+// It is for a classifier with no intercept, unless the model's Intercept asks for one. It is
+// the same in every norm: ½ with no signal and even classes, and 0 with noiseless labels.
 func SeparabilityThreshold(m ClassificationModel) (float64, error) {
 	labels, _, err := m.prepare()
 	if err != nil {

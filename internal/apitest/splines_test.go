@@ -173,7 +173,10 @@ func TestLoadedFitsGiveBackTheirKernels(t *testing.T) {
 	for name, k := range savedKernels {
 		loaded := new(minnorm.KernelInterpolant)
 		must(0, loaded.UnmarshalBinary(must(must(minnorm.NewKernelInterpolant(ctx, k, x, x, &options{Ridge: 1})).MarshalBinary())))
-		if got := loaded.Kernel(); !reflect.DeepEqual(got, k) {
+		got, drawn := loaded.Kernel(), reflect.TypeOf(k).Kind() == reflect.Pointer
+		if drawn {
+			wantMatrix(t, name, must(minnorm.Gram(ctx, got, x)), must(minnorm.Gram(ctx, k, x)), 0)
+		} else if !reflect.DeepEqual(got, k) {
 			t.Errorf("%s came back as %#v", name, got)
 		}
 	}

@@ -19,6 +19,9 @@ func TestEveryNameFindsItsOwnRow(t *testing.T) {
 		if kind.list != "" {
 			parameters = []float64{1, -2}
 		}
+		if kind == Matern {
+			parameters[0] = 2.5
+		}
 		k, ok := Named(kind.Name, parameters)
 		if !ok || k.Kind != kind || (k.Check(3) != nil) != kind.HasLayer {
 			t.Errorf("%q finds %+v", kind.Name, k)

@@ -75,7 +75,7 @@ type Kernel struct {
 
 // With returns the kernel that has a copy of the parameters.
 func (kind *Kind) With(parameters ...float64) Kernel {
-	return Kernel{Kind: kind, Parameters: append([]float64(nil), parameters...)}
+	return Kernel{Kind: kind, Parameters: slices.Clone(parameters)}
 }
 
 // Named returns a saved kernel, or false if the name and parameters fit no row.
