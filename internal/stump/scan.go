@@ -20,6 +20,7 @@ type Scan struct {
 	total  int64
 	unit   float64
 	bests  []peak
+	last   int64 // the edge that Best found last
 }
 
 // A peak is a column whose edge is not below those around it.
@@ -59,14 +60,24 @@ func (s *Scan) each(ctx context.Context, scan func(j int, f *feature)) error {
 // Best returns the first column of largest edge, for a probability vector.
 func (s *Scan) Best(ctx context.Context, eta []float64) (int, error) {
 	s.weigh(eta, 1)
+	// Each new record interrupts a scan, so first look only for edges that come near the last one.
 	best := peak{edge: abs(s.total)}
-	err := s.each(ctx, func(j int, f *feature) { s.bests[j] = f.best(s.signed, s.total, best) })
-	for _, p := range s.bests {
-		if p.edge > best.edge {
-			best = p
+	for _, floor := range []int64{max(best.edge, s.last/8*5), best.edge} {
+		err := s.each(ctx, func(j int, f *feature) { s.bests[j] = f.best(s.signed, s.total, peak{edge: floor}) })
+		if err != nil {
+			return 0, err
+		}
+		for _, p := range s.bests {
+			if p.edge > max(best.edge, floor) {
+				best = p
+			}
+		}
+		if best.edge >= floor {
+			break
 		}
 	}
-	return best.column, err
+	s.last = best.edge
+	return best.column, nil
 }
 
 // best returns the feature's first stump of largest edge, if that beats the given one.
