@@ -92,7 +92,8 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	b, bytes := &Boost{options: options, columns: p}, boost.Bytes(n, p)+input.BorrowBytes(x)
 	if s, ok := x.(*Stumps); ok {
 		if options.Q != 1 {
-			return nil, fmt.Errorf("%w: Q is %v, which needs a stored matrix; on Stumps leave it at 0", ErrArgument, options.Q)
+			return nil, fmt.Errorf("%w: Q is %v, which needs a stored matrix; on Stumps leave it at 0",
+				ErrArgument, options.Q)
 		}
 		b.stumps, bytes = s, boost.RowBytes*float64(n)
 	}

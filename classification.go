@@ -246,7 +246,8 @@ type MinMax struct {
 	Weights *mat.VecDense
 }
 
-var errMinMaxIntercept = fmt.Errorf("%w: the min-max problems have no intercept; clear the model's Intercept", ErrArgument)
+var errMinMaxIntercept = fmt.Errorf("%w: the min-max problems have no intercept; clear the model's Intercept",
+	ErrArgument)
 
 func newMinMax(least convex.Minimum, err error) (MinMax, error) {
 	if err != nil {

@@ -199,7 +199,8 @@ func (m SpectralModel) scaled() (scaledModel, error) {
 	s.spectrum = harmonic.Spectrum{Rest: m.Rest / s.unit, Complete: true}
 	for _, mode := range m.Modes {
 		mu, count := mode.Eigenvalue/s.unit, cmp.Or(mode.Multiplicity, 1)
-		s.spectrum.Modes = append(s.spectrum.Modes, harmonic.Mode{Eigenvalue: mu, Multiplicity: count, Mass: mu * count})
+		s.spectrum.Modes = append(s.spectrum.Modes,
+			harmonic.Mode{Eigenvalue: mu, Multiplicity: count, Mass: mu * count})
 	}
 	return s, nil
 }

@@ -268,7 +268,9 @@ func checkOrder(q float64, name string, price float64) error {
 }
 
 // newLinearProblem checks sizes and memory before it reads x and y.
-func newLinearProblem(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, tol float64) (program.Problem, error) {
+func newLinearProblem(
+	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, tol float64,
+) (program.Problem, error) {
 	n, d, err := input.DimsWithVector(x, y)
 	if err != nil {
 		return program.Problem{}, err

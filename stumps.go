@@ -86,7 +86,8 @@ func newStumpProblem(ctx context.Context, _ float64, x mat.Matrix, y mat.Vector,
 	}
 	p := program.Problem{Norm: program.L1, Held: 2*boost.RowBytes*float64(n) + par.MatrixBytes(3, d)}
 	p.Tol, err = gapTolerance(tol)
-	if err := cmp.Or(err, par.Claim(ctx, fmt.Sprintf("a program with %d rows and %d stumps", n, d), p.Held)); err != nil {
+	what := fmt.Sprintf("a program with %d rows and %d stumps", n, d)
+	if err := cmp.Or(err, par.Claim(ctx, what, p.Held)); err != nil {
 		return program.Problem{}, err
 	}
 	p.Y, err = input.Vector("y", y)
@@ -157,7 +158,8 @@ func Classify(scores mat.Matrix, classes []int) ([]int, error) {
 	if len(classes) == 0 {
 		return nil, fmt.Errorf("%w: classes is empty", ErrShape)
 	}
-	best, err := linear.Map("scores", scores, len(classes), func(row []float64) float64 { return float64(floats.MaxIdx(row)) })
+	highest := func(row []float64) float64 { return float64(floats.MaxIdx(row)) }
+	best, err := linear.Map("scores", scores, len(classes), highest)
 	if err != nil {
 		return nil, err
 	}

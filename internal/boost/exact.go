@@ -170,7 +170,8 @@ func (m *master) widen(s program.Solution, ratio float64) (program.Solution, err
 	s.Weights = linear.Sparse{Columns: m.columns, Values: s.Weights}.Dense(m.matrix.Cols)
 	s.Gap += max(ratio-1, 0)
 	if ratio > 1+max(m.Tol, 1e-9) {
-		return program.Solution{}, fmt.Errorf("%w: rounding leaves a relative duality gap of %.3g over all stumps; raise Tol",
+		return program.Solution{}, fmt.Errorf("%w: rounding leaves a relative duality gap of %.3g over all stumps; "+
+			"raise Tol",
 			errs.ErrNoConvergence, s.Gap)
 	}
 	if m.Cost > 0 && ratio > 1+1e-12 {

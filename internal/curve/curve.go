@@ -74,7 +74,8 @@ func fit(p *pilot, m measurement) (_ *Curve, err error) {
 		squares[j] = max(squares[j], 0x1p-1000) // a zero target has no error at any size
 		floats.Scale(1/squares[j], m.squares.Row(j))
 	}
-	if err := input.AllFinite("the pilot's squared error", []float64{c.scale, floats.Sum(squares), m.gain}); err != nil {
+	measured := []float64{c.scale, floats.Sum(squares), m.gain}
+	if err := input.AllFinite("the pilot's squared error", measured); err != nil {
 		return nil, err
 	}
 	c.variance = 1.5 * stat.PopVariance(m.squares.Row(len(rungs)-1), nil) / float64(c.points)
@@ -94,7 +95,8 @@ func fit(p *pilot, m measurement) (_ *Curve, err error) {
 	}
 	relative := m.squares.RowRange(len(rungs)-fittedSizes, fittedSizes)
 	c.shapes, c.misfit, err = newShapes(last(rungs, fittedSizes), last(levels, fittedSizes), relative)
-	return c, cmp.Or(err, c.logError.Fit(rungs, logErrors), c.gains.Fit(middles, gains), c.wrong.Fit(rungs, means(m.wrong)))
+	return c, cmp.Or(err,
+		c.logError.Fit(rungs, logErrors), c.gains.Fit(middles, gains), c.wrong.Fit(rungs, means(m.wrong)))
 }
 
 func (c *Curve) place(n int64) float64 { return math.Log(float64(n) / float64(c.points)) }
@@ -139,10 +141,12 @@ func (c *Curve) RowsFor(mse float64) (int64, error) {
 	for _, n := range stops {
 		least = min(least, c.At(int64(n)).MSE)
 		if least <= mse {
-			return int64(n - sort.Search(n-before-1, func(back int) bool { return c.At(int64(n-back-1)).MSE > mse })), nil
+			spare := sort.Search(n-before-1, func(back int) bool { return c.At(int64(n-back-1)).MSE > mse })
+			return int64(n - spare), nil
 		}
 		before = n
 	}
 	return 0, fmt.Errorf("%w: an error of %.3g is out of this forecast's reach, which ends at %d rows and "+
-		"comes down to %.3g; take a larger pilot, or another kernel or ridge", errs.ErrInconclusive, mse, furthest, least)
+		"comes down to %.3g; take a larger pilot, or another kernel or ridge",
+		errs.ErrInconclusive, mse, furthest, least)
 }

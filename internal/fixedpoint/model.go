@@ -59,7 +59,8 @@ func (m Model) Labels() (Labels, error) {
 	}
 	plus, minus, err := m.classes()
 	if err == nil && !(min(plus.moments(1, 0, 0).Share, minus.moments(1, 0, 0).Share) > 0) {
-		err = fmt.Errorf("%w: Link gives only one label, so an Intercept alone has an infinite margin", errs.ErrArgument)
+		err = fmt.Errorf("%w: Link gives only one label, so an Intercept alone has an infinite margin",
+			errs.ErrArgument)
 	}
 	return Labels{plus: plus, minus: minus}, err
 }

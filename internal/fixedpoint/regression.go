@@ -148,6 +148,7 @@ func Recovery(share float64) float64 {
 	if share == 0 || share == 1 {
 		return share
 	}
-	a, _ := scalar.Root(func(a float64) float64 { return share*a - 2*(1-share)*scalar.PositivePart(-a, 1).Mean }, 0, 0, 40)
+	excess := func(a float64) float64 { return share*a - 2*(1-share)*scalar.PositivePart(-a, 1).Mean }
+	a, _ := scalar.Root(excess, 0, 0, 40)
 	return share + 2*(1-share)*scalar.CDF(-a)
 }

@@ -32,7 +32,8 @@ func powerSeries(k Kernel, l harmonic.Lengths, d, _ float64) (harmonic.Radial, e
 	coef := harmonic.Series(series.Coefficient)
 	for j, c := range coef {
 		if c < 0 {
-			return harmonic.Radial{}, fmt.Errorf("%w: the kernel's coefficient %d is %.3g; off the sphere, none may be negative",
+			return harmonic.Radial{}, fmt.Errorf("%w: the kernel's coefficient %d is %.3g; "+
+				"off the sphere, none may be negative",
 				errs.ErrNotPositiveSemidefinite, j, c)
 		}
 	}

@@ -31,7 +31,8 @@ func layerOf(name string, each bool) func(Kernel, int) error {
 		case hidden.Rows == 0 || each && len(k.Layer.Each) != hidden.Rows || !each && len(k.Layer.Each) > 0:
 			return fmt.Errorf("%w: the %s has no weights; make it with New%[2]s", errs.ErrArgument, name)
 		case d != hidden.Cols:
-			return fmt.Errorf("%w: the rows have %d columns, and the %s was made for %d", errs.ErrShape, d, name, hidden.Cols)
+			return fmt.Errorf("%w: the rows have %d columns, and the %s was made for %d",
+				errs.ErrShape, d, name, hidden.Cols)
 		}
 		return nil
 	}

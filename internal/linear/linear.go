@@ -50,7 +50,8 @@ func Map(name string, x mat.Matrix, cols int, predict func(row []float64) float6
 
 // Checked hands predictions over, unless one has overflowed.
 func Checked(values []float64) (*mat.VecDense, error) {
-	if err := input.FiniteResult("the prediction", tile.Dense{Rows: len(values), Cols: 1, Stride: 1, Data: values}); err != nil {
+	column := tile.Dense{Rows: len(values), Cols: 1, Stride: 1, Data: values}
+	if err := input.FiniteResult("the prediction", column); err != nil {
 		return nil, err
 	}
 	return mat.NewVecDense(len(values), values), nil

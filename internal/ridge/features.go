@@ -37,7 +37,8 @@ func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern
 		return nil
 	}
 	features := s.whole.Features()
-	if features == nil || accurate && s.options.Ridge == 0 && s.span == nil && cholesky.Rank == qr.Used(features.Weights()) {
+	plain := s.options.Ridge == 0 && s.span == nil // and so of the features' own rank
+	if features == nil || accurate && plain && cholesky.Rank == qr.Used(features.Weights()) {
 		return nil
 	}
 	return features

@@ -60,7 +60,8 @@ func FitLinear(ctx context.Context, p program.Problem, o Options) (LinearFit, er
 	if o.Intercept {
 		f.Intercept = coef[p.X.Cols] + mean*unit
 	}
-	if err := cmp.Or(input.FiniteResult("the fit", tile.Vector(coef)), input.Finite("the intercept", f.Intercept)); err != nil {
+	err = cmp.Or(input.FiniteResult("the fit", tile.Vector(coef)), input.Finite("the intercept", f.Intercept))
+	if err != nil {
 		return LinearFit{}, err
 	}
 	if o.Ridge > 0 {
@@ -111,7 +112,8 @@ func (r regression) byQR(ctx context.Context) ([]float64, solution, error) {
 	}
 	fit, err := factor.Fit(ctx, r.Y, r.Tol)
 	length := floats.Norm(r.Y, 2)
-	s := solution{residual: share(floats.Norm(fit.Rest, 2), length), rounding: share(fit.Error, length), rank: factor.Rank()}
+	s := solution{rank: factor.Rank()}
+	s.residual, s.rounding = share(floats.Norm(fit.Rest, 2), length), share(fit.Error, length)
 	return fit.Coef, s, err
 }
 

@@ -160,8 +160,8 @@ func (o Options) withTrend(k kern.Kernel, n, d int) (_ Options, monomials int, _
 	}
 	monomials, ok := poly.Count(d, o.Degree)
 	if !ok || monomials > n {
-		return o, 0, fmt.Errorf("%w: %d rows do not determine a trend of degree %d in %d columns, which has more terms; "+
-			"add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, o.Degree, d)
+		return o, 0, fmt.Errorf("%w: %d rows do not determine a trend of degree %d in %d columns, "+
+			"which has more terms; add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, o.Degree, d)
 	}
 	return o, monomials, nil
 }

@@ -71,7 +71,9 @@ func newFeature(sorted []entry) feature {
 			cuts++
 		}
 	}
-	f := feature{order: make([]int32, len(sorted)), rank: make([]int32, len(sorted)), thresholds: make([]float64, 0, cuts)}
+	f := feature{
+		order: make([]int32, len(sorted)), rank: make([]int32, len(sorted)), thresholds: make([]float64, 0, cuts),
+	}
 	for at, e := range sorted {
 		f.order[at], f.rank[e.row] = e.row, int32(len(f.thresholds))
 		if isTied(at) {

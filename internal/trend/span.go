@@ -82,9 +82,12 @@ func (s *Span) orthonormalise(ctx context.Context, both tile.Dense, doubts []flo
 		before := floats.Norm(s.Q.Row(k), 2)
 		for pass := 0; pass < 2 && k > 0; pass++ {
 			terms := tile.Vector(tile.MulVec(ctx, along, s.Q.RowRange(0, k), s.Q.Row(k)))
-			if err := cmp.Or(tile.Mul(ctx, both.RowRange(k, 1), -1, terms, both.RowRange(0, k)), ctx.Err()); err != nil {
+			if err := tile.Mul(ctx, both.RowRange(k, 1), -1, terms, both.RowRange(0, k)); err != nil {
 				return 0, err
 			}
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, err
 		}
 		length := floats.Norm(s.Q.Row(k), 2)
 		if !(length > max(leastShare*before, floats.Norm(floats.MulTo(doubt, doubts, s.Combinations.Row(k)), 2))) {
@@ -99,7 +102,7 @@ func (s *Span) orthonormalise(ctx context.Context, both tile.Dense, doubts []flo
 func (s *Span) undetermined(k int) error {
 	cause := "they lie on one curve or surface of that degree"
 	if k <= len(s.Centre) {
-		cause = fmt.Sprintf("column %d of x is constant, or a combination of earlier ones, as for points on a line", k-1)
+		cause = fmt.Sprintf("column %d of x is constant, or follows from earlier ones, as for points on a line", k-1)
 	}
 	return fmt.Errorf("%w: the rows do not determine a trend of degree %d: to within rounding, %s; "+
 		"add rows, drop a column, or lower Degree or a spline's Power", errs.ErrArgument, s.Degree, cause)
