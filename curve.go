@@ -40,7 +40,7 @@ type Forecast struct {
 	Misclassified float64
 	// Unstable says that the pilot cannot support this forecast: it is for more than
 	// sixteen times the rows, the noise gain is above 1, the measured curve has no
-	// usual shape, or High is above twice MSE.
+	// usual shape, or High is above twice MSE. What was measured is never flagged.
 	Unstable bool
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
-	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/trend"
 )
@@ -54,7 +53,7 @@ const (
 	// 4n² bytes. It stops at Tol, after 5 to 50 passes over that matrix as a rule. If
 	// it stalls, the error is [ErrNoConvergence].
 	IterativeSolver
-	// MatrixFreeSolver is the same, but computes K again in each pass. It takes 10 to
+	// MatrixFreeSolver is the same, but computes K again in each pass. It takes 7 to
 	// 25 kB a row, or less if it must, and is quickest of all on few columns.
 	MatrixFreeSolver
 )
@@ -124,7 +123,7 @@ func NewKernelInterpolant(
 	}
 	row := describe(k)
 	system, err := ridge.NewSystem(ctx, row, x, options, ridge.Needs{Targets: targets})
-	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && row.Kind != kern.Spline {
+	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && !row.IsSpline() {
 		return nil, fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
 	}
 	if err != nil {
@@ -178,7 +177,7 @@ func (f *KernelInterpolant) Coefficients() *mat.Dense { return input.Adopt(f.fit
 // Trend returns the polynomial part of the fit, or nil if it has none. There is a column for
 // each target, and a row for each monomial of x, by degree and then in dictionary order:
 // 1, x₁, x₂, x₁², x₁x₂, x₂². On columns far from zero these terms cancel, and Predict,
-// which centres them, is more accurate.
+// which centres them, is more accurate. In extreme units they may overflow.
 func (f *KernelInterpolant) Trend() *mat.Dense {
 	if f.fit.Trend.Polynomials == nil {
 		return nil
@@ -187,6 +186,7 @@ func (f *KernelInterpolant) Trend() *mat.Dense {
 }
 
 // Kernel returns the fit's kernel, after loading too. It is nil for a zero value.
+// The Series of an [NTK] or a [CosineKernel] may come back as that kernel itself.
 func (f *KernelInterpolant) Kernel() Kernel {
 	if f.fit.Basis == nil {
 		return nil

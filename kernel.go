@@ -16,8 +16,8 @@ import (
 	"github.com/minnorm/minnorm/internal/poly"
 )
 
-// A Kernel is a symmetric, positive semidefinite function of two rows. In the
-// formulas of this package, d is the number of columns.
+// A Kernel is a symmetric, positive semidefinite function of two rows; only
+// [SplineKernel] is less. In the formulas of this package, d is the number of columns.
 //
 // Eval is called concurrently, and neither keeps nor changes its arguments.
 // The built-in kernels allocate nothing, and return NaN for rows of different
@@ -89,7 +89,9 @@ func (k MaternKernel) Eval(x, z []float64) float64 { return kern.EvalMatern(k.Nu
 //	−r,  r²·log r,  r³,  −r⁴·log r,  −r⁵
 //
 // are Power 1 to 5, and it goes on to 12. A zero Power means 2, the thin plate. On a line,
-// Power 3 gives the natural cubic spline. Ridge is SciPy's smoothing.
+// Power 3 gives the natural cubic spline. Ridge is SciPy's smoothing, and has the units of
+// x to the Power. The terms of a fit cancel more with each power: through noise on a line,
+// Power 3 meets the default Tol on some 500 evenly spaced points, or 100 random ones.
 //
 // It is positive definite only beside a trend of degree ⌊Power/2⌋, which a fit adds by itself.
 // That fit is by [DirectSolver] only. Classifiers, learning curves and the theory need a true

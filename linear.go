@@ -29,7 +29,7 @@ type MinL2Interpolant struct{ fit ridge.LinearFit }
 // how the rows differ, it is [ErrNoConvergence] too.
 //
 // Ridge means what it does with [LinearKernel]: θ minimises
-// ‖Xθ − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate. RowWeights multiply
+// ‖Xθ + b − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate. RowWeights multiply
 // the squares, and Intercept frees b. Degree is refused.
 func NewMinL2Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *InterpolantOptions,
@@ -63,9 +63,8 @@ func (f *MinL2Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.f
 // Norm returns ‖θ‖₂.
 func (f *MinL2Interpolant) Norm() float64 { return floats.Norm(f.fit.Weights, 2) }
 
-// Residual returns ‖Xθ − y‖₂/‖y‖₂, on the caller's data. With a ridge it is still
+// Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data. With a ridge it is still
 // the training error, unlike [KernelInterpolant.Residual], and Tol does not bound it.
-// With an intercept, y is taken about its mean.
 func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 
 // Rank returns the numerical rank of X, which does not depend on its columns' units.
@@ -250,8 +249,8 @@ func pursue(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Pursui
 }
 
 func notInterpolable(tol float64) error {
-	return fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; set a Penalty or an Intercept, "+
-		"add columns, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, tol)
+	return fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; set a Penalty, "+
+		"add columns or an intercept, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, tol)
 }
 
 // checkOrder checks q, and the price of a miss. At a higher q than a price allows, the

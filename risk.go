@@ -58,8 +58,8 @@ type Eigenspace struct {
 }
 
 // NewKernelSpectrum returns the spectrum under [SphereLaw] or [RademacherLaw],
-// on d ≥ 3 columns. There it covers the Gaussian, Laplace, ReLU and cosine
-// kernels, the [NTK], a [DeepNTK] of up to 100 layers, and any [SeriesKernel].
+// on d ≥ 3 columns. There it covers the Gaussian, Laplace, Matérn, ReLU and
+// cosine kernels, the [NTK], a [DeepNTK] of up to 100 layers, and any [SeriesKernel].
 func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
 	l, err := resolveLaw(law)
 	if err != nil {

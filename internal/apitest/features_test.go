@@ -157,3 +157,17 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 	wantError(t, errorOf(minnorm.Gram(ctx, zero, vector(1))), minnorm.ErrArgument, "NewRandomFeatures")
 	wantError(t, errorOf(minnorm.PredictRisk(zero, firstCoordinate, 10, 30, 0)), minnorm.ErrArgument)
 }
+
+// On one column, smooth features are all but dependent. A ridge makes that harmless.
+func TestARidgeOnDependentFeaturesIsSolvedToRounding(t *testing.T) {
+	const n, ridge = 99, 1e-3
+	x, y := generate(n, 1, func(i, _ int) float64 { return float64(i) }), gaussian(seeded(8), n, 1)
+	k := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: 0.01}, 20, 1, seeded(9)))
+	f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: ridge}))
+	system := mat.DenseCopyOf(must(minnorm.Gram(ctx, k, x)))
+	for i := range n {
+		system.Set(i, i, system.At(i, i)+ridge)
+	}
+	wantMatrix(t, "(K + ridge)a", product(system, f.Coefficients()), y, 1e-10)
+	wantNear(t, "Residual", f.Residual(), 0, 1e-10)
+}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -208,4 +209,32 @@ func TestSavedTrendsPredictAsTheyDid(t *testing.T) {
 			t.Errorf("%s is now saved differently", name)
 		}
 	}
+}
+
+func TestARefusedSplineNamesARidgeThatWorks(t *testing.T) {
+	rng := seeded(6)
+	x, y := generate(300, 1, func(int, int) float64 { return 1.7e9 + 3e7*rng.Float64() }), gaussian(rng, 300, 1)
+	for _, k := range []minnorm.Kernel{minnorm.SplineKernel{Power: 3}, minnorm.SplineKernel{Power: 5}} {
+		err := errorOf(minnorm.NewKernelInterpolant(ctx, k, x, y, nil))
+		wantError(t, err, minnorm.ErrNoConvergence, "units of x")
+		var ridge float64
+		_, advice, _ := strings.Cut(err.Error(), "and about ")
+		must(fmt.Sscan(advice, &ridge))
+		must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: ridge}))
+	}
+}
+
+// So far out, every quadratic is all but free, and the variance is that of a fitted parabola.
+// A trend of that degree leaves only the rounding of the kernel's own squares.
+func TestVarianceOnTimestamps(t *testing.T) {
+	stamp := func(day float64) float64 { return 1.7e9 + 86400*day }
+	x := generate(10, 1, func(i, _ int) float64 { return stamp(float64(i)) })
+	powers := generate(10, 3, func(i, j int) float64 { return math.Pow(float64(i), float64(j)) })
+	var inverse mat.Dense
+	must(0, inverse.Inverse(product(powers.T(), powers)))
+	at, k := vector(1, 2.5, 2.5*2.5), minnorm.PolynomialKernel{Coef: []float64{1, 2, 1}}
+	g := must(minnorm.NewGramFactor(ctx, k, x, &options{Ridge: 1, Degree: 1}))
+	wantMatrix(t, "the variance", must(g.Variance(ctx, vector(stamp(2.5)))), vector(mat.Inner(at, &inverse, at)), 1e-6)
+	g = must(minnorm.NewGramFactor(ctx, k, x, &options{Ridge: 1, Degree: 2}))
+	wantError(t, errorOf(g.Variance(ctx, vector(stamp(2.5)))), minnorm.ErrNoConvergence, "standardise")
 }

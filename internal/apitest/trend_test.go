@@ -233,3 +233,35 @@ func TestLearningCurveTakesAnIntercept(t *testing.T) {
 		}
 	}
 }
+
+func TestARowOfNoWeightHasNoSay(t *testing.T) {
+	const n = 100
+	x, y := generate(n, 1, func(i, _ int) float64 { return float64(min(i, 1)) * (1.7e12 + float64(i)) }), gaussian(seeded(8), n, 1)
+	weights := generate(n, 1, func(i, _ int) float64 { return float64(min(i, 1)) }).ColView(0)
+	features := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: 0.01}, 20, 1, seeded(9)))
+	for _, k := range []minnorm.Kernel{features, minnorm.NTK{}, minnorm.SplineKernel{}} {
+		others := x.Slice(1, n, 0, 1)
+		got := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: 1e-3, RowWeights: weights}))
+		want := must(minnorm.NewKernelInterpolant(ctx, k, others, y.Slice(1, n, 0, 1), &options{Ridge: 1e-3}))
+		wantMatrix(t, fmt.Sprintf("%T", k), must(got.Predict(ctx, others)), must(want.Predict(ctx, others)), 1e-9)
+	}
+}
+
+func TestALightRowMustBeInterpolatedToo(t *testing.T) {
+	x, y, o := vector(0, 1, 2, 2), vector(1, 2, 3, 30), &options{RowWeights: vector(1, 1, 1, 1e-16)}
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, o)), minnorm.ErrNotInterpolable)
+	path, err := minnorm.RidgePath(ctx, minnorm.LaplaceKernel{}, x, y, []float64{0, 1}, o)
+	wantError(t, err, minnorm.ErrNotInterpolable, "ridges[0]")
+	if path[1].Interpolant == nil {
+		t.Error("the ridge has no fit")
+	}
+}
+
+// The line through these has the residuals −0.1, 0.8, −1.3 and 0.6.
+func TestLinearFitsShareOneResidual(t *testing.T) {
+	x, y := vector(0, 1, 2, 3), vector(101, 103, 102, 105)
+	want := math.Sqrt(2.7) / mat.Norm(y, 2)
+	squares := must(minnorm.NewMinL2Interpolant(ctx, x, y, &options{Intercept: true, LeastSquares: true}))
+	lasso := must(minnorm.NewMinL1Interpolant(ctx, x, y, &minnorm.PursuitOptions{Intercept: true, Penalty: 1e-5}))
+	wantMatrix(t, "the residuals", vector(squares.Residual(), lasso.Residual()), vector(want, want), 1e-9)
+}

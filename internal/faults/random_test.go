@@ -106,6 +106,7 @@ func TestRandomRawTables(t *testing.T) {
 		{name: "MinL2Interpolant, Intercept", judge: judgeIntercept},
 		{name: "KernelInterpolant, polynomial, trend", judge: judgePolynomialTrend, mayRefuse: 1e-3},
 		{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 1},
+		{name: "Variance, polynomial", judge: judgeVariance, mayRefuse: 1},
 		{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
 		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
 		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},

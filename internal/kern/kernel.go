@@ -47,8 +47,6 @@ type Kind struct {
 	waves func(k Kernel, d float64) harmonic.Waves
 	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
 	strict func(k Kernel) bool
-	// degree, if set, is that of the trend without which the kernel is not definite.
-	degree func(k Kernel) int
 	// rounding, if set, is Kernel.Rounding.
 	rounding func(k Kernel, largest float64) float64
 }
@@ -118,7 +116,7 @@ func (k Kernel) IsStrict() bool { return k.Kind.strict != nil && k.Kind.strict(k
 // matrix may not be, nor a polynomial with a negative coefficient.
 func (k Kernel) IsSemidefinite() bool {
 	builtIn := k.Kind.Name != "" && k.Kind != Precomputed
-	return builtIn && k.Kind.degree == nil && !slices.ContainsFunc(k.Parameters, math.Signbit)
+	return builtIn && !k.IsSpline() && !slices.ContainsFunc(k.Parameters, math.Signbit)
 }
 
 func always(Kernel) bool { return true }

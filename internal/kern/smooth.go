@@ -98,23 +98,28 @@ var (
 			return nil
 		},
 		strict:   always,
-		rounding: func(k Kernel, _ float64) float64 { return float64(spline(k.Parameters[0]).Power) },
+		rounding: func(k Kernel, _ float64) float64 { return k.Power() },
 		blocks:   func(k Kernel, _ int) gram.Kernel { return spline(k.Parameters[0]) },
-		degree:   func(k Kernel) int { return spline(k.Parameters[0]).Power / 2 },
 	})
 )
 
-// NeededDegree reports whether a checked kernel is definite only beside a trend, and of what degree.
-func (k Kernel) NeededDegree() (degree int, needed bool) {
-	if k.Kind == nil || k.Kind.degree == nil {
-		return 0, false
+// IsSpline reports whether the kernel is definite only beside a trend.
+func (k Kernel) IsSpline() bool { return k.Kind == Spline }
+
+// Power returns a spline's.
+func (k Kernel) Power() float64 { return float64(spline(k.Parameters[0]).Power) }
+
+// NeededDegree returns that trend's, or 0 for any other kernel.
+func (k Kernel) NeededDegree() int {
+	if !k.IsSpline() {
+		return 0
 	}
-	return k.Kind.degree(k), true
+	return spline(k.Parameters[0]).Power / 2
 }
 
 // RefuseSpline is for a call that needs a true kernel.
 func (k Kernel) RefuseSpline() error {
-	if _, needed := k.NeededDegree(); needed {
+	if k.IsSpline() {
 		return fmt.Errorf("%w: SplineKernel is positive definite only beside a polynomial trend, "+
 			"and this call needs a true kernel; MaternKernel is the nearest", errs.ErrArgument)
 	}

@@ -17,7 +17,8 @@ import (
 // Dual returns G⁺y, for the y of a solution.
 func (f *Factor) Dual(ctx context.Context, s Solution) ([]float64, error) {
 	dual := make([]float64, f.X.Rows)
-	if f.Damping > 0 && f.rank < len(dual) {
+	fromRest := f.Damping > 0 && f.rank < len(dual)
+	if fromRest {
 		copy(dual, s.Rest)
 		if err := f.toCoordinates(ctx, tile.Vector(dual)); err != nil {
 			return nil, err
@@ -26,7 +27,12 @@ func (f *Factor) Dual(ctx context.Context, s Solution) ([]float64, error) {
 			dual[i] = dual[i] / f.Damping / f.Damping
 		}
 	}
-	floats.DivTo(dual[:f.rank], s.z, f.scale)
+	for k, z := range s.z {
+		// Along a pivot that Damping outweighs, z hardly moves θ, and refinement leaves it rough.
+		if !fromRest || f.columns[k].weight() > f.Damping {
+			dual[k] = z / f.scale[k]
+		}
+	}
 	return dual, f.fromCoordinates(ctx, tile.Vector(dual))
 }
 
@@ -57,24 +63,6 @@ func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense, root
 	}
 	for i := range along.Rows {
 		dst[i] = simd.Dot(along.Row(i), along.Row(i))
-	}
-	return nil
-}
-
-// Variances is as Gains for ‖a‖² − (A·a)ᵀG⁺(A·a). That is the least of
-// ‖a − Aᵀλ‖² + Damping²·‖λ‖², in which nothing cancels.
-func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) error {
-	along, err := f.explain(ctx, rows)
-	if err != nil {
-		return err
-	}
-	if err := tile.MulT(ctx, rows, -1, along, f.b); err != nil {
-		return err
-	}
-	f.divideByScale(along)
-	for i := range along.Rows {
-		length := math.Hypot(floats.Norm(rows.Row(i)[:rows.Cols-f.free], 2), f.Damping*floats.Norm(along.Row(i), 2))
-		dst[i] = length * length
 	}
 	return nil
 }

@@ -72,9 +72,8 @@ func (s System) factoriseFilled(ctx context.Context, k filled) (*Factor, error) 
 }
 
 func (s System) explainIndefinite(ctx context.Context, err error) error {
-	if _, spline := s.basis.Kernel.NeededDegree(); spline {
-		return errs.Imprecise("rounding hides how the rows differ under this spline; " +
-			"standardise the columns of x, or set a larger Ridge or a lower Power")
+	if s.basis.Kernel.IsSpline() {
+		return errs.Imprecise("rounding hides how the rows differ under this spline; %s", s.splineRemedies())
 	}
 	if diagonal, _ := s.basis.Gram().Diagonal(ctx); simd.Largest(diagonal) == 0 {
 		return fmt.Errorf("%w. This one is zero on its diagonal, as a thin plate is, and is definite only beside "+

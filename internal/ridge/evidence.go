@@ -2,6 +2,7 @@ package ridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -145,7 +146,7 @@ func (s System) finish(ctx context.Context, t targets, best solution) (Fit, erro
 				errs.ErrNotFinite, i)
 		}
 	}
-	if err := s.options.accept(best, s.size()); err != nil {
+	if err := s.accept(best); err != nil {
 		return Fit{}, err
 	}
 	return f, nil
@@ -162,6 +163,28 @@ func (s solution) trueResidual() float64 {
 		return s.residual
 	}
 	return max(s.residual, s.rounding)
+}
+
+// accept is Options.accept, with the remedies that a spline has. It has no scale to set
+// right, and a least-squares fit at a lower rank would be another curve.
+func (s System) accept(best solution) error {
+	err := s.options.accept(best, s.size())
+	if !s.basis.Kernel.IsSpline() || !errors.Is(err, errs.ErrNoConvergence) {
+		return err
+	}
+	return errs.Imprecise("the spline's terms cancel, and leave a residual of %.3g at rank %d of %d rows; %s",
+		best.trueResidual(), best.rank, s.size(), s.splineRemedies())
+}
+
+func (s System) splineRemedies() string {
+	rows, farthest := s.basis.Rows(), 0.0
+	for i := range rows.Rows {
+		farthest = max(farthest, floats.Distance(rows.Row(i), rows.Row(0), 2))
+	}
+	// The residual is about ε·n·|K|/Ridge, for a target that is all noise.
+	enough := epsilon * float64(rows.Rows) * math.Pow(farthest, s.basis.Kernel.Power()) / s.options.Tol
+	return fmt.Sprintf("raise Tol from %g, lower Power, or smooth: Ridge has the units of x to the Power, "+
+		"and about %.0e is needed here", s.options.Tol, max(enough, 10*s.options.Ridge))
 }
 
 // accept decides whether a fit to n rows may be returned.

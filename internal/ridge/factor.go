@@ -100,7 +100,7 @@ func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, er
 		return nil, err
 	}
 	best, err := f.solve(ctx, t)
-	if err := cmp.Or(err, f.system.options.accept(best, f.Size())); err != nil {
+	if err := cmp.Or(err, f.system.accept(best)); err != nil {
 		return nil, err
 	}
 	s, logDet := f.system, f.inverse.logDet()

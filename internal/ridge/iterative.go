@@ -55,8 +55,8 @@ func (r iterative) suits(ctx context.Context, p *problem) bool {
 	}
 	plan, held := r.plan(ctx, p)
 	fits := held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx))
-	_, spline := p.basis.Kernel.NeededDegree()
-	return fits && !spline && !p.isNarrow() && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
+	served := !p.basis.Kernel.IsSpline() && !p.isNarrow()
+	return fits && served && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
 }
 
 func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {
@@ -85,15 +85,16 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 		return solution{}, err
 	}
 	it := iteration{System: system, targets: p.targets, merging: p.merge(operator.Diagonal), tol: p.options.Tol}
+	costs := newCosts(ctx, p, plan)
 	it.budget = func(passes int) float64 { return float64(mostPasses - passes) }
 	if p.options.Solver == Auto {
-		worth := newCosts(ctx, p, plan).choleskyInPasses()
-		it.budget = func(passes int) float64 { return min(worth, float64(mostPasses-passes)) }
+		it.budget = func(passes int) float64 { return min(costs.choleskyInPasses(), float64(mostPasses-passes)) }
 		it.tol = min(it.tol, autoTol)
 	}
 	zeros := func() tile.Dense { return tile.New[float64](p.targets.count(), p.basis.Size()) }
 	best, err := p.measure(ctx, p.targets, zeros(), zeros())
-	if best.rank = it.merging.rank; err == nil && it.merging.rank <= p.span.Size() && p.options.Solver == Auto {
+	best.rank, best.condition = it.merging.rank, float64(min(it.merging.rank, 1))
+	if err == nil && it.merging.rank <= p.span.Size() && p.options.Solver == Auto {
 		err = krylov.Stall("nothing is left to iterate on")
 	}
 	if err != nil || it.merging.rank <= p.span.Size() {
@@ -102,7 +103,7 @@ func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
 
 	operator.Counts = it.merging.counts
 	if p.options.Solver == Auto {
-		err = rehearse(ctx, operator, plan, held, newCosts(ctx, p, plan).breakEven())
+		err = rehearse(ctx, operator, plan, held, costs.breakEven())
 	}
 	if err == nil {
 		it.solver, err = krylov.New(ctx, operator, plan, held)

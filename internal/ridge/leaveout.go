@@ -37,7 +37,7 @@ func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, err
 func (f *Factor) canLeaveOneOut() error {
 	if s := f.system; s.span != nil && s.span.Essential >= 0 {
 		return fmt.Errorf("%w: row %d cannot be left out, as the others do not determine the trend; "+
-			"add rows, or lower Degree", errs.ErrArgument, s.place(s.span.Essential))
+			"add rows, or take a smaller trend", errs.ErrArgument, s.place(s.span.Essential))
 	}
 	return f.requireFullRank("leave-one-out")
 }
@@ -52,7 +52,7 @@ func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t t
 	if err != nil {
 		return err
 	}
-	values, err := fit.Predict(ctx, input.Adopt(f.system.whole.Rows().Gather(dropped)))
+	values, err := fit.Predict(ctx, input.Adopt(f.system.unused))
 	for from := range values.Rows {
 		copy(predictions.Row(dropped[from]), values.Row(from))
 	}

@@ -43,6 +43,7 @@ func FitLinear(ctx context.Context, p program.Problem, o Options) (LinearFit, er
 		return LinearFit{}, err
 	}
 	unit, mean := simd.Normalise(r.Y), 0.0
+	length := floats.Norm(r.weigh(tile.Vector(slices.Clone(r.Y))).Data, 2)
 	if o.Intercept {
 		mean = trend.Centre(r.Y, r.roots)
 	}
@@ -58,7 +59,8 @@ func FitLinear(ctx context.Context, p program.Problem, o Options) (LinearFit, er
 	floats.Scale(unit, coef)
 	f := LinearFit{Weights: coef[:p.X.Cols], Residual: s.trueResidual(), Rank: s.rank}
 	if o.Intercept {
-		f.Intercept = coef[p.X.Cols] + mean*unit
+		// Tol is held to y about its mean, but every linear fit reports against y itself.
+		f.Intercept, f.Residual = coef[p.X.Cols]+mean*unit, f.Residual*share(floats.Norm(r.Y, 2), length)
 	}
 	err = cmp.Or(input.FiniteResult("the fit", tile.Vector(coef)), input.Finite("the intercept", f.Intercept))
 	if err != nil {

@@ -24,7 +24,7 @@ func (m mixed) suits(ctx context.Context, p *problem) bool {
 	const leastTiles, rowsPerTarget = 12, 150
 	n := p.basis.Size()
 	pays := n >= leastTiles*tile.Edge(ctx, n) && n >= rowsPerTarget*p.targets.count() && !keepsGram(n, p.basis.Cols)
-	_, spline := p.basis.Kernel.NeededDegree() // whose matrix is too ill-conditioned as a rule
+	spline := p.basis.Kernel.IsSpline() // whose matrix is too ill-conditioned as a rule
 	return pays && !spline && !p.isNarrow() && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -45,7 +46,7 @@ func forEachRow(ctx context.Context, stage string, span kern.Span, pass kern.Pas
 // A reduction is a batch of new rows, ready for the factor. See trend.Deflation.Reduce.
 type reduction struct {
 	u, p      tile.Dense
-	variances []float64 // what the trend adds to k(x,x); nil without one
+	variances []float64 // what the trend adds to k(x,x)
 }
 
 // reducing returns the pass that hands each batch's reduction on.
@@ -54,7 +55,7 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 	var values tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
 		err := batch.Values.Fill(ctx, "", values.Reshape(dst.Rows, s.total))
-		r := reduction{u: s.weigh(s.keep(values))}
+		r := reduction{u: s.weigh(s.keep(values)), variances: make([]float64, dst.Rows)}
 		if err == nil && s.span != nil {
 			r.p, err = s.span.Coordinates(ctx, batch.Rows)
 		}
@@ -88,17 +89,22 @@ func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 }
 
 func (f onGram) variance() (kern.Span, kern.Pass) {
+	// On raw columns a polynomial kernel is so large that its rounding can be all of the
+	// difference, and of the noise that an error bar adds to it.
+	const leastShare = 1e-12
+	ridge := f.system.options.Ridge
+	guarded := ridge > 0 && f.system.whole.Features() != nil
 	return f.reducing(func(ctx context.Context, variances []float64, batch kern.Batch, r reduction) error {
 		prior, err := f.system.whole.Diagonal(ctx, batch)
 		if err != nil {
 			return err
 		}
-		for i, added := range r.variances {
-			prior[i] += added
-		}
 		explained, err := f.cholesky.Energies(ctx, r.u)
 		for i, part := range explained {
-			variances[i] = max(prior[i]-part, 0)
+			variances[i] = max(prior[i]+r.variances[i]-part, 0)
+			if guarded && variances[i]+ridge < leastShare*prior[i] {
+				return cmp.Or(err, qr.ErrRoughVariance)
+			}
 		}
 		return err
 	})
@@ -118,7 +124,7 @@ func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) 
 		}
 		return then(ctx, dst.Data, rows)
 	}
-	return f.features, kern.Pass{Work: 3*(count+span.Size()) + len(f.system.roots), Fill: fill}
+	return f.features, kern.Pass{Work: 4*(count+span.Size()) + len(f.system.roots), Fill: fill}
 }
 
 func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {

@@ -45,11 +45,7 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	var failures []error
 	for i, ridge := range ridges {
 		s.options.Ridge = ridge
-		var step Step
-		f, err := factorise(s, par.Quiet(ctx))
-		if err == nil {
-			step, err = f.step(par.Quiet(ctx), t)
-		}
+		step, err := s.step(par.Quiet(ctx), t, factorise)
 		switch {
 		case err == nil:
 			path[i] = step
@@ -66,7 +62,23 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	return path, errors.Join(failures...)
 }
 
-func (f *Factor) step(ctx context.Context, t targets) (Step, error) {
+func (s System) step(
+	ctx context.Context, t targets, factorise func(System, context.Context) (*Factor, error),
+) (_ Step, err error) {
+	shares := s.shares()
+	if s.roots != nil && s.options.mustInterpolate() { // see Options.weighting
+		s.roots = nil
+		if err := s.prepare(ctx); err != nil {
+			return Step{}, err
+		}
+		if t, err = s.readTargets(ctx, input.Adopt(t.given)); err != nil {
+			return Step{}, err
+		}
+	}
+	f, err := factorise(s, ctx)
+	if err != nil {
+		return Step{}, err
+	}
 	fit, err := f.fit(ctx, t)
 	if unscored := f.canLeaveOneOut(); err != nil || unscored != nil {
 		return Step{Fit: fit, Unscored: unscored}, err
@@ -75,7 +87,7 @@ func (f *Factor) step(ctx context.Context, t targets) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	squares, shares := make([]float64, t.count()), f.system.shares()
+	squares := make([]float64, t.count())
 	for i, unit := range t.units {
 		for j, miss := range misses.Row(i) {
 			squares[i] += (unit * miss) * (unit * miss) * shares[j]

@@ -70,7 +70,8 @@ func (needs Needs) bytes(ctx context.Context, n int) float64 {
 type System struct {
 	weighting
 	basis   *kern.Basis
-	whole   *kern.Basis // on all the caller's rows
+	whole   *kern.Basis // with a function for each of the caller's rows
+	unused  tile.Dense  // the rows of no weight
 	gram    tile.Source
 	span    *trend.Span // nil without a trend
 	options Options
@@ -108,8 +109,7 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 		needs.Gram = false
 		shared, least = needs.bytes(ctx, n), qr.Bytes(ctx, n, k.Width())
 	}
-	s.whole, err = kern.NewBasis(ctx, k, "x", x, shared+least)
-	if err != nil {
+	if err := s.read(ctx, k, x, shared+least); err != nil {
 		return System{}, err
 	}
 	s.shared = shared + s.whole.Bytes()
@@ -117,15 +117,27 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	return s, s.prepare(ctx)
 }
 
-// prepare takes the kept rows from the whole, and lays the trend on them.
-func (s *System) prepare(ctx context.Context) (err error) {
-	s.basis = s.whole
-	if s.kept != nil {
-		s.basis, err = s.whole.Restrict(ctx, s.kept)
+// read copies x, once there is room for it and for the work.
+func (s *System) read(ctx context.Context, k kern.Kernel, x mat.Matrix, work float64) (err error) {
+	rows := x
+	if s.kept != nil && k.Kind != kern.Precomputed {
+		rows = standIn{Matrix: x, weighting: s.weighting}
 	}
+	s.whole, err = kern.NewBasis(ctx, k, "x", rows, work)
+	if s.basis = s.whole; err != nil || s.kept == nil {
+		return err
+	}
+	given, err := input.Borrow(ctx, "x", x)
 	if err != nil {
 		return err
 	}
+	s.unused = given.Gather(s.dropped())
+	s.basis, err = s.whole.Restrict(ctx, s.kept)
+	return err
+}
+
+// prepare weighs the Gram matrix, and lays the trend on the rows.
+func (s *System) prepare(ctx context.Context) (err error) {
 	s.gram = s.basis.Gram().Scaled(s.roots)
 	if s.options.Intercept {
 		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.roots, s.options.Degree)
@@ -133,11 +145,13 @@ func (s *System) prepare(ctx context.Context) (err error) {
 	return err
 }
 
+func (o Options) mustInterpolate() bool { return o.Ridge == 0 && !o.LeastSquares }
+
 // weighting reads the weights of n rows. Where all rows must be interpolated, only the
 // zeros matter, and the others would let a light row's error pass unseen.
 func (o Options) weighting(n int, otherRidges bool) (weighting, error) {
 	w, err := readWeighting(o.RowWeights, n)
-	if o.Ridge == 0 && !o.LeastSquares && !otherRidges {
+	if o.mustInterpolate() && !otherRidges {
 		w.roots = nil
 	}
 	return w, err
@@ -145,23 +159,22 @@ func (o Options) weighting(n int, otherRidges bool) (weighting, error) {
 
 // withTrend adds the degree that a kernel needs, and counts the monomials on n rows of d columns.
 func (o Options) withTrend(k kern.Kernel, n, d int) (_ Options, monomials int, _ error) {
-	degree, needed := k.NeededDegree()
 	switch {
-	case needed && o.Solver.Iterates():
+	case k.IsSpline() && o.Solver.Iterates():
 		return o, 0, fmt.Errorf("%w: SplineKernel is solved directly only; set Solver to AutoSolver or DirectSolver, "+
 			"or iterate on a MaternKernel", errs.ErrArgument)
 	case k.Kind == kern.Precomputed && o.Degree > 0:
 		return o, 0, fmt.Errorf("%w: PrecomputedKernel has no rows to take powers of, so it takes no Degree; "+
 			"it does take Intercept", errs.ErrArgument)
 	}
-	o.Intercept, o.Degree = o.Intercept || needed, max(o.Degree, degree)
+	o.Intercept, o.Degree = o.Intercept || k.IsSpline(), max(o.Degree, k.NeededDegree())
 	if !o.Intercept {
 		return o, 0, nil
 	}
 	monomials, ok := poly.Count(d, o.Degree)
 	if !ok || monomials > n {
-		return o, 0, fmt.Errorf("%w: %d rows do not determine a trend of degree %d in %d columns, "+
-			"which has more terms; add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, o.Degree, d)
+		return o, 0, fmt.Errorf("%w: the rows, %d×%d, do not determine a trend of degree %d, "+
+			"which has more terms; add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, d, o.Degree)
 	}
 	return o, monomials, nil
 }

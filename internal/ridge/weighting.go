@@ -83,6 +83,22 @@ func (w weighting) dropped() (rows []int) {
 	return rows
 }
 
+// A standIn shows a kept row in place of each dropped one, which then has no say in how
+// the rows are centred, and cannot make the kernel overflow.
+type standIn struct {
+	mat.Matrix
+	weighting
+}
+
+func (s standIn) At(i, j int) float64 {
+	if _, kept := slices.BinarySearch(s.kept, i); !kept {
+		i = s.kept[0]
+	}
+	return s.Matrix.At(i, j)
+}
+
+func (s standIn) T() mat.Matrix { return mat.Transpose{Matrix: s} }
+
 // keep moves the kept columns of v to the front, and returns them.
 func (w weighting) keep(v tile.Dense) tile.Dense {
 	for r := range v.Rows {
