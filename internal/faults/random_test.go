@@ -96,7 +96,8 @@ func TestRandomRawTables(t *testing.T) {
 		judge judge
 		// The share of ordinary tables that may be refused. The cube of a year is at the
 		// edge of what float64 resolves, and the exponential of a raw column far past it.
-		// So, now and then, is a high power of a timestamp's weight.
+		// So, now and then, is a high power of a timestamp's weight: at q = 10, a Penalty's
+		// objective can be 1e-50, where rounding the weights alone costs 1e-32.
 		mayRefuse float64
 	}{
 		{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
@@ -111,7 +112,7 @@ func TestRandomRawTables(t *testing.T) {
 		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
 		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},
 		{name: "MinLqInterpolant", judge: judgeMinLqInterpolant, mayRefuse: 5e-3},
-		{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 5e-3},
+		{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 1e-2},
 		{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 5e-3},
 		{name: "MinLqClassifier, Cost", judge: judgeCost},
 		{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 1},

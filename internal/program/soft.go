@@ -30,28 +30,9 @@ func (p Problem) solveSoft(ctx context.Context) (Solution, error) {
 		if p.Norm == L1 && s.Dual != nil {
 			standIn = p.discounted(s.Dual, 1)
 		} else if standIn.careful {
-			return p.byInterpolating(ctx, err)
+			return s, err
 		}
 	}
-}
-
-// byInterpolating is for a Penalty that huge columns make too small to weigh. The interpolant
-// is then the answer, if its gap says so; otherwise the failure stands.
-func (p Problem) byInterpolating(ctx context.Context, failure error) (Solution, error) {
-	if !p.Equality {
-		return Solution{}, failure
-	}
-	hard := p
-	hard.Penalty = 0
-	s, err := hard.interpolate(ctx)
-	if err != nil || s.Infeasible {
-		return Solution{}, failure
-	}
-	floats.Scale(math.Pow(s.Norm, p.order()-1), s.Dual)
-	if p.certifySoft(ctx, &s) != nil {
-		return Solution{}, failure
-	}
-	return s, nil
 }
 
 // An objective is the value of a soft program, and what rounding may have done to it.
