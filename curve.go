@@ -19,7 +19,7 @@ import (
 // like those of a pilot sample. It measures the error and the noise gain on nested
 // subsets of the pilot, always out of sample, and carries each on by its own law.
 //
-// A forecast is typically off by 13% at four times the pilot, and 26% at sixteen.
+// A forecast is typically off by a sixth at four times the pilot, and a quarter at sixteen.
 // No pilot can see a peak or a plateau that lies beyond it, a curve that steepens
 // (as it does without noise), or new rows that differ from its own. Such a forecast
 // is wrong and may not be flagged. Nor can a pilot tell noise from what is hard to
@@ -30,7 +30,7 @@ type LearningCurve struct{ curve *curve.Curve }
 type Forecast struct {
 	// MSE is the mean squared error on new rows, noise included, summed over the
 	// targets. Low and High are a band that is meant to hold it nine times in ten,
-	// and at sixteen times the pilot does so four times in five.
+	// and does so over many data sets; on a single one it may hold far less often.
 	MSE, Low, High float64
 	// NoiseGain is as in [Risk]. Above 1, a ridge is likely to help.
 	NoiseGain float64
