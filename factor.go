@@ -85,7 +85,9 @@ func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense
 // estimate of σ² is yᵀa/(n − m), with a the coefficients and m the trend's terms. And an
 // interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² − ‖fit‖²).
 //
-// What rounding takes below zero is returned as zero. [PrecomputedKernel] is refused.
+// What rounding takes below zero is returned as zero. Where it would be much of an error bar,
+// as for a polynomial kernel with a Ridge on raw columns, the error is [ErrNoConvergence]:
+// standardise them. [PrecomputedKernel] is refused.
 func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	if g.factor == nil {
 		return nil, errs.ErrZeroValue

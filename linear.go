@@ -65,6 +65,7 @@ func (f *MinL2Interpolant) Norm() float64 { return floats.Norm(f.fit.Weights, 2)
 
 // Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data. With a ridge it is still
 // the training error, unlike [KernelInterpolant.Residual], and Tol does not bound it.
+// With an Intercept, Tol is stricter than this number: it is relative to y about its mean.
 func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 
 // Rank returns the numerical rank of X, which does not depend on its columns' units.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/linear"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -23,7 +24,7 @@ type Rule func(edge float64) float64
 func Edge(edge float64) float64 { return edge }
 
 // LogOdds is AdaBoost's rule, kept finite for a perfect column.
-func LogOdds(edge float64) float64 { return math.Atanh(min(edge, 1-0x1p-52)) }
+func LogOdds(edge float64) float64 { return math.Atanh(min(edge, 1-scalar.Epsilon)) }
 
 // Fixed ignores the edge.
 func Fixed(float64) float64 { return 1 }

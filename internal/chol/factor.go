@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -48,7 +49,7 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	if err != nil {
 		return nil, err
 	}
-	floor := max(PivotFloor(a.N), source.Rounding*0x1p-52)
+	floor := max(PivotFloor(a.N), source.Rounding*scalar.Epsilon)
 	f, err := s.definite(ctx, floor)
 	if !errors.Is(err, ErrSmallPivot) {
 		return f, err
@@ -110,7 +111,7 @@ func (f *Factor) estimate(ctx context.Context, s *scaling) error {
 
 // PivotFloor is the pivot below which rounding could account for a row. At
 // small orders n·ε is too little: it misses one singular matrix in a thousand.
-func PivotFloor(n int) float64 { return float64(n+64) * 0x1p-52 }
+func PivotFloor(n int) float64 { return float64(n+64) * scalar.Epsilon }
 
 // Solve replaces each row x by A⁺x.
 func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {

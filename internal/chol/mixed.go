@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -182,7 +183,7 @@ func (r *refinement) converge(ctx context.Context) (Refined, error) {
 		for i := range settled {
 			gain := r.measure(i)
 			// A backward stable solve leaves up to this, and mostly about √n times less.
-			stable := 0x1p-52 * norm * floats.Norm(floats.DivTo(unscaled, r.x.Row(i), r.scale), 2)
+			stable := scalar.Epsilon * norm * floats.Norm(floats.DivTo(unscaled, r.x.Row(i), r.scale), 2)
 			stalled := !(gain >= leastGain)
 			if i == last {
 				settled[i] = r.sizes[i] <= probeGoal

@@ -16,6 +16,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
@@ -116,7 +117,7 @@ func (p *pilot) size() int { return len(p.points) }
 // pointOf returns the first point that is within rounding of row i in the kernel's own
 // distance, or else the next. That serves a precomputed kernel, and one blind to lengths.
 func (p *pilot) pointOf(i int) int {
-	const rounding = 16 * 0x1p-52
+	const rounding = 16 * scalar.Epsilon
 	row := p.gram.Row(i)
 	near := func(value float64) bool { return math.Abs(value-row[i]) <= rounding*row[i] }
 	for at, rows := range p.points {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -21,7 +22,7 @@ type gainTrend struct {
 // newGainTrend fits a parabola to the last five mean pivots.
 func newGainTrend(rungs, pivots []float64, ridge, gain float64) (gainTrend, error) {
 	const fitted, mostChange = 5, 0.5
-	own := func(pivot float64) float64 { return max(pivot-ridge, 0x1p-52*pivot) }
+	own := func(pivot float64) float64 { return max(pivot-ridge, scalar.Epsilon*pivot) }
 	powers, logs := mat.NewDense(fitted, 3, nil), mat.NewVecDense(fitted, nil)
 	for j, t := range last(rungs, fitted) {
 		powers.SetRow(j, []float64{1, t, t * t})

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/minnorm/minnorm/internal/scalar"
 )
 
 // EffectiveRanks returns Σμ/max μ and (Σμ)²/Σμ², over the eigenvalues past the k largest.
@@ -44,7 +46,8 @@ func (s Spectrum) BestRidge(n float64, risk func(ridge float64) float64) float64
 		return 0
 	}
 	at := func(logRidge float64) float64 { return risk(math.Exp(logRidge)) }
-	top, bottom := math.Log(n*total)+margin, math.Log(max(least, s.effectiveRidge(min(n, s.rank())/2, s.Rest)*0x1p-52))
+	top := math.Log(n*total) + margin
+	bottom := math.Log(max(least, s.effectiveRidge(min(n, s.rank())/2, s.Rest)*scalar.Epsilon))
 	best, lowest := top, at(top)
 	for logRidge := top - step; logRidge > bottom-margin; logRidge -= step {
 		if value := at(logRidge); value < lowest {

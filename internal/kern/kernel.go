@@ -13,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/harmonic"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -124,11 +125,10 @@ func always(Kernel) bool { return true }
 // Rounding returns the typical relative error of the values in a Gram matrix whose
 // largest is given.
 func (k Kernel) Rounding(largest float64) float64 {
-	const epsilon = 0x1p-52
 	if k.Kind.rounding == nil {
-		return epsilon
+		return scalar.Epsilon
 	}
-	return epsilon * k.Kind.rounding(k, largest)
+	return scalar.Epsilon * k.Kind.rounding(k, largest)
 }
 
 // Spectrum decomposes the kernel on a space of d columns.

@@ -11,9 +11,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -64,22 +61,7 @@ const pickedAtOnce = 192
 
 // newPicker returns one goroutine's way to the entries of S·K·S.
 func (a *matrix) newPicker(ctx context.Context) tile.Picker {
-	pick := a.Gram.NewPicker(ctx)
-	var across []float64
-	return func(dst tile.Dense, rows, cols []int) error {
-		if err := pick(dst, rows, cols); err != nil {
-			return err
-		}
-		across = across[:0]
-		for _, j := range cols {
-			across = append(across, a.scale[j])
-		}
-		for r, i := range rows {
-			simd.Multiply(dst.Row(r), dst.Row(r), across)
-			floats.Scale(a.scale[i], dst.Row(r))
-		}
-		return ctx.Err()
-	}
+	return a.Gram.Scaled(a.scale).NewPicker(ctx)
 }
 
 // multiply sets each row of dst to the matrix times that row of v. It is one pass.

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -87,7 +88,7 @@ func (s *activeSet) imbalance() (sum float64) {
 }
 
 func (s *activeSet) dropNegative() (dropped bool) {
-	noise := eps * floats.Norm(s.alpha, math.Inf(1))
+	noise := scalar.Epsilon * floats.Norm(s.alpha, math.Inf(1))
 	for i := s.size() - 1; i >= 0; i-- {
 		if s.alpha[i] < -noise {
 			simd.Axpy(s.theta, s.alone(i).theta, -s.alpha[i])
@@ -114,7 +115,7 @@ func (s *activeSet) mostViolated() (row int, shortfall float64) {
 	for i := s.size(); i < len(values); i++ {
 		target := s.rows.lines[i].low
 		violation := (target - values[i]) / target
-		if violation > max(worst, exactness) && target-values[i] > 4*eps*simd.AbsDot(s.theta, s.z.Row(i)) {
+		if violation > max(worst, exactness) && target-values[i] > 4*scalar.Epsilon*simd.AbsDot(s.theta, s.z.Row(i)) {
 			row, shortfall, worst = i, target-values[i], violation
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -46,7 +47,7 @@ func (m *interior) forgiveRounding() {
 	if !m.ofDual {
 		return
 	}
-	noise := eps * floats.Norm(m.alpha, 1)
+	noise := scalar.Epsilon * floats.Norm(m.alpha, 1)
 	for j := range m.cost {
 		if wanted := m.up.primal[j] - m.down.primal[j]; math.Abs(m.w[j]-wanted) < noise*m.p.cols.lines[j].size {
 			m.w[j] = wanted

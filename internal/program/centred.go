@@ -8,6 +8,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -58,7 +59,7 @@ func (p Problem) solveCentred(ctx context.Context) (Solution, error) {
 	}
 	s, err := Solve(ctx, c)
 	if err == nil && s.Infeasible { // which the rounding of a y far from zero can make it
-		c.Tol = min(8*eps, p.Tol) * floats.Norm(p.Y, 2) / floats.Norm(c.Y, 2)
+		c.Tol = min(8*scalar.Epsilon, p.Tol) * floats.Norm(p.Y, 2) / floats.Norm(c.Y, 2)
 		if c.Tol > p.Tol {
 			s, err = Solve(ctx, c)
 		}

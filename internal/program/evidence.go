@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -94,7 +95,7 @@ func (p Problem) gapOf(ctx context.Context, s Solution) float64 {
 func (p Problem) rowNoise(ctx context.Context, s Solution) []float64 {
 	noise := make([]float64, p.X.Rows)
 	for i := 0; i < len(noise) && ctx.Err() == nil; i++ {
-		noise[i] = max(p.rounding, eps) * (simd.AbsDot(s.Weights, p.X.Row(i)) + math.Abs(s.Intercept))
+		noise[i] = max(p.rounding, scalar.Epsilon) * (simd.AbsDot(s.Weights, p.X.Row(i)) + math.Abs(s.Intercept))
 	}
 	return noise
 }
@@ -103,7 +104,7 @@ func (p Problem) rowNoise(ctx context.Context, s Solution) []float64 {
 func (p Problem) columnNoise(eta []float64) []float64 {
 	noise := make([]float64, p.X.Cols)
 	for i, weight := range eta {
-		addAbs(noise, p.X.Row(i), eps*weight)
+		addAbs(noise, p.X.Row(i), scalar.Epsilon*weight)
 	}
 	return noise
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -73,11 +74,11 @@ func (s *newton) factorise() (err error) {
 		return err
 	}
 	// The last iterations leave some pivots no larger than their rounding.
-	const regularisation = 32 * eps
+	const regularisation = 32 * scalar.Epsilon
 	for i, v := range diagonal {
 		*s.normal.At(i, i) = (*s.normal.At(i, i) + v) * (1 + regularisation)
 	}
-	_, err = chol.Dropping(ctx, s.normal, eps)
+	_, err = chol.Dropping(ctx, s.normal, scalar.Epsilon)
 	return err
 }
 

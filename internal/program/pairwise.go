@@ -9,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -95,7 +96,7 @@ func (s *pairwise) extremes() (up, down int) {
 
 // curvature is that of the dual, when one coefficient rises as another falls.
 func (s *pairwise) curvature(i, j int, between float64) float64 {
-	return max(s.diagonal[i]+s.diagonal[j]-2*between, eps*s.diagonal[i])
+	return max(s.diagonal[i]+s.diagonal[j]-2*between, scalar.Epsilon*s.diagonal[i])
 }
 
 // partner returns the row whose fall gains most, as Fan, Chen and Lin choose it.

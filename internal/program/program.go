@@ -19,8 +19,6 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-const eps = 0x1p-52
-
 // A Norm is what a program minimises.
 type Norm int
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -118,5 +119,5 @@ func (p Problem) checkGap(ctx context.Context, s *Solution) error {
 	}
 	leverage := math.Abs(s.Intercept) / bound / s.Norm
 	s.Gap += leverage * math.Abs(simd.Remainder(0, s.Dual, filled(len(s.Dual), 1)))
-	return p.acceptGap(s.Gap, func() float64 { return noise() + eps*leverage*floats.Norm(s.Dual, 1) })
+	return p.acceptGap(s.Gap, func() float64 { return noise() + scalar.Epsilon*leverage*floats.Norm(s.Dual, 1) })
 }

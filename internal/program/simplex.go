@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/scalar"
 )
 
 // simplex is the parametric self-dual simplex method. It starts from any basis,
@@ -90,7 +92,7 @@ func (s *simplex) setUnits() {
 func (s *simplex) complementary() bool {
 	var gap, norm float64
 	for _, row := range s.rows.lines[s.rows.tight:] {
-		gap += math.Abs(row.multiplier) * (math.Abs(row.activity-row.low) + eps*math.Abs(row.low))
+		gap += math.Abs(row.multiplier) * (math.Abs(row.activity-row.low) + scalar.Epsilon*math.Abs(row.low))
 	}
 	for _, col := range s.cols.lines[:s.cols.tight] {
 		norm += col.high * math.Abs(col.multiplier)

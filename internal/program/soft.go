@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -55,7 +56,7 @@ func (p Problem) certifySoft(ctx context.Context, s *Solution) error {
 		s.Gap += upper.noise / upper.value
 	}
 	return p.acceptGap(s.Gap, func() float64 {
-		return (upper.noise + lowerNoise() + eps*math.Abs(s.Intercept)*floats.Norm(s.Dual, 1)) / upper.value
+		return (upper.noise + lowerNoise() + scalar.Epsilon*math.Abs(s.Intercept)*floats.Norm(s.Dual, 1)) / upper.value
 	})
 }
 

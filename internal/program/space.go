@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -67,7 +68,7 @@ func (p *program) squaredLength(theta, alpha []float64, k int) float64 {
 		}
 		return simd.Dot(theta, theta)
 	}
-	if square := simd.Dot(p.z.Row(k), theta); square > 4*eps*simd.Dot(alpha, alpha) {
+	if square := simd.Dot(p.z.Row(k), theta); square > 4*scalar.Epsilon*simd.Dot(alpha, alpha) {
 		return square
 	}
 	return 0

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -142,7 +143,7 @@ func TestPivotsAloneAgree(t *testing.T) {
 		got := p.unscale()
 		norm, rounding := floats.Norm(got.Weights, 1), 1e-9
 		for i := range problem.X.Rows {
-			rounding = max(rounding, 4*eps*simd.AbsDot(got.Weights, problem.X.Row(i)))
+			rounding = max(rounding, 4*scalar.Epsilon*simd.AbsDot(got.Weights, problem.X.Row(i)))
 		}
 		differ := !got.Infeasible && math.Abs(norm-want.Norm) > (want.Gap+rounding)*norm
 		if err := errors.Join(wantErr, pivotErr); err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -43,7 +44,7 @@ func (s *simplex) settle(f *family) (accurate bool) {
 		if !(size < last/2) {
 			break
 		}
-		last, accurate = size, size <= 4*eps*floats.Norm(values, math.Inf(1))
+		last, accurate = size, size <= 4*scalar.Epsilon*floats.Norm(values, math.Inf(1))
 	}
 	if s.ctx.Err() != nil {
 		return false
@@ -56,7 +57,7 @@ func (s *simplex) settle(f *family) (accurate bool) {
 	f.negligible = math.Inf(1)
 	for i := range others {
 		l := &others[i]
-		l.activity, l.tolerance = activities[i], s.exactness*l.unit+eps*magnitudes[i]
+		l.activity, l.tolerance = activities[i], s.exactness*l.unit+scalar.Epsilon*magnitudes[i]
 		f.negligible = min(f.negligible, l.tolerance/4)
 		if f == &s.cols && s.Equality { // y need only be consistent to within Tol
 			l.tolerance = max(l.tolerance, s.Tol/10*l.unit)

@@ -23,8 +23,6 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-const epsilon = 0x1p-52
-
 // A Problem is to minimise ‖Aθ − y‖² + Damping²·‖θ‖², for any y.
 type Problem struct {
 	// A is X with each column times its weight. X is kept, and never changed.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/poly"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -113,7 +114,7 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 	// The far-off entries were rounded themselves, when they were stored. That excuses
 	// a relation between columns only if it holds on rows to spare.
 	if err == nil && clearer > rank && m.Rows.DistinctRows() > clearer+1 {
-		clearer, err = rankAt(min(100*epsilon*(1+offset), mostDoubt))
+		clearer, err = rankAt(min(100*scalar.Epsilon*(1+offset), mostDoubt))
 	}
 	return clearer > rank, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -51,7 +52,7 @@ type pivoting struct {
 }
 
 // roundingFloor allows for the rounding of a sum of n terms, and of the data.
-func roundingFloor(n int) float64 { return (8 + math.Sqrt(float64(n))) * epsilon }
+func roundingFloor(n int) float64 { return (8 + math.Sqrt(float64(n))) * scalar.Epsilon }
 
 // pivot factorises the matrix whose columns are the rows of work, times their weights.
 func pivot(ctx context.Context, work tile.Dense, weights []float64, floor float64) (*pivoting, error) {

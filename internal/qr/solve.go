@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -80,7 +81,7 @@ func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 	}
 	s.Error = max(s.Error, rounding)
 	if f.Rounded && f.rank < f.X.Rows {
-		s.Error += epsilon * f.sensitivity() * floats.Norm(s.Rest, 2)
+		s.Error += scalar.Epsilon * f.sensitivity() * floats.Norm(s.Rest, 2)
 	}
 	theta := make([]float64, f.X.Cols)
 	for j, weight := range f.Weights {
@@ -112,7 +113,7 @@ func Residual(ctx context.Context, rest []float64, x tile.Dense, coef, y []float
 		}
 		return nil
 	})
-	return epsilon / 2 * floats.Norm(scales, 2), err
+	return scalar.Epsilon / 2 * floats.Norm(scales, 2), err
 }
 
 // sparse returns the places and values of the entries that are not zero, if they are few.

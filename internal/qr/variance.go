@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -65,5 +66,5 @@ func (f *Factor) doubt(a []float64, lambda float64) (length float64) {
 		}
 		length = math.Hypot(length, size)
 	}
-	return 2 * epsilon * length
+	return 2 * scalar.Epsilon * length
 }

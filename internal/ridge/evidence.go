@@ -13,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
@@ -152,11 +153,8 @@ func (s System) finish(ctx context.Context, t targets, best solution) (Fit, erro
 	return f, nil
 }
 
-const (
-	epsilon = 0x1p-52
-	// negligible is the rounding that any residual is understood to have.
-	negligible = 2.5e-13
-)
+// negligible is the rounding that any residual is understood to have.
+const negligible = 2.5e-13
 
 func (s solution) trueResidual() float64 {
 	if s.rounding <= negligible {
@@ -182,7 +180,7 @@ func (s System) splineRemedies() string {
 		farthest = max(farthest, floats.Distance(rows.Row(i), rows.Row(0), 2))
 	}
 	// The residual is about ε·n·|K|/Ridge, for a target that is all noise.
-	enough := epsilon * float64(rows.Rows) * math.Pow(farthest, s.basis.Kernel.Power()) / s.options.Tol
+	enough := scalar.Epsilon * float64(rows.Rows) * math.Pow(farthest, s.basis.Kernel.Power()) / s.options.Tol
 	return fmt.Sprintf("raise Tol from %g, lower Power, or smooth: Ridge has the units of x to the Power, "+
 		"and about %.0e is needed here", s.options.Tol, max(enough, 10*s.options.Ridge))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -32,7 +33,7 @@ func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern
 	}
 	// Rows of different lengths cost digits that a unit diagonal does not show.
 	spread := (slices.Max(diagonal) + s.options.Ridge) / (slices.Min(diagonal) + s.options.Ridge)
-	accurate := 50*epsilon*cholesky.Condition*spread <= min(s.options.Tol, 1e-6)
+	accurate := 50*scalar.Epsilon*cholesky.Condition*spread <= min(s.options.Tol, 1e-6)
 	if accurate && cholesky.Rank == s.basis.Size() {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
@@ -125,7 +126,10 @@ func (r regression) byCentring(ctx context.Context) ([]float64, solution, error)
 		return byNormalEquations(ctx, r.Problem, r.damping)
 	}
 	d := r.X.Cols
-	columns, means := tile.New[float64](d+1, r.X.Rows).CopyTransposed(r.X), make([]float64, d)
+	columns, means := tile.New[float64](d+1, r.X.Rows), make([]float64, d)
+	if err := input.Transpose(ctx, columns, r.X); err != nil {
+		return nil, solution{}, err
+	}
 	if r.Intercept {
 		for j := range means {
 			means[j] = trend.Centre(columns.Row(j), r.roots)
@@ -147,7 +151,7 @@ func (r regression) byCentring(ctx context.Context) ([]float64, solution, error)
 	const harmless = 1e-10
 	coef[d] = -simd.Dot(means, coef[:d])
 	cancelled := simd.AbsDot(means, coef[:d]) * r.length()
-	if !(epsilon*cancelled <= min(harmless, r.Tol)*floats.Norm(r.Y, 2)) {
+	if !(scalar.Epsilon*cancelled <= min(harmless, r.Tol)*floats.Norm(r.Y, 2)) {
 		return nil, solution{}, errGaveWay
 	}
 	return coef, s, nil

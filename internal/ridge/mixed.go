@@ -1,7 +1,6 @@
 package ridge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -42,7 +41,10 @@ func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
 	if errors.Is(err, chol.ErrNeedsDouble) {
 		return solution{}, errGaveWay
 	}
-	if err := cmp.Or(err, p.filled.deflation.Restore(ctx, refined.X, refined.Product)); err != nil {
+	if err != nil {
+		return solution{}, err
+	}
+	if err := p.filled.deflation.Restore(ctx, refined.X, refined.Product); err != nil {
 		return solution{}, err
 	}
 	best, err := p.measure(ctx, p.targets, refined.X, refined.Product)

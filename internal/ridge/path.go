@@ -23,7 +23,7 @@ type Step struct {
 
 // PathNeeds is what Path holds.
 func PathNeeds(targets, ridges int) Needs {
-	return Needs{Targets: targets, Fits: ridges, Gram: true, LeaveOneOut: true}
+	return Needs{Targets: targets, Ridges: ridges, Gram: true, LeaveOneOut: true}
 }
 
 // Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge

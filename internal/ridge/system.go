@@ -46,7 +46,7 @@ func (s Solver) Iterates() bool { return s == Iterative || s == MatrixFree }
 // Needs lists what a call will hold beside its rows and one factorisation.
 type Needs struct {
 	Targets     int     // the columns of y
-	Fits        int     // whose coefficients are kept while others are solved
+	Ridges      int     // of a path, whose fits are kept while others are solved
 	Gram        bool    // a stored copy of the Gram matrix
 	LeaveOneOut bool    // the room to invert the factor
 	Other       float64 // bytes of the caller's own
@@ -55,7 +55,7 @@ type Needs struct {
 // bytes adds the needs up, for n rows.
 func (needs Needs) bytes(ctx context.Context, n int) float64 {
 	const targetCopies = 7
-	bytes := float64(targetCopies+needs.Fits)*par.MatrixBytes(n, needs.Targets) + needs.Other
+	bytes := float64(targetCopies+needs.Ridges)*par.MatrixBytes(n, needs.Targets) + needs.Other
 	if needs.Gram {
 		bytes += tile.LowerBytes(ctx, n)
 	}
@@ -86,7 +86,7 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 		return System{}, err
 	}
 	s := System{}
-	s.weighting, err = o.weighting(total, needs.Fits > 0)
+	s.weighting, err = o.weighting(total, needs.Ridges > 0)
 	if err != nil {
 		return System{}, err
 	}
@@ -99,7 +99,7 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 
 	needs.Other += trend.Bytes(n, monomials)
 	if n < total {
-		needs.Other += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Fits))
+		needs.Other += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Ridges))
 	}
 	needs.Gram = needs.Gram || keepsGram(n, d) && !o.Solver.Iterates()
 	shared, least := needs.bytes(ctx, n), chol.Bytes(ctx, n)

@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A weighting turns K + Ridge·diag(1/w) into D·K·D + Ridge·I, with D = diag(√w), on the
@@ -134,11 +135,8 @@ func (w weighting) weigh(v tile.Dense) tile.Dense {
 
 // shares returns each kept row's part of all the weight.
 func (w weighting) shares() []float64 {
-	shares := slices.Repeat([]float64{1 / float64(w.size())}, w.size())
-	if w.roots != nil {
-		floats.ScaleTo(shares, 1/floats.Norm(w.roots, 2), w.roots)
-		floats.Mul(shares, shares)
-	}
+	shares := trend.Weights(w.roots, w.size())
+	floats.Scale(1/floats.Sum(shares), shares)
 	return shares
 }
 

@@ -3,6 +3,9 @@ package scalar
 
 import "math"
 
+// Epsilon is the gap between 1 and the next float64.
+const Epsilon = 0x1p-52
+
 // Root returns where an increasing f crosses zero, to rounding. It walks from
 // start in growing steps until the sign changes. If that has not happened
 // within [low, high], it returns the end that it reached, and false.

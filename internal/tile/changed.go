@@ -54,20 +54,27 @@ func (s Source) Scaled(scale []float64) Source {
 	})
 	scaled.NewPicker = func(ctx context.Context) Picker {
 		pick := s.NewPicker(ctx)
+		var down, across []float64
 		return func(dst Dense, rows, cols []int) error {
-			err := pick(dst, rows, cols)
-			for r, i := range rows {
-				for c, j := range cols {
-					dst.Row(r)[c] *= scale[i] * scale[j]
-				}
+			if err := pick(dst, rows, cols); err != nil {
+				return err
 			}
-			return err
+			down, across = appendAt(down[:0], scale, rows), appendAt(across[:0], scale, cols)
+			scaleBlock(dst, down, across)
+			return ctx.Err()
 		}
 	}
 	if s.NewMultiplier != nil {
 		scaled.NewMultiplier = func() Multiplier { return s.NewMultiplier().scaled(scale) }
 	}
 	return scaled
+}
+
+func appendAt(dst, v []float64, places []int) []float64 {
+	for _, i := range places {
+		dst = append(dst, v[i])
+	}
+	return dst
 }
 
 func (multiply Multiplier) scaled(scale []float64) Multiplier {

@@ -11,11 +11,10 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
-
-const epsilon = 0x1p-52
 
 // A Span is the polynomials on a fit's rows, each row times the root of its weight. It is
 // immutable. A nil Span is no trend.
@@ -66,7 +65,7 @@ func (s *Span) doubts() []float64 {
 		clear(exponents)
 		s.basis.Exponents(exponents, k)
 		for j, power := range exponents {
-			doubts[k] += margin * epsilon * float64(power) * math.Abs(s.Centre[j]/s.Scale[j])
+			doubts[k] += margin * scalar.Epsilon * float64(power) * math.Abs(s.Centre[j]/s.Scale[j])
 		}
 		doubts[k] = max(doubts[k]*math.Sqrt(float64(s.Q.Cols)), least*floats.Norm(s.Q.Row(k), 2))
 	}
@@ -157,17 +156,23 @@ func (s *Span) Coordinates(ctx context.Context, rows tile.Dense) (tile.Dense, er
 	return values, tile.MulT(ctx, values, 1, s.At(rows).Transposed(), s.Combinations)
 }
 
-// Centre takes from v its mean under the squares of roots, which may be nil, and returns that.
-// A constant v becomes exactly zero.
-func Centre(v, roots []float64) float64 {
-	shares := slices.Repeat([]float64{1}, len(v))
+// Weights returns the squares of roots, scaled so that the largest is 1. Nil roots are n ones.
+func Weights(roots []float64, n int) []float64 {
+	weights := slices.Repeat([]float64{1}, n)
 	if roots != nil {
-		floats.ScaleTo(shares, 1/floats.Max(roots), roots)
-		floats.Mul(shares, shares)
+		floats.ScaleTo(weights, 1/floats.Max(roots), roots)
+		floats.Mul(weights, weights)
 	}
-	first := v[floats.MaxIdx(shares)]
+	return weights
+}
+
+// Centre takes from v its mean under those Weights, and returns that. A constant v becomes
+// exactly zero.
+func Centre(v, roots []float64) float64 {
+	weights := Weights(roots, len(v))
+	first := v[floats.MaxIdx(weights)]
 	floats.AddConst(-first, v)
-	mean := simd.Dot(v, shares) / floats.Sum(shares)
+	mean := simd.Dot(v, weights) / floats.Sum(weights)
 	floats.AddConst(-mean, v)
 	return first + mean
 }
