@@ -42,7 +42,12 @@ func Grow(ctx context.Context, what string, bytes float64) error {
 
 // ClaimDefault is Claim for a call that takes no context, and so has no MaxBytes.
 func ClaimDefault(what string, bytes float64) error {
-	return checkLimit(context.Background(), what, bytes, "GOMEMLIMIT")
+	ctx := context.Background()
+	if err := checkLimit(ctx, what, bytes, "GOMEMLIMIT"); err != nil {
+		return err
+	}
+	makeRoom(ctx, bytes)
+	return nil
 }
 
 func claim(ctx context.Context, what string, bytes float64, midCall bool) error {
@@ -54,8 +59,11 @@ func claim(ctx context.Context, what string, bytes float64, midCall bool) error 
 		return err
 	}
 	if a, pooled := ctx.Value(accountKey{}).(*account); pooled && ctx.Err() == nil {
-		return a.draw(ctx, bytes, midCall)
+		if err := a.draw(ctx, bytes, midCall); err != nil {
+			return err
+		}
 	}
+	makeRoom(ctx, bytes)
 	return ctx.Err()
 }
 
