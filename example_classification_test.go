@@ -94,7 +94,7 @@ func ExampleSimulate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	sim, err := minnorm.Simulate(context.Background(), trials, seed, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	trial := func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		s, err := model.Sample(n, p, rng)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,8 @@ func ExampleSimulate() {
 			return nil, err
 		}
 		return map[string]float64{"margin": c.Margin()}, nil
-	})
+	}
+	sim, err := minnorm.Simulate(context.Background(), trials, seed, trial)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -152,7 +153,8 @@ func ExampleMergeShards() {
 	shards := make([]*minnorm.Simulation, 3)
 	for i := range shards {
 		var err error
-		if shards[i], err = minnorm.SimulateShard(context.Background(), 100, 1, minnorm.Shard{Index: i, Count: 3}, trial); err != nil {
+		shards[i], err = minnorm.SimulateShard(context.Background(), 100, 1, minnorm.Shard{Index: i, Count: 3}, trial)
+		if err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -92,7 +92,8 @@ func ExampleMarginOptions_cost() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("boundary at %.2f; rows on or within the margin: %v\n", -c.Intercept()/c.Weights().AtVec(0), c.MarginRows())
+	fmt.Printf("boundary at %.2f; rows on or within the margin: %v\n",
+		-c.Intercept()/c.Weights().AtVec(0), c.MarginRows())
 	// Output:
 	// boundary at 3.50; rows on or within the margin: [1 2 3 4]
 }

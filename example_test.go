@@ -41,7 +41,8 @@ func ExampleNewKernelInterpolant_leastSquares() {
 	_, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, nil)
 	fmt.Println(errors.Is(err, minnorm.ErrNotInterpolable))
 
-	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y, &minnorm.InterpolantOptions{LeastSquares: true})
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{}, x, y,
+		&minnorm.InterpolantOptions{LeastSquares: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -23,7 +23,8 @@ func (b *bench) learningCurve() {
 			c := must(minnorm.NewLearningCurve(ctx, r.kernel, r.x, r.y, rand.NewPCG(1, 2), nil))
 			return func() float64 { return must(c.At(pilot * 4 / 5)).MSE }
 		})
-		b.compare(r.name, us, b.peer.contender("learning_curve", []mat.Matrix{r.x, r.y}, r.kernel.(minnorm.GaussianKernel).Gamma))
+		b.compare(r.name, us,
+			b.peer.contender("learning_curve", []mat.Matrix{r.x, r.y}, r.kernel.(minnorm.GaussianKernel).Gamma))
 	}
 }
 
@@ -36,7 +37,8 @@ func (b *bench) randomFeatures() {
 		f := must(minnorm.NewKernelInterpolant(ctx, k, r.x, r.y, &minnorm.InterpolantOptions{Ridge: ridge}))
 		return func() float64 { return ridge * mat.Norm(f.Coefficients(), 2) }
 	})
-	b.compare("50,000 rows, 500 features", us, b.peer.contender("RBFSampler and Ridge", []mat.Matrix{r.x, r.y}, width, ridge))
+	b.compare("50,000 rows, 500 features", us,
+		b.peer.contender("RBFSampler and Ridge", []mat.Matrix{r.x, r.y}, width, ridge))
 }
 
 // A population has far more rows than any fit to it takes, and rows to test on.
@@ -47,7 +49,9 @@ type population struct {
 }
 
 func (b *bench) digitPopulation() population {
-	return population{name: "MNIST", x: b.train.Images, y: b.train.OneHot(), testX: b.test.Images, want: b.test.OneHot()}
+	return population{
+		name: "MNIST", x: b.train.Images, y: b.train.OneHot(), testX: b.test.Images, want: b.test.OneHot(),
+	}
 }
 
 func (p population) draw(rng *rand.Rand, n int) (x, y mat.Matrix) {
@@ -60,7 +64,9 @@ func (p population) draw(rng *rand.Rand, n int) (x, y mat.Matrix) {
 }
 
 // truth is the test error of fits to n rows, as a mean over some draws, and the last one's scores.
-func (p population) truth(rng *rand.Rand, k minnorm.Kernel, ridge float64, n, draws int) (mse float64, scores *mat.Dense) {
+func (p population) truth(
+	rng *rand.Rand, k minnorm.Kernel, ridge float64, n, draws int,
+) (mse float64, scores *mat.Dense) {
 	o := &minnorm.InterpolantOptions{Ridge: ridge}
 	if n > 20_000 {
 		o.Solver = minnorm.IterativeSolver
@@ -74,10 +80,13 @@ func (p population) truth(rng *rand.Rand, k minnorm.Kernel, ridge float64, n, dr
 	return mse, scores
 }
 
-func (p population) pilots(rng *rand.Rand, k minnorm.Kernel, ridge float64, m, count int) (curves []*minnorm.LearningCurve) {
+func (p population) pilots(
+	rng *rand.Rand, k minnorm.Kernel, ridge float64, m, count int,
+) (curves []*minnorm.LearningCurve) {
 	for range count {
 		x, y := p.draw(rng, m)
-		curves = append(curves, must(minnorm.NewLearningCurve(ctx, k, x, y, rng, &minnorm.InterpolantOptions{Ridge: ridge})))
+		curves = append(curves,
+			must(minnorm.NewLearningCurve(ctx, k, x, y, rng, &minnorm.InterpolantOptions{Ridge: ridge})))
 	}
 	return curves
 }
@@ -104,8 +113,8 @@ func scoreOf(curves []*minnorm.LearningCurve, n int, truth float64) (s score) {
 
 // forecasts sets those from 24 pilots of 1,000 images beside the truth on the test images.
 func (b *bench) forecasts() {
-	fmt.Println("| Kernel | n | True MSE | Mean forecast | RMS error | In the band | Truly misclassified | Mean forecast |\n" +
-		"|---|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| Kernel | n | True MSE | Mean forecast | RMS error | In the band | " +
+		"Truly misclassified | Mean forecast |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	p, rng := b.digitPopulation(), rand.New(rand.NewPCG(1, 2))
 	for _, k := range []minnorm.Kernel{digitKernel, minnorm.LaplaceKernel{Gamma: 0.1}, minnorm.NTK{}} {
 		curves := p.pilots(rng, k, 0, 1000, 24)
@@ -119,7 +128,9 @@ func (b *bench) forecasts() {
 }
 
 // synthetic has rows of d columns from a generator, and a target with normal noise.
-func synthetic(name string, d int, entry func(*rand.Rand) float64, target func(x []float64) float64, noise float64) population {
+func synthetic(
+	name string, d int, entry func(*rand.Rand) float64, target func(x []float64) float64, noise float64,
+) population {
 	rng := rand.New(rand.NewPCG(3, uint64(d)))
 	sample := func(n int) (x, y *mat.Dense) {
 		x, y = mat.NewDense(n, d, nil), mat.NewDense(n, 1, nil)
@@ -150,14 +161,17 @@ func (b *bench) bands() {
 	ink.want = column(func(i int) float64 { return floats.Sum(b.test.Images.RawRowView(i)[392:]) / 50 }, 10_000)
 	normal, uniform := (*rand.Rand).NormFloat64, (*rand.Rand).Float64
 
-	fmt.Println("| Data | Kernel | Ridge | RMS error at 1, 4 and 16 times the pilot | In the band | Flagged at 16 |\n|---|---|--:|--:|--:|--:|")
+	fmt.Println("| Data | Kernel | Ridge | RMS error at 1, 4 and 16 times the pilot | In the band | Flagged at 16 |\n" +
+		"|---|---|--:|--:|--:|--:|")
 	rng, held := rand.New(rand.NewPCG(4, 5)), make([][]float64, 3)
 	for _, p := range []population{
 		parity, ink,
 		synthetic("a wave, d = 3", 3, uniform, func(x []float64) float64 { return math.Sin(3 * floats.Sum(x)) }, 0.2),
-		synthetic("a ball, d = 8", 8, normal, func(x []float64) float64 { return math.Copysign(1, floats.Dot(x, x)-7.3) }, 0),
+		synthetic("a ball, d = 8", 8, normal,
+			func(x []float64) float64 { return math.Copysign(1, floats.Dot(x, x)-7.3) }, 0),
 		synthetic("a kink, d = 15", 15, normal, func(x []float64) float64 { return max(x[0]+x[1], 0) + x[2] }, 0.5),
-		synthetic("skewed, d = 5", 5, (*rand.Rand).ExpFloat64, func(x []float64) float64 { return math.Log1p(x[0]*x[1]) - x[2]/2 }, 0.3),
+		synthetic("skewed, d = 5", 5, (*rand.Rand).ExpFloat64,
+			func(x []float64) float64 { return math.Log1p(x[0]*x[1]) - x[2]/2 }, 0.3),
 	} {
 		for _, c := range []struct {
 			kernel minnorm.Kernel
@@ -169,12 +183,14 @@ func (b *bench) bands() {
 				scores[i] = scoreOf(curves, times*m, truth)
 				held[i] = append(held[i], 100*scores[i].held)
 			}
-			fmt.Printf("| %s | %s | %g | %.0f, %.0f, %.0f%% | %.0f, %.0f, %.0f%% | %.0f%% |\n", p.name, kernelName(c.kernel), c.ridge,
+			fmt.Printf("| %s | %s | %g | %.0f, %.0f, %.0f%% | %.0f, %.0f, %.0f%% | %.0f%% |\n",
+				p.name, kernelName(c.kernel), c.ridge,
 				100*scores[0].rms, 100*scores[1].rms, 100*scores[2].rms,
 				100*scores[0].held, 100*scores[1].held, 100*scores[2].held, 100*scores[2].unstable)
 		}
 	}
-	fmt.Printf("\nIn the band, over all: %.0f, %.0f, %.0f%%.\n", stat.Mean(held[0], nil), stat.Mean(held[1], nil), stat.Mean(held[2], nil))
+	fmt.Printf("\nIn the band, over all: %.0f, %.0f, %.0f%%.\n",
+		stat.Mean(held[0], nil), stat.Mean(held[1], nil), stat.Mean(held[2], nil))
 }
 
 func kernelName(k minnorm.Kernel) string { return fmt.Sprintf("%T", k)[len("minnorm."):] }

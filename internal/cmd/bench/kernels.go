@@ -46,7 +46,8 @@ func (b *bench) cholesky() {
 		b.compare(fmt.Sprintf("Cholesky, n = %d", n), us, b.peer.contender("dpotrf", []mat.Matrix{x}))
 	}
 	const n = 4000
-	fmt.Printf("\nOpenBLAS's dgemm at n = %d: %.0f GFLOP/s.\n", n, 2e-9*n*n*n/b.race(b.peer.contender("dgemm", []mat.Matrix{gaussian(n, n)}))[0].Seconds)
+	fmt.Printf("\nOpenBLAS's dgemm at n = %d: %.0f GFLOP/s.\n", n,
+		2e-9*n*n*n/b.race(b.peer.contender("dgemm", []mat.Matrix{gaussian(n, n)}))[0].Seconds)
 }
 
 // oddDigits returns the first n training images, labelled 1 if odd, else 0.
@@ -87,7 +88,8 @@ func (b *bench) fit() {
 		values := must(f.Predict(ctx, b.test.Images))
 		return func() float64 { return mat.Norm(values, 2) }
 	})
-	b.compare(fmt.Sprintf("Predict 10,000 rows, n = %d", n), us, b.peer.contender("KernelRidge.predict", []mat.Matrix{x, y, b.test.Images}, mnist.Gamma))
+	b.compare(fmt.Sprintf("Predict 10,000 rows, n = %d", n), us,
+		b.peer.contender("KernelRidge.predict", []mat.Matrix{x, y, b.test.Images}, mnist.Gamma))
 }
 
 func (b *bench) memory() {
@@ -96,7 +98,8 @@ func (b *bench) memory() {
 		squared, data := float64(n*n), 8*784*float64(n)
 		for _, c := range b.fitters(n) {
 			bytes := c.turn().Bytes
-			fmt.Printf("| %s, n = %d | %.0f | %.1f | %.1f |\n", c.name, n, bytes/1e6, bytes/squared, (bytes-data)/squared)
+			fmt.Printf("| %s, n = %d | %.0f | %.1f | %.1f |\n",
+				c.name, n, bytes/1e6, bytes/squared, (bytes-data)/squared)
 		}
 	}
 }

@@ -89,7 +89,8 @@ func main() {
 	b.peer = startPeer(*python)
 	defer b.peer.close()
 
-	fmt.Printf("%s, %s kernels, %d workers; %s\n", runtime.Version(), simd.Name(), runtime.GOMAXPROCS(0), b.peer.versions)
+	fmt.Printf("%s, %s kernels, %d workers; %s\n",
+		runtime.Version(), simd.Name(), runtime.GOMAXPROCS(0), b.peer.versions)
 	for _, suite := range suites {
 		if chosen.MatchString(suite.name) {
 			fmt.Printf("\n%s\n\n", suite.name)

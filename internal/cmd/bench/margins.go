@@ -29,7 +29,8 @@ func (b *bench) margins() {
 			n, p := x.Dims()
 			both := []mat.Matrix{x, y}
 			b.compare(fmt.Sprintf("%s, %d×%d", data, n, p),
-				ourMargin(x, y), b.peer.contender("HiGHS dual simplex", both), b.peer.contender("HiGHS interior point", both))
+				ourMargin(x, y), b.peer.contender("HiGHS dual simplex", both),
+				b.peer.contender("HiGHS interior point", both))
 		}
 	}
 	printTimeHeader()
@@ -46,7 +47,8 @@ func (b *bench) marginMemory() {
 	fmt.Println("| Peak memory of a min-L1 fit | MB | The data | A full n×n matrix |\n|---|--:|--:|--:|")
 	for _, size := range [][2]int{{800, 2400}, {100, 20_000}} {
 		n, p := size[0], size[1]
-		fmt.Printf("| Gaussian, %d×%d | %.0f | %.1f | %.1f |\n", n, p, ourMargin(logisticSample(n, p)).turn().Bytes/1e6, 8e-6*float64(n*p), 8e-6*float64(n*n))
+		fmt.Printf("| Gaussian, %d×%d | %.0f | %.1f | %.1f |\n", n, p, ourMargin(logisticSample(n, p)).turn().Bytes/1e6,
+			8e-6*float64(n*p), 8e-6*float64(n*n))
 	}
 }
 

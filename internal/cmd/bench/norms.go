@@ -48,10 +48,12 @@ func (b *bench) softMargins() {
 			}
 		}
 		us := ours(func() func() float64 {
-			c := must(minnorm.NewKernelClassifier(ctx, digitKernel, set.Images, y, &minnorm.MarginOptions{Cost: cost, Intercept: true}))
+			c := must(minnorm.NewKernelClassifier(ctx, digitKernel, set.Images, y,
+				&minnorm.MarginOptions{Cost: cost, Intercept: true}))
 			return func() float64 { return mat.Sum(c.Dual()) }
 		})
-		b.compare("Kernel, 6,000 images, "+job.name, us, b.peer.contender("SVC", []mat.Matrix{set.Images, y}, digitKernel.Gamma, cost))
+		b.compare("Kernel, 6,000 images, "+job.name, us,
+			b.peer.contender("SVC", []mat.Matrix{set.Images, y}, digitKernel.Gamma, cost))
 	}
 
 	x, y := logisticSample(2000, 500)
@@ -69,7 +71,9 @@ func (b *bench) otherNorms() {
 	fmt.Println("| Classifier, Gaussian 400×1200 | Time | Over min-L1's |\n|---|--:|--:|")
 	orders, contenders := []float64{1, 1.5, 2, 4, math.Inf(1)}, []contender(nil)
 	for _, q := range orders {
-		contenders = append(contenders, ours(func() func() float64 { return must(minnorm.NewMinLqClassifier(ctx, q, x, y, nil)).Margin }))
+		contenders = append(contenders, ours(func() func() float64 {
+			return must(minnorm.NewMinLqClassifier(ctx, q, x, y, nil)).Margin
+		}))
 	}
 	results := b.race(contenders...)
 	for i, r := range results {
@@ -80,15 +84,19 @@ func (b *bench) otherNorms() {
 // normLimits takes the three atoms that norms.py calls wide.
 func (b *bench) normLimits() {
 	atoms := []minnorm.Atom{
-		{Variance: 0.01, Signal: 2, Mass: 0.3}, {Variance: 1, Signal: -1, Mass: 0.5}, {Variance: 100, Signal: 0.5, Mass: 0.2},
+		{Variance: 0.01, Signal: 2, Mass: 0.3},
+		{Variance: 1, Signal: -1, Mass: 0.5},
+		{Variance: 100, Signal: 0.5, Mass: 0.2},
 	}
 	printTimeHeader()
 	for _, c := range []struct{ q, penalty float64 }{{q: 1}, {q: 1.5}, {q: 4, penalty: 0.3}} {
 		us := ours(func() func() float64 {
-			limit := must(minnorm.MinLqRisk(minnorm.LinearModel{Rho: 1, Noise: 0.3, Spectrum: atoms}, c.q, 5, c.penalty))
+			model := minnorm.LinearModel{Rho: 1, Noise: 0.3, Spectrum: atoms}
+			limit := must(minnorm.MinLqRisk(model, c.q, 5, c.penalty))
 			return func() float64 { return limit.Risk }
 		})
-		b.compare(fmt.Sprintf("Risk, q = %v, penalty %v", c.q, c.penalty), us, b.peer.contender("regression", nil, c.q, c.penalty))
+		b.compare(fmt.Sprintf("Risk, q = %v, penalty %v", c.q, c.penalty), us,
+			b.peer.contender("regression", nil, c.q, c.penalty))
 	}
 	unbalanced := func(t float64) float64 { return minnorm.LogisticLink(t + math.Log(9)) }
 	for _, c := range []struct {
@@ -96,7 +104,8 @@ func (b *bench) normLimits() {
 		model minnorm.ClassificationModel
 	}{
 		{peer: "classification", model: minnorm.ClassificationModel{Rho: 2, Spectrum: atoms}},
-		{peer: "with an intercept", model: minnorm.ClassificationModel{Link: unbalanced, Rho: 2, Spectrum: atoms, Intercept: true}},
+		{peer: "with an intercept",
+			model: minnorm.ClassificationModel{Link: unbalanced, Rho: 2, Spectrum: atoms, Intercept: true}},
 		{peer: "mixture", model: minnorm.ClassificationModel{Mixture: true, Flip: 0.1, Rho: 2, Spectrum: atoms}},
 	} {
 		for _, q := range []float64{1, 1.5, math.Inf(1)} {

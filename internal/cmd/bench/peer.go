@@ -45,7 +45,8 @@ type request struct {
 // contender returns the named function of peers.py, applied to the arguments.
 func (p *peer) contender(name string, matrices []mat.Matrix, numbers ...float64) contender {
 	return contender{name, func() (r result) {
-		check(json.NewEncoder(p.requests).Encode(request{Function: name, Matrices: len(matrices), Numbers: append([]float64{}, numbers...)}))
+		header := request{Function: name, Matrices: len(matrices), Numbers: append([]float64{}, numbers...)}
+		check(json.NewEncoder(p.requests).Encode(header))
 		for _, m := range matrices {
 			must(p.requests.Write(must(mat.DenseCopyOf(m).MarshalBinary())))
 		}

@@ -35,7 +35,8 @@ func (b *bench) precision() {
 	b.compare("Fit, n = 8000", ourFit(ctx, digitKernel, x, y), inDouble(digitKernel, x, y), alone)
 	for _, row := range []int{mixedRows/2 - 200, mixedRows - 1} {
 		x, y := nearlyRepeated(x, y, row)
-		b.compare(fmt.Sprintf("The same, ill-conditioned from row %d", row), ourFit(ctx, digitKernel, x, y), inDouble(digitKernel, x, y))
+		b.compare(fmt.Sprintf("The same, ill-conditioned from row %d", row), ourFit(ctx, digitKernel, x, y),
+			inDouble(digitKernel, x, y))
 	}
 }
 
@@ -44,9 +45,12 @@ func (b *bench) otherKernels() {
 	printTimeHeader()
 	for _, d := range []int{20, 784} {
 		x, y := gaussian(mixedRows, d), gaussian(mixedRows, 1)
-		for _, k := range []minnorm.Kernel{minnorm.GaussianKernel{}, minnorm.LaplaceKernel{}, minnorm.ExpKernel{}, minnorm.NTK{}} {
+		for _, k := range []minnorm.Kernel{
+			minnorm.GaussianKernel{}, minnorm.LaplaceKernel{}, minnorm.ExpKernel{}, minnorm.NTK{},
+		} {
 			name := kernelName(k)
-			b.compare(fmt.Sprintf("%s, n = 8000, d = %d", name, d), ourFit(ctx, k, x, y), b.peer.contender("SciPy "+name, []mat.Matrix{x, y}))
+			b.compare(fmt.Sprintf("%s, n = 8000, d = %d", name, d), ourFit(ctx, k, x, y),
+				b.peer.contender("SciPy "+name, []mat.Matrix{x, y}))
 		}
 	}
 }

@@ -74,7 +74,8 @@ func (b *bench) compare(job string, contenders ...contender) {
 	for i, c := range contenders[1:] {
 		us, them := results[0], results[1+i]
 		fmt.Printf("| %s | %s | %s | %s | %.2f× | %.0e |\n",
-			job, duration(us.Seconds), c.name, duration(them.Seconds), them.Seconds/us.Seconds, math.Abs(us.Answer/them.Answer-1))
+			job, duration(us.Seconds), c.name, duration(them.Seconds), them.Seconds/us.Seconds,
+			math.Abs(us.Answer/them.Answer-1))
 	}
 }
 

@@ -34,7 +34,9 @@ func fitOf(k minnorm.Kernel, d int, o *minnorm.InterpolantOptions) func(int) cal
 	}
 }
 
-func programOf[T, O any](rows, cols func(size int) int, fit func(context.Context, mat.Matrix, mat.Vector, *O) (T, error)) func(int) call {
+func programOf[T, O any](
+	rows, cols func(size int) int, fit func(context.Context, mat.Matrix, mat.Vector, *O) (T, error),
+) func(int) call {
 	return func(size int) call {
 		x, y := logisticSample(rows(size), cols(size))
 		return func(ctx context.Context) error {
@@ -49,7 +51,9 @@ func programOf[T, O any](rows, cols func(size int) int, fit func(context.Context
 func times(factor int) func(int) int { return func(size int) int { return factor * size } }
 func fixed(count int) func(int) int  { return func(int) int { return count } }
 
-func kernelClassifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *minnorm.MarginOptions) (*minnorm.KernelClassifier, error) {
+func kernelClassifier(
+	ctx context.Context, x mat.Matrix, y mat.Vector, o *minnorm.MarginOptions,
+) (*minnorm.KernelClassifier, error) {
 	return minnorm.NewKernelClassifier(ctx, minnorm.LaplaceKernel{}, x, y, o)
 }
 
@@ -60,9 +64,11 @@ func boostRounds(ctx context.Context, x mat.Matrix, y mat.Vector, o *minnorm.Boo
 
 var scaledCalls = []scaledCall{
 	{"kernel fit, by rows", 1000, 1000, fitOf(minnorm.LaplaceKernel{}, 50, nil)},
-	{"kernel fit of rank 231, by rows", 1000, 100, fitOf(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, 20, &minnorm.InterpolantOptions{LeastSquares: true})},
+	{"kernel fit of rank 231, by rows", 1000, 100,
+		fitOf(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, 20, &minnorm.InterpolantOptions{LeastSquares: true})},
 	{"prediction, by rows", 20_000, 10, func(n int) call {
-		f, x := must(minnorm.NewKernelInterpolant(ctx, minnorm.NTK{}, gaussian(1000, 50), gaussian(1000, 1), nil)), gaussian(n, 50)
+		f := must(minnorm.NewKernelInterpolant(ctx, minnorm.NTK{}, gaussian(1000, 50), gaussian(1000, 1), nil))
+		x := gaussian(n, 50)
 		return func(ctx context.Context) error { return errorOf(f.Predict(ctx, x)) }
 	}},
 	{"ridge path, by rows", 600, 1000, func(n int) call {
@@ -88,9 +94,10 @@ var scaledCalls = []scaledCall{
 	}},
 	{"simulation, saved, by trials", 20_000, 10, func(trials int) call {
 		return func(ctx context.Context) error {
-			sim, err := minnorm.Simulate(ctx, trials, 1, func(_ context.Context, rng *rand.Rand) (map[string]float64, error) {
-				return map[string]float64{"u": rng.Float64()}, nil
-			})
+			sim, err := minnorm.Simulate(ctx, trials, 1,
+				func(_ context.Context, rng *rand.Rand) (map[string]float64, error) {
+					return map[string]float64{"u": rng.Float64()}, nil
+				})
 			if err != nil {
 				return err
 			}
@@ -101,7 +108,8 @@ var scaledCalls = []scaledCall{
 
 // scale runs each main call at a usual size, and at ten times that.
 func (b *bench) scale() {
-	fmt.Println("| Call | Size | Time | At 10× | Growth | Of its arithmetic | MB at 10× | Stops within |\n|---|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| Call | Size | Time | At 10× | Growth | Of its arithmetic | MB at 10× | Stops within |\n" +
+		"|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, c := range scaledCalls {
 		measure := func(run call) result {
 			return timed(func() func() float64 {
@@ -111,7 +119,8 @@ func (b *bench) scale() {
 		}
 		small, large := c.prepare(c.size), c.prepare(10*c.size)
 		usual, tenfold := min(measure(small).Seconds, measure(small).Seconds), measure(large)
-		fmt.Printf("| %s | %d | %s | %s | %.0f× | %d× | %.0f | %s |\n", c.name, c.size, duration(usual), duration(tenfold.Seconds),
+		fmt.Printf("| %s | %d | %s | %s | %.0f× | %d× | %.0f | %s |\n",
+			c.name, c.size, duration(usual), duration(tenfold.Seconds),
 			tenfold.Seconds/usual, c.arithmetic, tenfold.Bytes/1e6, duration(slowestStop(large, tenfold.Seconds)))
 	}
 }

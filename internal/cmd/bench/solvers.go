@@ -54,7 +54,8 @@ func (b *bench) solved(
 }
 
 func printSolverHeader() {
-	fmt.Println("| Job | Solver | Time | Speed-up | Peak MB | Passes | Residual | Condition |\n|---|---|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| Job | Solver | Time | Speed-up | Peak MB | Passes | Residual | Condition |\n" +
+		"|---|---|--:|--:|--:|--:|--:|--:|")
 }
 
 // solverRows prints each solver's fit at the default Tol, with its speed-up over the first.
@@ -82,7 +83,8 @@ func (b *bench) allDigits() {
 	printSolverHeader()
 	solvers := []minnorm.Solver{minnorm.DirectSolver, minnorm.IterativeSolver}
 	for i, f := range b.solverRows(ctx, b.digits(60_000), solvers...) {
-		fmt.Printf("\n%s: %d test errors.\n", solverNames[solvers[i]], b.test.Errors(must(f.Predict(ctx, b.test.Images))))
+		fmt.Printf("\n%s: %d test errors.\n", solverNames[solvers[i]],
+			b.test.Errors(must(f.Predict(ctx, b.test.Images))))
 	}
 }
 
@@ -111,7 +113,8 @@ func (b *bench) auto() {
 			results, fits := b.solved(ctx, r, 1e-10, minnorm.AutoSolver, minnorm.DirectSolver, minnorm.IterativeSolver)
 			auto, direct, iterative := results[0].Seconds, results[1].Seconds, results[2].Seconds
 			fmt.Printf("| %s | %s | %d | %s | %s | %.2f |\n",
-				r.name, duration(auto), fits[0].Passes(), duration(direct), duration(iterative), auto/min(direct, iterative))
+				r.name, duration(auto), fits[0].Passes(), duration(direct), duration(iterative),
+				auto/min(direct, iterative))
 		}
 	}
 }

@@ -45,7 +45,8 @@ func (b *bench) stumps() {
 	both := []mat.Matrix{x, y}
 	printTimeHeader()
 	b.compare("A round at 20,000×50", perRound(ourAdaBoost(x, y, many), many),
-		perRound(b.peer.contender("AdaBoostClassifier", both, few), few), perRound(b.peer.contender("LightGBM", both, many), many))
+		perRound(b.peer.contender("AdaBoostClassifier", both, few), few),
+		perRound(b.peer.contender("LightGBM", both, many), many))
 
 	x, y = loadTumours()
 	us := ours(func() func() float64 {
@@ -61,7 +62,8 @@ func (b *bench) stumpGrowth() {
 	for _, n := range []int{10_000, 100_000, 1_000_000} {
 		x, y := logisticSample(n, 20)
 		r := b.race(ourAdaBoost(x, y, 0), ourAdaBoost(x, y, 100))
-		fmt.Printf("| %d | %s | %s | %.0f |\n", n, duration(r[0].Seconds), duration(r[1].Seconds-r[0].Seconds), r[1].Bytes/1e6)
+		fmt.Printf("| %d | %s | %s | %.0f |\n",
+			n, duration(r[0].Seconds), duration(r[1].Seconds-r[0].Seconds), r[1].Bytes/1e6)
 	}
 }
 
@@ -81,9 +83,11 @@ func (b *bench) stumpErrors() {
 		train, test := []mat.Matrix{x.Slice(0, trained, 0, d), y.SliceVec(0, trained)}, x.Slice(trained, n, 0, d)
 		predicted := must(adaBoost(train[0], y.SliceVec(0, trained), rounds).Predict(test))
 		us := (float64(n-trained) - mat.Dot(predicted, y.SliceVec(trained, n))) / 2
-		them := b.peer.contender("AdaBoostClassifier's errors", append(train, test, y.SliceVec(trained, n)), rounds).turn().Answer
+		split := append(train, test, y.SliceVec(trained, n))
+		them := b.peer.contender("AdaBoostClassifier's errors", split, rounds).turn().Answer
 		ours, theirs, differences = append(ours, us), append(theirs, them), append(differences, us-them)
 	}
-	fmt.Printf("Errors in %d test rows: ours %.2f, AdaBoostClassifier's %.2f; their difference has a standard error of %.2f.\n",
+	fmt.Printf("Errors in %d test rows: ours %.2f, AdaBoostClassifier's %.2f; "+
+		"their difference has a standard error of %.2f.\n",
 		n-trained, stat.Mean(ours, nil), stat.Mean(theirs, nil), stat.StdDev(differences, nil)/math.Sqrt(splits))
 }

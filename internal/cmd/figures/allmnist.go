@@ -32,7 +32,8 @@ func (s *study) interpolateAll(ctx context.Context) error {
 		return err
 	}
 	s.progress.clear()
-	_, err = fmt.Fprintf(s.report, "fit: %.1f s, in %d passes\nrank %d, condition %.1e, residual %.1e\ntest errors: %d of %d\n",
+	_, err = fmt.Fprintf(s.report,
+		"fit: %.1f s, in %d passes\nrank %d, condition %.1e, residual %.1e\ntest errors: %d of %d\n",
 		seconds, f.Passes(), f.Rank(), f.Condition(), f.Residual(), test.Errors(scores), len(test.Digits))
 	return err
 }

@@ -18,7 +18,7 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	sim, err := minnorm.Simulate(s.progress.step(ctx, 0, 1), size(s, 6, 10), s.seed, func(ctx context.Context, rng *rand.Rand) (values, error) {
+	trial := func(ctx context.Context, rng *rand.Rand) (values, error) {
 		sample, err := papersModel.Sample(n, p, rng)
 		if err != nil {
 			return nil, err
@@ -37,7 +37,8 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 			seen[fmt.Sprint("features in use ", t)] = float64(len(b.Support()))
 		}
 		return seen, nil
-	})
+	}
+	sim, err := minnorm.Simulate(s.progress.step(ctx, 0, 1), size(s, 6, 10), s.seed, trial)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,9 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 	margins.series = append(margins.series, path("upper bound", 1, limit.Kappa), path("margin", 0, limit.Kappa))
 
 	active := limit.ActiveShare * float64(p)
-	features := panel{title: "Boosting's features: " + about, x: x, y: axis{label: "non-zero weights", fromZero: true}, note: note}
+	features := panel{
+		title: "Boosting's features: " + about, x: x, y: axis{label: "non-zero weights", fromZero: true}, note: note,
+	}
 	features.addLine(series{name: "min-L1 classifier, limit", colour: 5}, rounds, constant(active))
 	features.series = append(features.series, path("features in use", 2, active))
 	return chart{margins, features}, nil

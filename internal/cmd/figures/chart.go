@@ -53,11 +53,13 @@ type point struct{ x, y, stdErr, theory float64 }
 func (c chart) printTable(to io.Writer) error {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', tabwriter.AlignRight)
 	for _, p := range c {
-		heading := fmt.Sprintf("%s\n\t%s\ttheory\tsimulation\tstd. error\t\n", strings.TrimSpace(p.title+"\n"+p.note), p.x.label)
+		heading := fmt.Sprintf("%s\n\t%s\ttheory\tsimulation\tstd. error\t\n",
+			strings.TrimSpace(p.title+"\n"+p.note), p.x.label)
 		for _, s := range p.series {
 			for i := 0; i < len(s.points) && s.style == simulated; i++ {
 				at := s.points[i]
-				fmt.Fprintf(table, "%s%s\t%.6g\t%.4f\t%.4f\t%.4f\t\n", heading, s.name, at.x, at.theory, at.y, at.stdErr)
+				fmt.Fprintf(table, "%s%s\t%.6g\t%.4f\t%.4f\t%.4f\t\n",
+					heading, s.name, at.x, at.theory, at.y, at.stdErr)
 				heading = ""
 			}
 		}
@@ -101,7 +103,8 @@ func (c chart) csv() ([]byte, error) {
 				if s.style == simulated {
 					stdErr, theory = number(at.stdErr), number(at.theory)
 				}
-				rows = append(rows, []string{p.title, s.name, p.x.label, p.y.label, number(at.x), number(at.y), stdErr, theory})
+				rows = append(rows,
+					[]string{p.title, s.name, p.x.label, p.y.label, number(at.x), number(at.y), stdErr, theory})
 			}
 		}
 	}

@@ -31,7 +31,8 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 	n := size(s, 200, 400)
 	sweeps := []marginSweep{
 		{model: papersModel, about: fmt.Sprintf("Gaussian signal, ρ = 1, n = %d", n)},
-		{model: minnorm.ClassificationModel{Rho: 5, Spectrum: minnorm.SparseSignal(0.02)}, about: fmt.Sprintf("signal on 2%% of features, ρ = 5, n = %d", n)},
+		{model: minnorm.ClassificationModel{Rho: 5, Spectrum: minnorm.SparseSignal(0.02)},
+			about: fmt.Sprintf("signal on 2%% of features, ρ = 5, n = %d", n)},
 	}
 	for part := range sweeps {
 		m := &sweeps[part]
@@ -40,9 +41,10 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 			return err
 		}
 		ratios := []float64{0.75, 1, 1.5, 2, 2.5, 3, 4, 5, largestRatio}
-		m.sweep, err = s.sweep(ctx, part, len(sweeps), ratios, 10, func(ctx context.Context, rng *rand.Rand, psi float64) (values, error) {
+		trial := func(ctx context.Context, rng *rand.Rand, psi float64) (values, error) {
 			return classify(ctx, rng, m.model, n, int(psi*float64(n)))
-		})
+		}
+		m.sweep, err = s.sweep(ctx, part, len(sweeps), ratios, 10, trial)
 		if err != nil {
 			return err
 		}
@@ -64,7 +66,8 @@ func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationM
 	error1, err1 := sample.TestError(l1.Weights())
 	error2, err2 := sample.TestError(l2.Weights())
 	return values{
-		"L1 margin": math.Sqrt(float64(p)) * l1.Margin(), "L2 margin": l2.Margin(), "L1 error": error1, "L2 error": error2,
+		"L1 margin": math.Sqrt(float64(p)) * l1.Margin(), "L2 margin": l2.Margin(),
+		"L1 error": error1, "L2 error": error2,
 	}, errors.Join(err1, err2)
 }
 
@@ -72,7 +75,8 @@ func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationM
 func (m marginSweep) panel(title, label, quantity string, read func(minnorm.MarginLimit) float64) panel {
 	p := panel{title: title + ": " + m.about, x: axis{label: "ψ = p/n", fromZero: true}, y: axis{label: label}}
 	ratios, heights := logSteps(80, 1.001*m.threshold, largestRatio), []float64{}
-	for colour, limit := range []func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error){minnorm.MinL1Limit, minnorm.MinL2Limit} {
+	type theory = func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error)
+	for colour, limit := range []theory{minnorm.MinL1Limit, minnorm.MinL2Limit} {
 		norm := fmt.Sprint("L", colour+1)
 		theory := func(psi float64) (float64, error) {
 			l, err := limit(m.model, psi)
@@ -92,7 +96,8 @@ func (m marginSweep) panel(title, label, quantity string, read func(minnorm.Marg
 func (s *study) margins(ctx context.Context) (c chart, err error) {
 	err = s.sweepClassifiers(ctx)
 	for _, m := range s.classifiers {
-		c = append(c, m.panel("Margins", "√p × L1 margin, and L2 margin", "margin", func(l minnorm.MarginLimit) float64 { return l.Kappa }))
+		c = append(c, m.panel("Margins", "√p × L1 margin, and L2 margin", "margin",
+			func(l minnorm.MarginLimit) float64 { return l.Kappa }))
 	}
 	return c, err
 }
@@ -101,7 +106,8 @@ func (s *study) testErrors(ctx context.Context) (c chart, err error) {
 	err = s.sweepClassifiers(ctx)
 	for _, m := range s.classifiers {
 		p := m.panel("Test errors", "test error", "error", func(l minnorm.MarginLimit) float64 { return l.TestError })
-		p.addLine(series{name: "the best possible", colour: 2}, []float64{0, largestRatio}, func(float64) (float64, error) { return m.model.BayesError() })
+		p.addLine(series{name: "the best possible", colour: 2}, []float64{0, largestRatio},
+			func(float64) (float64, error) { return m.model.BayesError() })
 		c = append(c, p)
 	}
 	return c, err

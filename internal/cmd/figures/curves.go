@@ -62,13 +62,14 @@ func (s *study) forecast(ctx context.Context) (chart, error) {
 		}
 	}
 	mean := read(func(f minnorm.Forecast) float64 { return f.MSE })
+	low := read(func(f minnorm.Forecast) float64 { return f.Low })
+	high := read(func(f minnorm.Forecast) float64 { return f.High })
 	p := panel{
 		title: fmt.Sprintf("A forecast from %d MNIST images: the NTK, ten classes, no ridge", pilot),
 		x:     axis{label: "training images", log: true}, y: axis{label: "test mean squared error", log: true},
 	}
 	beyond := wholeLogSteps(30, float64(pilot), float64(most))
-	p.addBand(series{name: "the forecast's band"}, beyond,
-		read(func(f minnorm.Forecast) float64 { return f.Low }), read(func(f minnorm.Forecast) float64 { return f.High }))
+	p.addBand(series{name: "the forecast's band"}, beyond, low, high)
 	p.addLine(series{name: "measured within the pilot"}, wholeLogSteps(20, float64(pilot)/4, float64(pilot)), mean)
 	p.addLine(series{name: "forecast", dash: 1}, beyond, mean)
 	p.addEstimates(series{name: "on the test images", colour: 1}, w, "error", mean)
@@ -116,7 +117,8 @@ func (s *study) width(ctx context.Context) (chart, error) {
 			return risk.Total, err
 		}
 		name := fmt.Sprint("ridge ", ridge)
-		p.addLine(series{name: name + ", predicted", colour: colour, dash: colour}, wholeLogSteps(141, least, most), theory)
+		line := series{name: name + ", predicted", colour: colour, dash: colour}
+		p.addLine(line, wholeLogSteps(141, least, most), theory)
 		p.addEstimates(series{name: name + ", simulated", colour: colour}, w, fmt.Sprint(ridge), theory)
 	}
 	return chart{p}, nil

@@ -17,9 +17,15 @@ import (
 
 // colours are Okabe and Ito's, which colour-blind readers can tell apart.
 var (
-	colours = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {0, 0, 0, 255}}
-	glyphs  = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}}
-	dashes  = [][]vg.Length{nil, {7, 3}, {1.5, 2.5}}
+	colours = []color.RGBA{
+		{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255},
+		{204, 121, 167, 255}, {230, 159, 0, 255}, {0, 0, 0, 255},
+	}
+	glyphs = []draw.GlyphDrawer{
+		draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{},
+		draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{},
+	}
+	dashes = [][]vg.Length{nil, {7, 3}, {1.5, 2.5}}
 )
 
 const (
@@ -135,7 +141,8 @@ func (a axis) apply(to *plot.Axis) {
 	to.Label.Text, to.Padding = a.label, 0
 	if a.log {
 		factor := math.Pow(to.Max/to.Min, room)
-		to.Min, to.Max, to.Scale, to.Tick.Marker = to.Min/factor, to.Max*factor, plot.LogScale{}, plot.TickerFunc(logTicks)
+		to.Min, to.Max = to.Min/factor, to.Max*factor
+		to.Scale, to.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 		return
 	}
 	extra := room * (to.Max - to.Min)
@@ -154,7 +161,8 @@ func linearTicks(low, high float64) (ticks []plot.Tick) {
 		}
 	}
 	for i := int(math.Ceil(low / step)); float64(i)*step <= high; i++ {
-		ticks = append(ticks, plot.Tick{Value: float64(i) * step, Label: strconv.FormatFloat(float64(i)*step, 'g', 6, 64)})
+		value := float64(i) * step
+		ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'g', 6, 64)})
 	}
 	return ticks
 }

@@ -47,7 +47,7 @@ func (b *bar) byStage(ctx context.Context) context.Context {
 func (b *bar) show(share float64) {
 	const width = 30
 	filled := int(share * width)
-	b.write(fmt.Sprintf("[%s%s] %3.0f%% %s", strings.Repeat("=", filled), strings.Repeat(" ", width-filled), 100*share, b.label))
+	b.write(fmt.Sprintf("[%-*s] %3.0f%% %s", width, strings.Repeat("=", filled), 100*share, b.label))
 }
 
 func (b *bar) clear() { b.write("") }

@@ -68,18 +68,20 @@ func (s *study) rate(ctx context.Context) (chart, error) {
 
 func (s *study) descent(ctx context.Context) (c chart, err error) {
 	n, kernels := size(s, 1000, 5000), []minnorm.Kernel{minnorm.ExpKernel{Scale: 0.1}, minnorm.NTK{}}
+	names := []string{"exp(0.1t)", "the NTK"}
 	least := size(s, 13.0, 21) // below it, exp's Gram matrix is too near singular to interpolate noise
 	for part, k := range kernels {
 		dimensions := wholeLogSteps(size(s, 26, 40), least, 2*float64(n))
-		w, err := s.sweep(ctx, part, len(kernels), dimensions, 6, func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
+		trial := func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
 			risk, err := measureRisk(ctx, rng, k, n, int(d))
 			return values{"risk": risk.Total, "noise gain": risk.NoiseGain}, err
-		})
+		}
+		w, err := s.sweep(ctx, part, len(kernels), dimensions, 6, trial)
 		if err != nil {
 			return nil, err
 		}
 		p := panel{
-			title: fmt.Sprintf("Multiple descent of %s: n = %d on the sphere, f* = x₁, σ = 1", []string{"exp(0.1t)", "the NTK"}[part], n),
+			title: fmt.Sprintf("Multiple descent of %s: n = %d on the sphere, f* = x₁, σ = 1", names[part], n),
 			x:     axis{label: "dimension d", log: true}, y: axis{label: "risk", log: true},
 		}
 		for colour, name := range []string{"noise gain", "risk"} {
@@ -87,7 +89,8 @@ func (s *study) descent(ctx context.Context) (c chart, err error) {
 				risk, err := minnorm.PredictRisk(k, onSphere, int64(n), int64(d), 0)
 				return []float64{risk.NoiseGain, risk.Total}[colour], err
 			}
-			p.addLine(series{name: name + ", predicted", colour: 1 - colour, dash: 1 - colour}, wholeLogSteps(250, least, 2*float64(n)), theory)
+			line := series{name: name + ", predicted", colour: 1 - colour, dash: 1 - colour}
+			p.addLine(line, wholeLogSteps(250, least, 2*float64(n)), theory)
 			p.addEstimates(series{name: name + ", simulated", colour: 1 - colour}, w, name, theory)
 		}
 		c = append(c, p)
@@ -97,12 +100,14 @@ func (s *study) descent(ctx context.Context) (c chart, err error) {
 
 func (s *study) isometry(ctx context.Context) (c chart, err error) {
 	const rowsPerFeature = 4
-	laws := []minnorm.Law{minnorm.GaussianLaw{}, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 5}, minnorm.RademacherLaw{}}
+	laws := []minnorm.Law{
+		minnorm.GaussianLaw{}, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 5}, minnorm.RademacherLaw{},
+	}
 	names := []string{"Gaussian", "uniform", "Student-t(5)", "Rademacher"}
 	for i, largest := range size(s, []float64{1000, 50, 20}, []float64{3000, 80, 25}) {
 		degree, dimensions := i+1, wholeLogSteps(6, []float64{10, 5, 5}[i], largest)
 		rows := func(d float64) int { return rowsPerFeature * combin.Binomial(int(d)+degree, degree) }
-		w, err := s.sweep(ctx, i, 3, dimensions, size(s, 4, 10), func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
+		trial := func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
 			scaled := values{}
 			for at, law := range laws {
 				sample, err := minnorm.RegressionModel{Law: law}.Sample(rows(d), int(d), rng)
@@ -116,14 +121,16 @@ func (s *study) isometry(ctx context.Context) (c chart, err error) {
 				scaled[names[at]] = r.Scaled
 			}
 			return scaled, nil
-		})
+		}
+		w, err := s.sweep(ctx, i, 3, dimensions, size(s, 4, 10), trial)
 		if err != nil {
 			return nil, err
 		}
 		p := panel{
 			title: fmt.Sprintf("Restricted lower isometry of exp(t): ι = %d, four rows for each feature", degree),
-			x:     axis{label: "dimension d", log: true}, y: axis{label: []string{"d", "d²", "d³"}[i] + " × least non-zero eigenvalue", fromZero: true},
-			note: "The lemma gives only a constant. The theory column is where independent features would put it.",
+			x:     axis{label: "dimension d", log: true},
+			y:     axis{label: []string{"d", "d²", "d³"}[i] + " × least non-zero eigenvalue", fromZero: true},
+			note:  "The lemma gives only a constant. The theory column is where independent features would put it.",
 		}
 		edge := constant(math.Pow(1-math.Sqrt(1.0/rowsPerFeature), 2))
 		p.addLine(series{name: "Marchenko–Pastur edge", colour: 5, dash: 1}, dimensions, edge)

@@ -47,7 +47,9 @@ func (s *study) spline(ctx context.Context) (chart, error) {
 			return mean.At(0, 0) + deviations*math.Sqrt(scale*variance.AtVec(0)), nil
 		}
 	}
-	p := panel{title: "A cubic spline, with its ridge chosen by leave-one-out", x: axis{label: "x"}, y: axis{label: "y"}}
+	p := panel{
+		title: "A cubic spline, with its ridge chosen by leave-one-out", x: axis{label: "x"}, y: axis{label: "y"},
+	}
 	grid := evenly(200, -1, 14)
 	p.addBand(series{name: "two standard deviations"}, grid, shifted(-2), shifted(2))
 	p.addLine(series{name: "the spline"}, grid, shifted(0))

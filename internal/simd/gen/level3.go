@@ -27,7 +27,9 @@ func (p precision) mulStrip() {
 			sums[i] = [2]reg.VecVirtual{zero(), zero()}
 		}
 		p.alongDepth("", lda, []reg.Register{b}, func(a rows, k int) {
-			p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem { return a.at(i).Offset(k * p.size) })
+			p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem {
+				return a.at(i).Offset(k * p.size)
+			})
 		})
 
 		alpha := p.splat("alpha")
@@ -164,5 +166,6 @@ func transposeHalves(v []reg.VecVirtual) []reg.VecVirtual {
 		return interleave(VUNPCKLPD, VUNPCKHPD, v[0], v[1])
 	}
 	top, bottom := interleave(VUNPCKLPS, VUNPCKHPS, v[0], v[1]), interleave(VUNPCKLPS, VUNPCKHPS, v[2], v[3])
-	return append(interleave(VUNPCKLPD, VUNPCKHPD, top[0], bottom[0]), interleave(VUNPCKLPD, VUNPCKHPD, top[1], bottom[1])...)
+	return append(interleave(VUNPCKLPD, VUNPCKHPD, top[0], bottom[0]),
+		interleave(VUNPCKLPD, VUNPCKHPD, top[1], bottom[1])...)
 }

@@ -38,7 +38,8 @@ func main() {
 	}
 	fmt.Fprintf(&text, "GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", 8*len(constants))
 
-	for name, content := range map[string]string{"../kernels_arm64.s": text.String(), "../kernels_arm64.go": stubs.String()} {
+	files := map[string]string{"../kernels_arm64.s": text.String(), "../kernels_arm64.go": stubs.String()}
+	for name, content := range files {
 		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
 			log.Fatal(err)
 		}

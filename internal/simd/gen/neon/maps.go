@@ -59,7 +59,8 @@ func (m mapping) inPlace(f func(vector) vector) {
 
 func exp() {
 	m := beginMap("exp", "", "v []T", "scale T")
-	scale, lowest, highest, shifter := m.splat("scale"), m.constant(formula.Lowest), m.constant(formula.Highest), m.constant(formula.Shifter)
+	scale := m.splat("scale")
+	lowest, highest, shifter := m.constant(formula.Lowest), m.constant(formula.Highest), m.constant(formula.Shifter)
 	log2e, high, low := m.constant(math.Log2E), m.constant(formula.Ln2High), m.constant(formula.Ln2Low)
 	m.inPlace(func(x vector) vector {
 		m.op("FMIN", x, m.op("FMAX", x, m.op("FMUL", x, x, scale), lowest), highest)
@@ -109,7 +110,9 @@ func sqrt() {
 func multiply() {
 	f := double.begin("multiply", "", "dst []T", "x []T", "y []T")
 	dst, x, y := f.base("dst"), f.base("x"), f.base("y")
-	f.sweep(f.length("dst"), []register{dst, x, y}, func(v access) { v.store(f.apply("FMUL", v.load(x), v.load(y)), dst) })
+	f.sweep(f.length("dst"), []register{dst, x, y}, func(v access) {
+		v.store(f.apply("FMUL", v.load(x), v.load(y)), dst)
+	})
 	emit("RET")
 }
 
@@ -171,7 +174,8 @@ func angles() {
 		v.store(m.apply("FSQRT", m.apply("FMUL", gap, opposite)), sine)
 
 		nearer := m.apply("FMIN", gap, opposite)
-		acute, obtuse, either := m.apply("FCMGT", half, gap), m.apply("FCMGT", half, opposite), m.apply("FCMGT", half, nearer)
+		acute, obtuse := m.apply("FCMGT", half, gap), m.apply("FCMGT", half, opposite)
+		either := m.apply("FCMGT", half, nearer)
 		s := choose(either, m.apply("FSQRT", m.apply("FMUL", nearer, half)), m.apply("FSUB", gap, m.constant(1)))
 		arcsine := m.apply("FMUL", m.series(m.apply("FMUL", s, s), formula.Arcsine()), s)
 
