@@ -75,7 +75,8 @@ func BenchmarkStumps(b *testing.B) {
 			var interior, pivots int
 			for b.Loop() {
 				s := must(minnorm.NewStumps(ctx, x))
-				interior, pivots = must(minnorm.NewMinL1Classifier(ctx, s, y, &minnorm.MarginOptions{Cost: cost})).Iterations()
+				interior, pivots = must(minnorm.NewMinL1Classifier(ctx, s, y,
+					&minnorm.MarginOptions{Cost: cost})).Iterations()
 			}
 			b.ReportMetric(float64(interior), "steps")
 			b.ReportMetric(float64(pivots), "pivots")
@@ -120,7 +121,9 @@ func BenchmarkMinL1Limit(b *testing.B) {
 }
 
 func BenchmarkPredictRisk(b *testing.B) {
-	for _, k := range []minnorm.Kernel{minnorm.ExpKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true}, minnorm.DeepNTK{Depth: 3}} {
+	for _, k := range []minnorm.Kernel{
+		minnorm.ExpKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true}, minnorm.DeepNTK{Depth: 3},
+	} {
 		for _, d := range []int64{6, 1000} {
 			b.Run(fmt.Sprintf("%T/d=%d", k, d), func(b *testing.B) {
 				for b.Loop() {

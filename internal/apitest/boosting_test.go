@@ -38,8 +38,10 @@ func TestBoostFollowsThePlainAlgorithm(t *testing.T) {
 			values := entries(product(z, theta))
 			eta := generate(40, 1, func(i, _ int) float64 { return math.Exp(-values[i]) })
 			wantNear(t, "the loss", b.Loss()/(mat.Sum(eta)/40), 1, 1e-11)
-			wantNear(t, "the errors", float64(b.TrainingErrors()), float64(floats.Count(func(v float64) bool { return v <= 0 }, values)), 0)
-			wantNear(t, "the features", float64(len(b.Support())), float64(floats.Count(func(v float64) bool { return v != 0 }, entries(theta))), 0)
+			wantNear(t, "the errors",
+				float64(b.TrainingErrors()), float64(floats.Count(func(v float64) bool { return v <= 0 }, values)), 0)
+			wantNear(t, "the features", float64(len(b.Support())),
+				float64(floats.Count(func(v float64) bool { return v != 0 }, entries(theta))), 0)
 			wantNear(t, "the margin", b.Margin()*mat.Norm(theta, 1), floats.Min(values), 1e-11)
 			wantNear(t, "1/bound", 1/b.MarginBound(), 1/bound, 1e-11)
 
@@ -67,12 +69,16 @@ func TestBoostApproachesTheMinL1Classifier(t *testing.T) {
 	last := math.Inf(1)
 	for _, eps := range []float64{0.4, 0.1, 0.025} {
 		b := boosted(x, y, &minnorm.BoostOptions{Shrinkage: eps}, minnorm.UntilMargin(eps))
-		if b.Margin() < (1-eps)*best.Margin() || b.MarginBound() < best.Margin() || float64(b.Rounds()) > b.RoundsToMargin(best.Margin()) {
-			t.Errorf("ε = %v: margin %v and bound %v after %d rounds; the best is %v", eps, b.Margin(), b.MarginBound(), b.Rounds(), best.Margin())
+		if b.Margin() < (1-eps)*best.Margin() || b.MarginBound() < best.Margin() ||
+			float64(b.Rounds()) > b.RoundsToMargin(best.Margin()) {
+			t.Errorf("ε = %v: margin %v and bound %v after %d rounds; the best is %v",
+				eps, b.Margin(), b.MarginBound(), b.Rounds(), best.Margin())
 		}
 		wantProbabilities(t, b.Dual())
-		wantNear(t, "the dual's edge", floats.Norm(entries(product(signed(x, y).T(), b.Dual())), math.Inf(1)), b.MarginBound(), 1e-14)
-		distance := floats.Distance(entries(scaled(1/mat.Norm(b.Weights(), 1), b.Weights())), entries(scaled(best.Margin(), best.Weights())), 1)
+		wantNear(t, "the dual's edge",
+			floats.Norm(entries(product(signed(x, y).T(), b.Dual())), math.Inf(1)), b.MarginBound(), 1e-14)
+		distance := floats.Distance(
+			entries(scaled(1/mat.Norm(b.Weights(), 1), b.Weights())), entries(scaled(best.Margin(), best.Weights())), 1)
 		if distance > last/2 {
 			t.Errorf("ε = %v: the directions are %v apart, after %v", eps, distance, last)
 		}
@@ -88,7 +94,8 @@ func TestBoostNeitherOverflowsNorDrifts(t *testing.T) {
 	z := matrix([]float64{2, 0}, []float64{0, 1})
 	b := boosted(z, ones(2), &minnorm.BoostOptions{Shrinkage: 0.1, MaxRounds: rounds}, minnorm.UntilRound(rounds))
 	wantNear(t, "the margin", b.Margin(), 2.0/3, 1e-3)
-	wantNear(t, "the margin of the weights", mat.Min(product(z, b.Weights()))/mat.Norm(b.Weights(), 1), b.Margin(), 1e-13)
+	wantNear(t, "the margin of the weights",
+		mat.Min(product(z, b.Weights()))/mat.Norm(b.Weights(), 1), b.Margin(), 1e-13)
 	if bound := b.MarginBound(); bound < 2.0/3 || 0.9*bound > b.Margin() {
 		t.Errorf("the bound is %v", bound)
 	}
@@ -135,14 +142,18 @@ func TestBoostResumesWhereItStopped(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || b.Rounds() != 77 {
 		t.Errorf("stopped at round %d with %v", b.Rounds(), err)
 	}
-	wantMatrix(t, "θ", must(b, b.Run(ctx, minnorm.UntilRound(300))).Weights(), boosted(x, y, nil, minnorm.UntilRound(300)).Weights(), 0)
+	wantMatrix(t, "θ", must(b, b.Run(ctx, minnorm.UntilRound(300))).Weights(),
+		boosted(x, y, nil, minnorm.UntilRound(300)).Weights(), 0)
 }
 
 func TestBadBoostOptions(t *testing.T) {
 	x := vector(1, -1)
 	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{Rule: 3})), minnorm.ErrArgument, "Rule")
-	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{Shrinkage: -1})), minnorm.ErrArgument, "Shrinkage")
-	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{Shrinkage: math.NaN()})), minnorm.ErrNotFinite, "Shrinkage")
-	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{MaxRounds: -1})), minnorm.ErrArgument, "MaxRounds")
+	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{Shrinkage: -1})),
+		minnorm.ErrArgument, "Shrinkage")
+	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{Shrinkage: math.NaN()})),
+		minnorm.ErrNotFinite, "Shrinkage")
+	wantError(t, errorOf(minnorm.NewBoost(x, x, &minnorm.BoostOptions{MaxRounds: -1})),
+		minnorm.ErrArgument, "MaxRounds")
 	wantError(t, must(minnorm.NewBoost(x, x, nil)).Run(ctx, nil), minnorm.ErrArgument, "done")
 }

@@ -12,13 +12,15 @@ import (
 
 func TestAtomsTakeCoordinatesInProportion(t *testing.T) {
 	m := minnorm.ClassificationModel{Rho: 3, Spectrum: []minnorm.Atom{
-		{Variance: 4, Signal: 7, Mass: 2}, {Variance: 9, Signal: 1}, {Variance: 1, Mass: 5}, {Variance: 0.25, Signal: -7, Mass: 1},
+		{Variance: 4, Signal: 7, Mass: 2}, {Variance: 9, Signal: 1}, {Variance: 1, Mass: 5},
+		{Variance: 0.25, Signal: -7, Mass: 1},
 	}}
 	s := must(m.Sample(4000, 8, seeded(1)))
 	wantMatrix(t, "the variances", s.Variances(), vector(4, 4, 1, 1, 1, 1, 1, 0.25), 0)
 	wantMatrix(t, "θ*", s.Theta(), scaled(math.Sqrt(3), vector(0.5, 0.5, 0, 0, 0, 0, 0, -2)), 1e-15)
 	for j := range 8 {
-		wantNear(t, "a column's variance", stat.Variance(mat.Col(nil, j, s.X), nil)/s.Variances().AtVec(j), 1, 4*math.Sqrt(2.0/4000))
+		wantNear(t, "a column's variance",
+			stat.Variance(mat.Col(nil, j, s.X), nil)/s.Variances().AtVec(j), 1, 4*math.Sqrt(2.0/4000))
 	}
 }
 
@@ -31,7 +33,8 @@ func TestModelFromOwnCoefficients(t *testing.T) {
 
 	silent := must(minnorm.NewClassificationModel(nil, vector(1, 2), vector(0, 0)))
 	wantNear(t, "the threshold with no signal", must(minnorm.SeparabilityThreshold(silent)), 0.5, 1e-14)
-	wantError(t, errorOf(minnorm.NewClassificationModel(nil, vector(1, 0), vector(1, 1))), minnorm.ErrArgument, "variances[1]")
+	wantError(t, errorOf(minnorm.NewClassificationModel(nil, vector(1, 0), vector(1, 1))),
+		minnorm.ErrArgument, "variances[1]")
 	wantError(t, errorOf(minnorm.NewClassificationModel(nil, vector(1, 1), vector(1))), minnorm.ErrShape, "theta")
 }
 
@@ -39,7 +42,8 @@ func TestExactTestErrorMatchesATestSet(t *testing.T) {
 	const n = 40_000
 	weights := vector(1, 0.5, -2)
 	for _, link := range []func(float64) float64{nil, minnorm.NoiselessLink, minnorm.FlippedLink(0.2), steps} {
-		s := must(must(minnorm.NewClassificationModel(link, vector(1, 4, 0.25), vector(1, -0.2, -2))).Sample(n, 3, seeded(2)))
+		model := must(minnorm.NewClassificationModel(link, vector(1, 4, 0.25), vector(1, -0.2, -2)))
+		s := must(model.Sample(n, 3, seeded(2)))
 		for _, intercept := range []float64{0, -0.8} {
 			wrong := 0.0
 			for i := range n {
@@ -47,7 +51,8 @@ func TestExactTestErrorMatchesATestSet(t *testing.T) {
 					wrong++
 				}
 			}
-			wantNear(t, "the test error", must(s.TestErrorWithIntercept(weights, intercept)), wrong/n, 4*math.Sqrt(0.25/n))
+			wantNear(t, "the test error",
+				must(s.TestErrorWithIntercept(weights, intercept)), wrong/n, 4*math.Sqrt(0.25/n))
 		}
 	}
 	// With noiseless labels, the error is the angle over π.
@@ -61,7 +66,8 @@ func TestSamplesRefuseBadInput(t *testing.T) {
 	wantError(t, errorOf(m.Sample(0, 3, seeded(1))), minnorm.ErrShape, "n is 0")
 	wantError(t, errorOf(m.Sample(3, 3, nil)), minnorm.ErrArgument, "src")
 	wantError(t, errorOf(m.Sample(math.MaxInt, math.MaxInt, seeded(1))), minnorm.ErrTooLarge)
-	wantError(t, errorOf(minnorm.ClassificationModel{Spectrum: minnorm.SparseSignal(0.01)}.Sample(3, 3, seeded(1))), minnorm.ErrArgument, "raise p")
+	wantError(t, errorOf(minnorm.ClassificationModel{Spectrum: minnorm.SparseSignal(0.01)}.Sample(3, 3, seeded(1))),
+		minnorm.ErrArgument, "raise p")
 	s := must(m.Sample(3, 2, seeded(1)))
 	wantError(t, errorOf(s.TestError(vector(1))), minnorm.ErrShape, "weights")
 	wantError(t, errorOf(s.TestError(vector(0, 0))), minnorm.ErrArgument, "all zero")
@@ -81,7 +87,8 @@ func TestMinMaxOnOneCoordinate(t *testing.T) {
 		for i := range 30 {
 			square += math.Pow(max(0.5-s.Y.AtVec(i)*s.X.At(i, 0)*theta, 0), 2)
 		}
-		primary, auxiliary = min(primary, math.Sqrt(square)), min(auxiliary, math.Sqrt(30)*must(a.Shortfall(0.5, theta, 0)).F)
+		primary = min(primary, math.Sqrt(square))
+		auxiliary = min(auxiliary, math.Sqrt(30)*must(a.Shortfall(0.5, theta, 0)).F)
 	}
 	wantNear(t, "ξ", must(s.Primary(ctx, 0.5)).Value, primary, 1e-6)
 	wantNear(t, "ξ̂", must(a.Solve(ctx, 0.5)).Value, auxiliary, 1e-6)

@@ -32,14 +32,16 @@ func fitAndPredict(k minnorm.Kernel) longCall {
 }
 
 var longCalls = map[string]longCall{
-	"a fit":                  fitAndPredict(minnorm.LaplaceKernel{}),
-	"a singular fit":         fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
-	"a stored iteration":     iterateAndPredict(minnorm.IterativeSolver),
-	"a matrix-free fit":      iterateAndPredict(minnorm.MatrixFreeSolver),
-	"a fit on few features":  fitAndPredict(must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{}, 70, 12, seeded(1)))),
+	"a fit":              fitAndPredict(minnorm.LaplaceKernel{}),
+	"a singular fit":     fitAndPredict(minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}),
+	"a stored iteration": iterateAndPredict(minnorm.IterativeSolver),
+	"a matrix-free fit":  iterateAndPredict(minnorm.MatrixFreeSolver),
+	"a fit on few features": fitAndPredict(must(minnorm.NewRandomFeatures(
+		minnorm.GaussianKernel{}, 70, 12, seeded(1)))),
 	"a fit on many features": fitAndPredict(must(minnorm.NewRandomFeatures(minnorm.ReLUKernel{}, 700, 12, seeded(1)))),
 	"a learning curve": func(ctx context.Context) (mat.Matrix, error) {
-		c, err := minnorm.NewLearningCurve(ctx, minnorm.NTK{}, gaussian(seeded(1), 130, 9), randomLabels(1, 130), seeded(2), nil)
+		c, err := minnorm.NewLearningCurve(
+			ctx, minnorm.NTK{}, gaussian(seeded(1), 130, 9), randomLabels(1, 130), seeded(2), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +81,8 @@ var longCalls = map[string]longCall{
 		return weightsOf(minnorm.NewMinL2Classifier(ctx, gaussian(seeded(4), 200, 150), randomLabels(4, 200), nil))
 	},
 	"a mixed fit": func(ctx context.Context) (mat.Matrix, error) {
-		f, err := minnorm.NewKernelInterpolant(ctx, minnorm.NTK{}, gaussian(seeded(6), 250, 12), randomLabels(6, 250), nil)
+		f, err := minnorm.NewKernelInterpolant(
+			ctx, minnorm.NTK{}, gaussian(seeded(6), 250, 12), randomLabels(6, 250), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +129,8 @@ var longCalls = map[string]longCall{
 		return vector(r.Bias, r.NoiseGain), err
 	},
 	"the risk's turns": func(ctx context.Context) (mat.Matrix, error) {
-		turns, err := minnorm.RiskTurns(ctx, minnorm.PolynomialKernel{Coef: []float64{1, 1, 0.1}}, firstCoordinate, 12, 0.01)
+		turns, err := minnorm.RiskTurns(
+			ctx, minnorm.PolynomialKernel{Coef: []float64{1, 1, 0.1}}, firstCoordinate, 12, 0.01)
 		if err != nil {
 			return nil, err
 		}
@@ -265,8 +269,10 @@ func wantSameAtOnce(t *testing.T, name string, use func() mat.Matrix) {
 
 func TestResourcesAreChecked(t *testing.T) {
 	for _, call := range longCalls {
-		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 10_000}))), minnorm.ErrTooLarge, "MaxBytes", "10000")
-		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{Workers: -1}))), minnorm.ErrArgument, "Workers")
+		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 10_000}))),
+			minnorm.ErrTooLarge, "MaxBytes", "10000")
+		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{Workers: -1}))),
+			minnorm.ErrArgument, "Workers")
 	}
 }
 
@@ -282,7 +288,8 @@ func allocated(f func()) float64 {
 func TestPredictHoldsOneBlock(t *testing.T) {
 	const fitted, predicted = 400, 50_000
 	rng := seeded(4)
-	f := must(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, gaussian(rng, fitted, 3), gaussian(rng, fitted, 1), nil))
+	f := must(minnorm.NewKernelInterpolant(
+		ctx, minnorm.LaplaceKernel{}, gaussian(rng, fitted, 3), gaussian(rng, fitted, 1), nil))
 	z := gaussian(rng, predicted, 3)
 	two := minnorm.WithCompute(ctx, minnorm.Compute{Workers: 2, MaxBytes: 8 << 20})
 	if bytes := allocated(func() { must(f.Predict(two, z)) }); bytes > 8*fitted*predicted/10 {

@@ -1,12 +1,9 @@
 package apitest
 
 import (
-	"encoding/csv"
 	"fmt"
 	"math"
-	"os"
 	"strconv"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -32,7 +29,7 @@ type record map[string]string
 func (r record) number(title string) float64 { return must(strconv.ParseFloat(r[title], 64)) }
 
 func curveRecords(kind string) (records []record) {
-	rows := must(csv.NewReader(strings.NewReader(string(must(os.ReadFile("../../testdata/reference/curves.csv"))))).ReadAll())
+	rows := referenceTable("curves.csv")
 	for _, row := range rows[1:] {
 		r := record{}
 		for j, title := range rows[0] {
@@ -57,7 +54,9 @@ func referencePilot() (*mat.Dense, map[string]*mat.Dense) {
 		return math.Sin(6*row[0]) + 4*row[1]*row[2] - 1 + (row[4] - 0.5)
 	}
 	sign := func(i, _ int) float64 { return math.Copysign(1, value(i, 0)) }
-	return mat.DenseCopyOf(table.Slice(0, 300, 0, 4)), map[string]*mat.Dense{"value": generate(300, 1, value), "sign": generate(300, 1, sign)}
+	return mat.DenseCopyOf(table.Slice(0, 300, 0, 4)), map[string]*mat.Dense{
+		"value": generate(300, 1, value), "sign": generate(300, 1, sign),
+	}
 }
 
 func curveOf(k minnorm.Kernel, x, y mat.Matrix, ridge float64) (*minnorm.LearningCurve, error) {
@@ -74,10 +73,13 @@ func numbersOf(f minnorm.Forecast) *mat.VecDense {
 
 func TestForecastsMatchTheReference(t *testing.T) {
 	x, targets := referencePilot()
-	kernels := map[string]minnorm.Kernel{"laplace": minnorm.LaplaceKernel{Gamma: 1}, "gaussian": minnorm.GaussianKernel{Gamma: 5}}
+	kernels := map[string]minnorm.Kernel{
+		"laplace": minnorm.LaplaceKernel{Gamma: 1}, "gaussian": minnorm.GaussianKernel{Gamma: 5},
+	}
 	for i, r := range curveRecords("pilot") {
 		o := &minnorm.InterpolantOptions{Ridge: r.number("ridge")}
-		c := must(minnorm.NewLearningCurve(contexts[i%3%2], kernels[r["kernel"]], x, targets[r["data"]], new(splitMix), o))
+		c := must(minnorm.NewLearningCurve(
+			contexts[i%3%2], kernels[r["kernel"]], x, targets[r["data"]], new(splitMix), o))
 		got := must(c.At(int64(r.number("n"))))
 		want := minnorm.Forecast{
 			MSE: r.number("mse"), Low: r.number("low"), High: r.number("high"),
@@ -100,7 +102,8 @@ func TestAPilotsOwnErrorIsLeaveOneOut(t *testing.T) {
 	})
 	signed := generate(90, 3, func(i, j int) float64 { return 2*oneHot.At(i, j) - 1 })
 	for _, y := range []*mat.Dense{oneHot, signed} {
-		scores := must(must(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Ridge: 0.01})).LeaveOneOut(ctx, y))
+		g := must(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Ridge: 0.01}))
+		scores := must(g.LeaveOneOut(ctx, y))
 		wrong := 0.0
 		for i := range 90 {
 			wrong += 1 - oneHot.At(i, floats.MaxIdx(scores.RawRowView(i)))
@@ -109,7 +112,8 @@ func TestAPilotsOwnErrorIsLeaveOneOut(t *testing.T) {
 		wantNear(t, "MSE", f.MSE, math.Pow(floats.Distance(flat(scores), flat(y), 2), 2)/90, 1e-10)
 		wantNear(t, "Misclassified", f.Misclassified, wrong/90, 1e-12)
 	}
-	if f := must(must(curveOf(k, x, oneHot.ColView(0), 0.01)).At(200)); !(0 < f.Misclassified && f.Misclassified < 0.3) {
+	oneClass := must(curveOf(k, x, oneHot.ColView(0), 0.01))
+	if f := must(oneClass.At(200)); !(0 < f.Misclassified && f.Misclassified < 0.3) {
 		t.Errorf("a column of zeros and ones has %+v", f)
 	}
 }
@@ -127,10 +131,11 @@ func TestOrdinaryFormsOfAPilotAgree(t *testing.T) {
 	}
 	stamped := generate(300, 4, func(i, j int) float64 { return 1.7e9 + 1e6*x.At(i, j) })
 	for name, got := range map[string]minnorm.Forecast{
-		"repeated":    forecast(k, again(x), again(y)),
-		"precomputed": forecast(minnorm.PrecomputedKernel{}, scaled(1e-200, must(minnorm.Gram(ctx, k, again(x)))), again(y)),
-		"a function":  forecast(minnorm.KernelFunc(k.Eval), opaque{x}, y.ColView(0)),
-		"timestamps":  forecast(minnorm.LaplaceKernel{Gamma: 1e-6}, stamped, y),
+		"repeated": forecast(k, again(x), again(y)),
+		"precomputed": forecast(
+			minnorm.PrecomputedKernel{}, scaled(1e-200, must(minnorm.Gram(ctx, k, again(x)))), again(y)),
+		"a function": forecast(minnorm.KernelFunc(k.Eval), opaque{x}, y.ColView(0)),
+		"timestamps": forecast(minnorm.LaplaceKernel{Gamma: 1e-6}, stamped, y),
 	} {
 		wantMatrix(t, name, numbersOf(got), numbersOf(want), 1e-9)
 	}
@@ -187,6 +192,7 @@ func TestBadPilotsAreRefused(t *testing.T) {
 	wantError(t, errorOf(curveOf(k, huge{1 << 20, 2}, huge{1 << 20, 1}, 0)), minnorm.ErrTooLarge)
 	wantError(t, errorOf(minnorm.NewLearningCurve(ctx, k, x, y, nil, nil)), minnorm.ErrArgument, "src")
 	iterate := &minnorm.InterpolantOptions{Solver: minnorm.IterativeSolver}
-	wantError(t, errorOf(minnorm.NewLearningCurve(ctx, k, x, y, seeded(1), iterate)), minnorm.ErrArgument, "factorisation")
+	wantError(t, errorOf(minnorm.NewLearningCurve(ctx, k, x, y, seeded(1), iterate)),
+		minnorm.ErrArgument, "factorisation")
 	wantError(t, errorOf(new(minnorm.LearningCurve).At(5)), minnorm.ErrArgument)
 }

@@ -47,17 +47,22 @@ func TestFitsOnFeaturesMatchTheirGramMatrix(t *testing.T) {
 			wantMatrix(t, name+", coefficients", fit.Coefficients(), wantFit.Coefficients(), tol)
 			wantMatrix(t, name+", gain", must(got.NoiseGain(ctx, z)), must(want.NoiseGain(ctx, across)), tol)
 			if fit.Rank() != want.Rank() || !(1 <= fit.Condition() && fit.Condition() <= 3*want.Condition()) {
-				t.Errorf("%s has rank %d and condition %g, want %d and %g", name, fit.Rank(), fit.Condition(), want.Rank(), want.Condition())
+				t.Errorf("%s has rank %d and condition %g, want %d and %g",
+					name, fit.Rank(), fit.Condition(), want.Rank(), want.Condition())
 			}
 			if ridge > 0 {
-				wantMatrix(t, name+", left out", must(got.LeaveOneOut(smallTiles, y)), must(want.LeaveOneOut(ctx, y)), tol)
+				wantMatrix(t, name+", left out",
+					must(got.LeaveOneOut(smallTiles, y)), must(want.LeaveOneOut(ctx, y)), tol)
 				path := must(minnorm.RidgePath(ctx, k, x, y, []float64{1, ridge}, nil))
-				wantMatrix(t, name+", on a path", must(path[1].Interpolant.Predict(ctx, z)), must(fit.Predict(ctx, z)), tol)
+				wantMatrix(t, name+", on a path",
+					must(path[1].Interpolant.Predict(ctx, z)), must(fit.Predict(ctx, z)), tol)
 			}
 		}
 	}
-	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, featuresOf(featureKernels[0], 40, 6), x, y, nil)), minnorm.ErrNotInterpolable, "LeastSquares")
-	wantAsDirect(t, "features", featuresOf(featureKernels[1], 300, 6), gaussian(seeded(6), pastOneBlock, 6), randomLabels(6, pastOneBlock), z,
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, featuresOf(featureKernels[0], 40, 6), x, y, nil)),
+		minnorm.ErrNotInterpolable, "LeastSquares")
+	wantAsDirect(t, "features",
+		featuresOf(featureKernels[1], 300, 6), gaussian(seeded(6), pastOneBlock, 6), randomLabels(6, pastOneBlock), z,
 		minnorm.InterpolantOptions{Ridge: 0.1})
 }
 
@@ -82,22 +87,26 @@ func TestFeaturesOfTimestamps(t *testing.T) {
 		return generate(200, 1, func(i, _ int) float64 { return math.Sin((x.At(i, 0) - 1.7e12) / 150) })
 	}
 	k := featuresOf(minnorm.GaussianKernel{Gamma: 1e-5}, 60, 1)
-	f := must(minnorm.NewKernelInterpolant(ctx, k, stamps(0), wave(stamps(0)), &minnorm.InterpolantOptions{Ridge: 1e-20, LeastSquares: true}))
+	f := must(minnorm.NewKernelInterpolant(ctx, k, stamps(0), wave(stamps(0)),
+		&minnorm.InterpolantOptions{Ridge: 1e-20, LeastSquares: true}))
 	loaded := new(minnorm.KernelInterpolant)
 	if err := loaded.UnmarshalBinary(must(f.MarshalBinary())); err != nil {
 		t.Fatal(err)
 	}
 	wantMatrix(t, "the wave between the rows", must(loaded.Predict(ctx, stamps(0.5))), wave(stamps(0.5)), 1e-8)
-	wantError(t, errorOf(featuresOf(featureKernels[1], 5, 1).Features(ctx, vector(1.7e18))), minnorm.ErrNoConvergence, "standardise")
+	wantError(t, errorOf(featuresOf(featureKernels[1], 5, 1).Features(ctx, vector(1.7e18))),
+		minnorm.ErrNoConvergence, "standardise")
 }
 
 func TestClassifiersOnFeatures(t *testing.T) {
 	x, y := gaussian(seeded(9), 60, 4), randomLabels(9, 60)
 	k := featuresOf(featureKernels[1], 200, 4)
 	want := must(minnorm.NewMinL2Classifier(ctx, must(k.Features(ctx, x)), y, nil))
-	wantNear(t, "the margin", must(minnorm.NewKernelClassifier(ctx, k, x, y, nil)).Margin(), want.Margin(), 1e-6*want.Margin())
+	wantNear(t, "the margin",
+		must(minnorm.NewKernelClassifier(ctx, k, x, y, nil)).Margin(), want.Margin(), 1e-6*want.Margin())
 	for _, o := range []*minnorm.MarginOptions{nil, {Intercept: true}} {
-		wantError(t, errorOf(minnorm.NewKernelClassifier(ctx, featuresOf(featureKernels[1], 5, 4), x, y, o)), minnorm.ErrNotSeparable)
+		wantError(t, errorOf(minnorm.NewKernelClassifier(ctx, featuresOf(featureKernels[1], 5, 4), x, y, o)),
+			minnorm.ErrNotSeparable)
 	}
 }
 
@@ -107,7 +116,8 @@ func TestRisksOfFeaturesMatchTheReference(t *testing.T) {
 		if width := int(r.number("width")); width > 0 {
 			k = featuresOf(k, width, 20)
 		}
-		wantRisk(t, fmt.Sprint(r), must(minnorm.PredictRisk(k, threeTerms(sphere), 400, 20, r.number("ridge"))), r.risk(), 1e-6)
+		wantRisk(t, fmt.Sprint(r),
+			must(minnorm.PredictRisk(k, threeTerms(sphere), 400, 20, r.number("ridge"))), r.risk(), 1e-6)
 	}
 }
 
@@ -117,7 +127,8 @@ func TestRisksOfFeaturesUnderALawTendToTheSpheres(t *testing.T) {
 	for i, width := range []int{100, 390, 410, 900} {
 		for _, ridge := range []float64{0, 0.3} {
 			k := featuresOf(featureKernels[i%3], width, d)
-			got, want := must(minnorm.PredictRisk(k, threeTerms(nil), 400, d, ridge)), must(minnorm.PredictRisk(k, threeTerms(sphere), 400, d, ridge))
+			got := must(minnorm.PredictRisk(k, threeTerms(nil), 400, d, ridge))
+			want := must(minnorm.PredictRisk(k, threeTerms(sphere), 400, d, ridge))
 			wantRisk(t, fmt.Sprint("width ", width, " and ridge ", ridge), got, want, 10.0/d)
 		}
 	}
@@ -128,7 +139,9 @@ func TestRisksOfWavesOverTheWholeRange(t *testing.T) {
 		minnorm.GaussianKernel{}, minnorm.GaussianKernel{Gamma: 1e-6}, minnorm.GaussianKernel{Gamma: 30},
 		minnorm.LaplaceKernel{}, minnorm.LaplaceKernel{Gamma: 1e-5}, minnorm.LaplaceKernel{Gamma: 30},
 	} {
-		for i, size := range [][3]int{{1, 1, 12}, {1, 50, 12}, {50, 1, 12}, {300, 299, 20}, {300, 301, 20}, {100, 5000, 50}, {1e9, 400, 500}} {
+		for i, size := range [][3]int{
+			{1, 1, 12}, {1, 50, 12}, {50, 1, 12}, {300, 299, 20}, {300, 301, 20}, {100, 5000, 50}, {1e9, 400, 500},
+		} {
 			n, width, d := size[0], size[1], size[2]
 			ridge := []float64{1e-3, 0, 1e9, 0, 0, 0, 1}[i]
 			r, err := minnorm.PredictRisk(featuresOf(limit, width, d), threeTerms(sphere), int64(n), int64(d), ridge)
@@ -146,7 +159,8 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 	k := featuresOf(featureKernels[0], 5, 3)
 	wantError(t, errorOf(minnorm.NewRandomFeatures(minnorm.NTK{}, 5, 3, seeded(1))), minnorm.ErrArgument, "ReLUKernel")
 	wantError(t, errorOf(minnorm.NewRandomFeatures(nil, 5, 3, seeded(1))), minnorm.ErrArgument, "nil")
-	wantError(t, errorOf(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: -1}, 5, 3, seeded(1))), minnorm.ErrArgument, "Gamma")
+	wantError(t, errorOf(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: -1}, 5, 3, seeded(1))),
+		minnorm.ErrArgument, "Gamma")
 	wantError(t, errorOf(minnorm.NewRandomFeatures(featureKernels[0], 0, 3, seeded(1))), minnorm.ErrArgument, "width")
 	wantError(t, errorOf(minnorm.NewRandomFeatures(featureKernels[0], 1<<30, 1<<30, seeded(1))), minnorm.ErrTooLarge)
 	wantError(t, errorOf(k.Features(ctx, vector(1, 2))), minnorm.ErrShape)

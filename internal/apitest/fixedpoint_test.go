@@ -1,12 +1,10 @@
 package apitest
 
 import (
-	"encoding/csv"
 	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,18 +20,26 @@ import (
 
 var (
 	links = map[string]func(float64) float64{
-		"logistic": nil, "probit": minnorm.ProbitLink, "sign": minnorm.NoiselessLink, "flip10": minnorm.FlippedLink(0.1),
+		"logistic": nil, "probit": minnorm.ProbitLink, "sign": minnorm.NoiselessLink,
+		"flip10":    minnorm.FlippedLink(0.1),
 		"logistic9": func(t float64) float64 { return minnorm.LogisticLink(t + math.Log(9)) },
 	}
-	limits = map[float64]func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error){1: minnorm.MinL1Limit, 2: minnorm.MinL2Limit}
+	limits = map[float64]func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error){
+		1: minnorm.MinL1Limit, 2: minnorm.MinL2Limit,
+	}
 	normal = distuv.UnitNormal
 )
 
+// A checker compares a value with a column of the row at hand.
+type checker func(column string, got float64)
+
+type numbers = map[string]float64
+
 // eachReference visits the rows of a table that SciPy computed.
-func eachReference(t *testing.T, file string, visit func(m minnorm.ClassificationModel, row map[string]float64, check func(column string, got float64))) {
-	rows := must(csv.NewReader(strings.NewReader(string(must(os.ReadFile("../../testdata/reference/" + file))))).ReadAll())
+func eachReference(t *testing.T, file string, visit func(m minnorm.ClassificationModel, row numbers, check checker)) {
+	rows := referenceTable(file)
 	for _, fields := range rows[1:] {
-		row := map[string]float64{}
+		row := numbers{}
 		for i, name := range rows[0] {
 			row[name], _ = strconv.ParseFloat(fields[i], 64) // the link and the atoms are text
 		}
@@ -51,14 +57,16 @@ func eachReference(t *testing.T, file string, visit func(m minnorm.Classificatio
 }
 
 func TestLimitsMatchTheReference(t *testing.T) {
-	eachReference(t, "limits.csv", func(m minnorm.ClassificationModel, row map[string]float64, check func(string, float64)) {
+	eachReference(t, "limits.csv", func(m minnorm.ClassificationModel, row numbers, check checker) {
 		l := must(limits[row["norm"]](m, row["psi"]))
 		check("threshold", must(minnorm.SeparabilityThreshold(m)))
-		for column, got := range map[string]float64{"kappa": l.Kappa, "c1": l.C1, "c2": l.C2, "s": l.S, "error": l.TestError, "active": l.ActiveShare} {
+		for column, got := range map[string]float64{
+			"kappa": l.Kappa, "c1": l.C1, "c2": l.C2, "s": l.S, "error": l.TestError, "active": l.ActiveShare,
+		} {
 			check(column, got)
 		}
 	})
-	eachReference(t, "fixedpoints.csv", func(m minnorm.ClassificationModel, row map[string]float64, check func(string, float64)) {
+	eachReference(t, "fixedpoints.csv", func(m minnorm.ClassificationModel, row numbers, check checker) {
 		f := must(minnorm.SolveFixedPoint(m, row["psi"], row["kappa"]))
 		for column, got := range map[string]float64{"c1": f.C1, "c2": f.C2, "s": f.S, "t": f.T} {
 			check(column, got)
@@ -111,16 +119,21 @@ func TestShortfallForALinkWithJumps(t *testing.T) {
 		got := must(m.Shortfall(kappa, c1, c2))
 		wantNear(t, fmt.Sprint("F² at ", c), got.F*got.F, want, 1e-11)
 		const h = 1e-5
-		wantNear(t, "∂₁F", got.D1, (must(m.Shortfall(kappa, c1+h, c2)).F-must(m.Shortfall(kappa, c1-h, c2)).F)/(2*h), 1e-8)
-		wantNear(t, "∂₂F", got.D2, (must(m.Shortfall(kappa, c1, c2+h)).F-must(m.Shortfall(kappa, c1, math.Abs(c2-h))).F)/(2*h), 1e-8)
+		wantNear(t, "∂₁F",
+			got.D1, (must(m.Shortfall(kappa, c1+h, c2)).F-must(m.Shortfall(kappa, c1-h, c2)).F)/(2*h), 1e-8)
+		wantNear(t, "∂₂F",
+			got.D2, (must(m.Shortfall(kappa, c1, c2+h)).F-must(m.Shortfall(kappa, c1, math.Abs(c2-h))).F)/(2*h), 1e-8)
 	}
 	wantNear(t, "the best error", must(m.BayesError()),
-		0.05*normal.CDF(-0.71)+0.4*(normal.CDF(0.0123)-normal.CDF(-0.71))+0.3*(normal.CDF(1.499)-normal.CDF(0.0123)), 1e-12)
+		0.05*normal.CDF(-0.71)+0.4*(normal.CDF(0.0123)-normal.CDF(-0.71))+0.3*(normal.CDF(1.499)-normal.CDF(0.0123)),
+		1e-12)
 }
 
 func TestBayesErrorOfTheProbitLink(t *testing.T) {
 	for _, rho := range []float64{0, 0.3, 2, 100} {
-		wantNear(t, "the best error", must(minnorm.ClassificationModel{Link: minnorm.ProbitLink, Rho: rho}.BayesError()), math.Atan2(1, rho)/math.Pi, 1e-13)
+		wantNear(t, "the best error",
+			must(minnorm.ClassificationModel{Link: minnorm.ProbitLink, Rho: rho}.BayesError()),
+			math.Atan2(1, rho)/math.Pi, 1e-13)
 	}
 }
 
@@ -130,11 +143,14 @@ func extremeModel(rng *rand.Rand) (m minnorm.ClassificationModel, psi float64) {
 	pick := func(values ...float64) float64 { return values[rng.IntN(len(values))] }
 	m.Link = []func(float64) float64{
 		nil, minnorm.ProbitLink, minnorm.NoiselessLink, minnorm.FlippedLink(0.1), minnorm.FlippedLink(1), steps,
-		func(t float64) float64 { return minnorm.NoiselessLink(t - 0.5) }, func(t float64) float64 { return (1 + math.Sin(t)) / 2 },
+		func(t float64) float64 { return minnorm.NoiselessLink(t - 0.5) },
+		func(t float64) float64 { return (1 + math.Sin(t)) / 2 },
 	}[rng.IntN(8)]
 	m.Rho = pick(0, 0.01, 1, 5, 100)
 	for i := range rng.IntN(5) {
-		m.Spectrum = append(m.Spectrum, minnorm.Atom{Variance: pick(1e-4, 0.01, 1, 1e4), Signal: pick(1, -3, float64(1-min(i, 1))), Mass: pick(1, 1, 1e-3)})
+		m.Spectrum = append(m.Spectrum, minnorm.Atom{
+			Variance: pick(1e-4, 0.01, 1, 1e4), Signal: pick(1, -3, float64(1-min(i, 1))), Mass: pick(1, 1, 1e-3),
+		})
 	}
 	return m, must(minnorm.SeparabilityThreshold(m)) + pick(1e-6, 1e-3, 0.1, 2, 100, 1e6)
 }
@@ -142,7 +158,8 @@ func extremeModel(rng *rand.Rand) (m minnorm.ClassificationModel, psi float64) {
 // wantFixedPoint puts a solution into the L1 equations as they are printed.
 func wantFixedPoint(t *testing.T, m minnorm.ClassificationModel, psi, kappa float64, f minnorm.FixedPoint) {
 	t.Helper()
-	atoms, mass, power := append([]minnorm.Atom{{Variance: 1, Signal: 1, Mass: float64(1 - min(len(m.Spectrum), 1))}}, m.Spectrum...), 0.0, 0.0
+	atoms := append([]minnorm.Atom{{Variance: 1, Signal: 1, Mass: float64(1 - min(len(m.Spectrum), 1))}}, m.Spectrum...)
+	mass, power := 0.0, 0.0
 	for _, a := range atoms {
 		mass, power = mass+a.Mass, power+a.Mass*a.Signal*a.Signal
 	}
@@ -181,7 +198,8 @@ func TestExtremeModelsAreSolved(t *testing.T) {
 			wantNear(t, "T at κ*", l1.T, 0, 1e-7*l1.S)
 			best := must(m.BayesError())
 			// ‖θ‖₁ ≤ √p·‖θ‖₂, so the L1 margin on this scale is the larger.
-			if l1.Kappa < l2.Kappa*(1-1e-6) || l2.Kappa <= 0 || min(l1.TestError, l2.TestError) < best-1e-12 || f.T*(kappa-l1.Kappa) < 0 {
+			if l1.Kappa < l2.Kappa*(1-1e-6) || l2.Kappa <= 0 || min(l1.TestError, l2.TestError) < best-1e-12 ||
+				f.T*(kappa-l1.Kappa) < 0 {
 				t.Errorf("%v, ψ = %v: %+v, %+v, and %+v at κ = %v", m, psi, l1, l2, f, kappa)
 			}
 		})
@@ -196,9 +214,11 @@ func TestGaussianSignalMatchesThePaper(t *testing.T) {
 		quantiles[i] = minnorm.Atom{Variance: 1, Signal: normal.Quantile((float64(i) + 0.5) / count), Mass: 1}
 	}
 	for psi, want := range map[float64]float64{0.988: 0.74, 1.966: 1.69, 6: 4.37} {
-		kappa := must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1, Spectrum: minnorm.GaussianSignal()}, psi)).Kappa
+		smooth := minnorm.ClassificationModel{Rho: 1, Spectrum: minnorm.GaussianSignal()}
+		kappa := must(minnorm.MinL1Limit(smooth, psi)).Kappa
 		wantNear(t, "κ*", kappa, want, 0.02)
-		wantNear(t, "κ* on 10,000 atoms", must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1, Spectrum: quantiles}, psi)).Kappa, kappa, 1e-5)
+		wantNear(t, "κ* on 10,000 atoms",
+			must(minnorm.MinL1Limit(minnorm.ClassificationModel{Rho: 1, Spectrum: quantiles}, psi)).Kappa, kappa, 1e-5)
 	}
 }
 
@@ -215,7 +235,8 @@ func TestTheoryRefusesBadModels(t *testing.T) {
 		"Mass":        atoms(minnorm.Atom{Variance: 1, Signal: 1}),
 	} {
 		for _, err := range []error{
-			errorOf(minnorm.MinL1Limit(m, 2)), errorOf(minnorm.SeparabilityThreshold(m)), errorOf(m.BayesError()), errorOf(m.Sample(2, 2, seeded(1))),
+			errorOf(minnorm.MinL1Limit(m, 2)), errorOf(minnorm.SeparabilityThreshold(m)), errorOf(m.BayesError()),
+			errorOf(m.Sample(2, 2, seeded(1))),
 		} {
 			wantError(t, err, minnorm.ErrArgument, says)
 		}
@@ -232,7 +253,8 @@ func TestTheoryRefusesBadModels(t *testing.T) {
 }
 
 func TestProxAndProjection(t *testing.T) {
-	wantMatrix(t, "Prox", vector(minnorm.Prox(1, 3), minnorm.Prox(1, -0.5), minnorm.Prox(2, -2.5), minnorm.Prox(0, 4)), vector(2, 0, -0.5, 4), 0)
+	wantMatrix(t, "Prox", vector(minnorm.Prox(1, 3), minnorm.Prox(1, -0.5), minnorm.Prox(2, -2.5), minnorm.Prox(0, 4)),
+		vector(2, 0, -0.5, 4), 0)
 	if !math.IsNaN(minnorm.Prox(-1, 1)) || !math.IsNaN(minnorm.Prox(1, math.NaN())) {
 		t.Error("Prox of bad input is a number")
 	}

@@ -2,9 +2,11 @@ package apitest
 
 import (
 	"context"
+	"encoding/csv"
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -101,7 +103,8 @@ func wantMatrix(t *testing.T, what string, got, want mat.Matrix, tol float64) {
 	for i := range rows {
 		for j := range cols {
 			if !(math.Abs(got.At(i, j)-want.At(i, j)) <= tol) {
-				t.Errorf("%s, %d×%d, has %.15g at (%d,%d), want %.15g within %.3g", what, rows, cols, got.At(i, j), i, j, want.At(i, j), tol)
+				t.Errorf("%s, %d×%d, has %.15g at (%d,%d), want %.15g within %.3g",
+					what, rows, cols, got.At(i, j), i, j, want.At(i, j), tol)
 				return
 			}
 		}
@@ -120,4 +123,11 @@ func wantError(t *testing.T, err, sentinel error, phrases ...string) {
 			t.Errorf("%q does not say %q", err, phrase)
 		}
 	}
+}
+
+func flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
+
+func referenceTable(file string) [][]string {
+	text := string(must(os.ReadFile("../../testdata/reference/" + file)))
+	return must(csv.NewReader(strings.NewReader(text)).ReadAll())
 }

@@ -56,7 +56,8 @@ var fitters = map[string]fitter{
 		}
 		// The weights, by way of a model that predicts with them.
 		weights := must(b, b.Run(ctx, minnorm.UntilRound(50))).Weights()
-		f, err := minnorm.NewMinL2Interpolant(ctx, mat.NewDiagDense(weights.Len(), entries(ones(weights.Len()))), weights, nil)
+		f, err := minnorm.NewMinL2Interpolant(
+			ctx, mat.NewDiagDense(weights.Len(), entries(ones(weights.Len()))), weights, nil)
 		return func(z mat.Matrix) (mat.Matrix, error) { return f.Predict(z) }, err
 	},
 }
@@ -122,12 +123,16 @@ func TestEveryEstimatorRefusesBadInput(t *testing.T) {
 
 func TestBadInterpolantOptions(t *testing.T) {
 	k, x := minnorm.GaussianKernel{}, vector(1, 2)
-	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Ridge: -1})), minnorm.ErrArgument, "Ridge")
-	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Tol: math.NaN()})), minnorm.ErrNotFinite, "Tol")
+	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Ridge: -1})),
+		minnorm.ErrArgument, "Ridge")
+	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, x, &minnorm.InterpolantOptions{Tol: math.NaN()})),
+		minnorm.ErrNotFinite, "Tol")
 	wantError(t, errorOf(minnorm.RidgePath(ctx, k, x, x, nil, nil)), minnorm.ErrShape, "ridges")
 	wantError(t, errorOf(minnorm.RidgePath(ctx, k, x, x, []float64{0, -1}, nil)), minnorm.ErrArgument, "ridges[1]")
-	wantError(t, errorOf(minnorm.RidgePath(ctx, k, x, x, []float64{0}, &minnorm.InterpolantOptions{Ridge: 1})), minnorm.ErrArgument, "Ridge")
-	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, huge{500_000, 1}, nil)), minnorm.ErrTooLarge, "500000 rows", "bytes")
+	wantError(t, errorOf(minnorm.RidgePath(ctx, k, x, x, []float64{0}, &minnorm.InterpolantOptions{Ridge: 1})),
+		minnorm.ErrArgument, "Ridge")
+	wantError(t, errorOf(minnorm.NewGramFactor(ctx, k, huge{500_000, 1}, nil)),
+		minnorm.ErrTooLarge, "500000 rows", "bytes")
 	wantError(t, errorOf(minnorm.Gram(ctx, k, huge{500_000, 1})), minnorm.ErrTooLarge)
 }
 

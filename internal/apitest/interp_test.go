@@ -54,8 +54,10 @@ func TestInterpolantMatchesADenseSolve(t *testing.T) {
 }
 
 func TestLinearInterpolantOfTwoRows(t *testing.T) {
-	f := must(minnorm.NewKernelInterpolant(ctx, minnorm.LinearKernel{}, matrix([]float64{1, 0, 1}, []float64{0, 1, 1}), vector(1, 1), nil))
-	wantMatrix(t, "the weights", must(f.Predict(ctx, mat.NewDiagDense(3, []float64{1, 1, 1}))), vector(1.0/3, 1.0/3, 2.0/3), 1e-15)
+	f := must(minnorm.NewKernelInterpolant(
+		ctx, minnorm.LinearKernel{}, matrix([]float64{1, 0, 1}, []float64{0, 1, 1}), vector(1, 1), nil))
+	wantMatrix(t, "the weights",
+		must(f.Predict(ctx, mat.NewDiagDense(3, []float64{1, 1, 1}))), vector(1.0/3, 1.0/3, 2.0/3), 1e-15)
 }
 
 func TestRepeatedRowsChangeNothing(t *testing.T) {
@@ -65,7 +67,8 @@ func TestRepeatedRowsChangeNothing(t *testing.T) {
 	twiceX.Stack(x, x)
 	twiceY.Stack(y, y)
 	for _, d := range definitions {
-		once, twice := must(minnorm.NewKernelInterpolant(ctx, d.kernel, x, y, nil)), must(minnorm.NewKernelInterpolant(ctx, d.kernel, &twiceX, &twiceY, nil))
+		once := must(minnorm.NewKernelInterpolant(ctx, d.kernel, x, y, nil))
+		twice := must(minnorm.NewKernelInterpolant(ctx, d.kernel, &twiceX, &twiceY, nil))
 		if twice.Rank() != 4 {
 			t.Errorf("%T: rank %d", d.kernel, twice.Rank())
 		}
@@ -76,7 +79,8 @@ func TestRepeatedRowsChangeNothing(t *testing.T) {
 
 func TestConflictingLabels(t *testing.T) {
 	k, x, y := minnorm.GaussianKernel{}, vector(3, 3), vector(0, 2)
-	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, k, x, y, nil)), minnorm.ErrNotInterpolable, "LeastSquares", "Ridge")
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, k, x, y, nil)),
+		minnorm.ErrNotInterpolable, "LeastSquares", "Ridge")
 	f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, leastSquares))
 	wantMatrix(t, "the prediction", must(f.Predict(ctx, x)), vector(1, 1), 1e-15)
 	wantNear(t, "the residual", f.Residual(), math.Sqrt(0.5), 1e-15)
@@ -84,19 +88,22 @@ func TestConflictingLabels(t *testing.T) {
 
 func TestSmoothKernelFitsOnlySmoothTargets(t *testing.T) {
 	k, x := minnorm.GaussianKernel{Gamma: 1}, generate(80, 1, func(i, _ int) float64 { return float64(i) / 79 })
-	f := must(minnorm.NewKernelInterpolant(ctx, k, x, generate(80, 1, func(i, _ int) float64 { return math.Sin(3 * x.At(i, 0)) }), nil))
+	f := must(minnorm.NewKernelInterpolant(
+		ctx, k, x, generate(80, 1, func(i, _ int) float64 { return math.Sin(3 * x.At(i, 0)) }), nil))
 	if f.Rank() < 10 || f.Rank() > 11 || f.Residual() > 1e-7 {
 		t.Errorf("rank %d, residual %g", f.Rank(), f.Residual())
 	}
 	wantNear(t, "the prediction", must(f.Predict(ctx, vector(0.31))).At(0, 0), math.Sin(0.93), 1e-7)
-	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, k, x, gaussian(seeded(3), 80, 1), nil)), minnorm.ErrNotInterpolable)
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, k, x, gaussian(seeded(3), 80, 1), nil)),
+		minnorm.ErrNotInterpolable)
 }
 
 func TestRankIsJudgedAtUnitDiagonal(t *testing.T) {
 	rng := seeded(4)
 	x := gaussian(rng, 60, 30)
 	x.SetRow(17, scaled(7, x.RowView(17).T()).RawRowView(0))
-	if g := must(minnorm.NewGramFactor(smallTiles, minnorm.ExpKernel{}, x, nil)); g.Rank() != 60 || g.Condition() > 1e5 {
+	g := must(minnorm.NewGramFactor(smallTiles, minnorm.ExpKernel{}, x, nil))
+	if g.Rank() != 60 || g.Condition() > 1e5 {
 		t.Errorf("rank %d, condition %g", g.Rank(), g.Condition())
 	}
 	if f := must(minnorm.NewKernelInterpolant(ctx, minnorm.ExpKernel{}, x, gaussian(rng, 60, 1), nil)); f.Rank() != 60 {
@@ -114,7 +121,8 @@ func TestLinearKernelOnBothSidesOfTheThreshold(t *testing.T) {
 			t.Errorf("p = %d: rank %d", p, g.Rank())
 		}
 		tol := 1e-14 * max(g.Condition(), 100)
-		wantMatrix(t, fmt.Sprint("the prediction at p = ", p), must(must(g.Interpolate(ctx, y)).Predict(ctx, z)), product(z, pseudoSolve(x, y)), tol)
+		wantMatrix(t, fmt.Sprint("the prediction at p = ", p),
+			must(must(g.Interpolate(ctx, y)).Predict(ctx, z)), product(z, pseudoSolve(x, y)), tol)
 		weights := pseudoSolve(x.T(), z.T())
 		gains := generate(7, 1, func(i, _ int) float64 { return mat.Dot(weights.ColView(i), weights.ColView(i)) })
 		wantMatrix(t, fmt.Sprint("the noise gain at p = ", p), must(g.NoiseGain(smallTiles, z)), gains, tol)
@@ -127,7 +135,8 @@ func TestZeroKernelAndZeroTargets(t *testing.T) {
 	if f.Rank() != 0 || f.Residual() != 0 || mat.Norm(f.Coefficients(), 1) != 0 {
 		t.Errorf("rank %d, residual %g", f.Rank(), f.Residual())
 	}
-	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, minnorm.LinearKernel{}, zeros, vector(1, 1, 1, 1, 1), nil)), minnorm.ErrNotInterpolable)
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, minnorm.LinearKernel{}, zeros, vector(1, 1, 1, 1, 1), nil)),
+		minnorm.ErrNotInterpolable)
 }
 
 func TestTargetsOfAnySize(t *testing.T) {
@@ -146,7 +155,8 @@ func TestSmallRidgeRescuesASingularKernel(t *testing.T) {
 	x, y := gaussian(rng, 600, 4), gaussian(rng, 600, 1)
 	k := minnorm.ExpKernel{Scale: 0.1}
 	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, k, x, y, nil)), minnorm.ErrNotInterpolable)
-	if f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &minnorm.InterpolantOptions{Ridge: 1e-8})); f.Rank() != 600 {
+	f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &minnorm.InterpolantOptions{Ridge: 1e-8}))
+	if f.Rank() != 600 {
 		t.Errorf("rank %d", f.Rank())
 	}
 }
@@ -168,7 +178,8 @@ func TestLeaveOneOutMatchesRefits(t *testing.T) {
 		}
 		g := must(minnorm.NewGramFactor(smallTiles, k, x, o))
 		wantMatrix(t, "LeaveOneOut", must(g.LeaveOneOut(smallTiles, y)), want, 1e-11)
-		wantMatrix(t, "the path's fit", fit.Interpolant.Coefficients(), must(g.Interpolate(ctx, y)).Coefficients(), 1e-12)
+		wantMatrix(t, "the path's fit",
+			fit.Interpolant.Coefficients(), must(g.Interpolate(ctx, y)).Coefficients(), 1e-12)
 		want.Sub(want, y)
 		wantNear(t, "the path's error", fit.LeaveOneOut[1], mat.Dot(want.ColView(1), want.ColView(1))/n, 1e-11)
 	}
@@ -176,8 +187,10 @@ func TestLeaveOneOutMatchesRefits(t *testing.T) {
 
 func TestLeaveOneOutRefusesASingularMatrix(t *testing.T) {
 	k, x, y := minnorm.GaussianKernel{}, vector(0, 1, 1), vector(1, 2, 2)
-	wantError(t, errorOf(must(minnorm.NewGramFactor(ctx, k, x, nil)).LeaveOneOut(ctx, y)), minnorm.ErrNotInterpolable, "Ridge")
-	if path := must(minnorm.RidgePath(ctx, k, x, y, []float64{0, 1}, nil)); path[0].LeaveOneOut != nil || path[1].LeaveOneOut == nil {
+	wantError(t, errorOf(must(minnorm.NewGramFactor(ctx, k, x, nil)).LeaveOneOut(ctx, y)),
+		minnorm.ErrNotInterpolable, "Ridge")
+	path := must(minnorm.RidgePath(ctx, k, x, y, []float64{0, 1}, nil))
+	if path[0].LeaveOneOut != nil || path[1].LeaveOneOut == nil {
 		t.Errorf("the path is %+v", path)
 	}
 }
@@ -194,21 +207,25 @@ func loadMNIST(t testing.TB) (train, test mnist.Set) {
 func TestMNISTPairs(t *testing.T) {
 	train, test := loadMNIST(t)
 	for pair, want := range map[[2]byte][]float64{
-		{2, 5}: {.0926, .0930, .0962, .1271}, {3, 8}: {.2262, .2268, .2325, .2800}, {4, 9}: {.2038, .2042, .2086, .2629},
+		{2, 5}: {.0926, .0930, .0962, .1271}, {3, 8}: {.2262, .2268, .2325, .2800},
+		{4, 9}: {.2038, .2042, .2086, .2629},
 	} {
 		x, y := train.Pair(pair[0], pair[1])
 		testX, testY := test.Pair(pair[0], pair[1])
-		for i, fit := range must(minnorm.RidgePath(ctx, minnorm.GaussianKernel{Gamma: mnist.Gamma}, x, y, []float64{0, 0.01, 0.1, 1}, nil)) {
+		k, ridges := minnorm.GaussianKernel{Gamma: mnist.Gamma}, []float64{0, 0.01, 0.1, 1}
+		for i, fit := range must(minnorm.RidgePath(ctx, k, x, y, ridges, nil)) {
 			miss := must(fit.Interpolant.Predict(ctx, testX))
 			miss.Sub(miss, testY)
-			wantNear(t, fmt.Sprint("the test error of ", pair), math.Pow(mat.Norm(miss, 2), 2)/float64(testY.Len()), want[i], 1e-4)
+			wantNear(t, fmt.Sprint("the test error of ", pair),
+				math.Pow(mat.Norm(miss, 2), 2)/float64(testY.Len()), want[i], 1e-4)
 		}
 	}
 }
 
 func TestMNISTTenClasses(t *testing.T) {
 	train, test := loadMNIST(t)
-	f := must(minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{Gamma: mnist.Gamma}, train.Images, train.OneHot(), nil))
+	f := must(minnorm.NewKernelInterpolant(
+		ctx, minnorm.GaussianKernel{Gamma: mnist.Gamma}, train.Images, train.OneHot(), nil))
 	wantNear(t, "the errors", float64(test.Errors(must(f.Predict(ctx, test.Images)))), 67, 1)
 	wantNear(t, "the residual", f.Residual(), 0, 1e-13)
 }

@@ -69,7 +69,9 @@ func TestIterationServesEveryKernel(t *testing.T) {
 		{minnorm.LinearKernel{}, 0.5},
 		{minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, 0.1},
 		{must(minnorm.NewFiniteNTK(30, 6, seeded(4))), 0.1},
-		{minnorm.KernelFunc(func(x, z []float64) float64 { return math.Exp(-math.Abs(x[0]-z[0]) - math.Abs(x[1]-z[1])) }), 0},
+		{minnorm.KernelFunc(func(x, z []float64) float64 {
+			return math.Exp(-math.Abs(x[0]-z[0]) - math.Abs(x[1]-z[1]))
+		}), 0},
 	} {
 		wantAsDirect(t, fmt.Sprintf("%T", c.kernel), c.kernel, x, y, z, minnorm.InterpolantOptions{Ridge: c.ridge})
 	}
@@ -171,7 +173,8 @@ func TestPassesAreReportedWithAnEstimate(t *testing.T) {
 		}
 	}})
 	x, y := uniform(12, 2000, 8), gaussian(seeded(13), 2000, 1)
-	f := must(solveBy(watched, minnorm.IterativeSolver, minnorm.LaplaceKernel{}, x, y, minnorm.InterpolantOptions{Tol: 1e-10}))
+	f := must(solveBy(
+		watched, minnorm.IterativeSolver, minnorm.LaplaceKernel{}, x, y, minnorm.InterpolantOptions{Tol: 1e-10}))
 	rising := slices.IsSortedFunc(reports, func(a, b minnorm.Progress) int { return a.Done - b.Done })
 	if last := reports[len(reports)-1]; !rising || last.Done != f.Passes() || last.Total != f.Passes() {
 		t.Errorf("a fit of %d passes reported %v", f.Passes(), reports)
@@ -184,11 +187,13 @@ func TestMatrixFreeFitsWhereNoGramMatrixDoes(t *testing.T) {
 	x, y, k := uniform(14, n, 2), gaussian(seeded(15), n, 1), minnorm.LaplaceKernel{}
 	tight := minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: limit})
 	for _, solver := range []minnorm.Solver{minnorm.AutoSolver, minnorm.DirectSolver, minnorm.IterativeSolver} {
-		wantError(t, errorOf(solveBy(tight, solver, k, x, y, minnorm.InterpolantOptions{})), minnorm.ErrTooLarge, "MatrixFreeSolver")
+		wantError(t, errorOf(solveBy(tight, solver, k, x, y, minnorm.InterpolantOptions{})),
+			minnorm.ErrTooLarge, "MatrixFreeSolver")
 	}
 	f := must(solveBy(tight, minnorm.MatrixFreeSolver, k, x, y, minnorm.InterpolantOptions{}))
 	wantMatrix(t, "the fit at its rows", must(f.Predict(ctx, x)), y, 1e-5)
-	wantError(t, errorOf(solveBy(ctx, minnorm.MatrixFreeSolver, k, huge{1 << 30, 3}, huge{1 << 30, 1}, minnorm.InterpolantOptions{})),
+	wantError(t, errorOf(solveBy(
+		ctx, minnorm.MatrixFreeSolver, k, huge{1 << 30, 3}, huge{1 << 30, 1}, minnorm.InterpolantOptions{})),
 		minnorm.ErrTooLarge)
 }
 
@@ -206,7 +211,8 @@ func TestCallsThatNeedAFactorRefuseToIterate(t *testing.T) {
 		}
 	}
 	for _, solver := range []minnorm.Solver{-1, 4} {
-		wantError(t, errorOf(solveBy(ctx, solver, k, x, y, minnorm.InterpolantOptions{})), minnorm.ErrArgument, "Solver")
+		wantError(t, errorOf(solveBy(ctx, solver, k, x, y, minnorm.InterpolantOptions{})),
+			minnorm.ErrArgument, "Solver")
 	}
 }
 
@@ -237,7 +243,8 @@ func TestAutoSolverIteratesOnlyWhereItGivesCholeskysAnswer(t *testing.T) {
 		got := must(minnorm.NewKernelInterpolant(ctx, c.kernel, x, c.y, nil))
 		wantMatrix(t, "AutoSolver's fit", must(got.Predict(ctx, z)), must(want.Predict(ctx, z)), 1e-9)
 		if got.Passes() > 0 != c.iterates || got.Rank() != want.Rank() || got.Residual() > 1e-10 {
-			t.Errorf("%T has rank %d and residual %g after %d passes", c.kernel, got.Rank(), got.Residual(), got.Passes())
+			t.Errorf("%T has rank %d and residual %g after %d passes",
+				c.kernel, got.Rank(), got.Residual(), got.Passes())
 		}
 	}
 }

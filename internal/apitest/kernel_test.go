@@ -53,9 +53,15 @@ var definitions = []struct {
 	kernel  minnorm.Kernel
 	formula pairFunc
 }{
-	{minnorm.GaussianKernel{}, func(x, z []float64) float64 { return math.Exp(-math.Pow(floats.Distance(x, z, 2), 2) / 5) }},
-	{&minnorm.GaussianKernel{Gamma: 0.7}, func(x, z []float64) float64 { return math.Exp(-0.7 * math.Pow(floats.Distance(x, z, 2), 2)) }},
-	{minnorm.LaplaceKernel{}, func(x, z []float64) float64 { return math.Exp(-floats.Distance(x, z, 2) / math.Sqrt(5)) }},
+	{minnorm.GaussianKernel{}, func(x, z []float64) float64 {
+		return math.Exp(-math.Pow(floats.Distance(x, z, 2), 2) / 5)
+	}},
+	{&minnorm.GaussianKernel{Gamma: 0.7}, func(x, z []float64) float64 {
+		return math.Exp(-0.7 * math.Pow(floats.Distance(x, z, 2), 2))
+	}},
+	{minnorm.LaplaceKernel{}, func(x, z []float64) float64 {
+		return math.Exp(-floats.Distance(x, z, 2) / math.Sqrt(5))
+	}},
 	{minnorm.LaplaceKernel{Gamma: 2}, func(x, z []float64) float64 { return math.Exp(-2 * floats.Distance(x, z, 2)) }},
 	{minnorm.MaternKernel{}, func(x, z []float64) float64 {
 		s := math.Sqrt(3.0/5) * floats.Distance(x, z, 2)
@@ -68,8 +74,12 @@ var definitions = []struct {
 	{minnorm.LinearKernel{}, meanProduct},
 	{minnorm.ExpKernel{}, func(x, z []float64) float64 { return math.Exp(meanProduct(x, z)) }},
 	{minnorm.ExpKernel{Scale: 0.3}, func(x, z []float64) float64 { return math.Exp(0.3 * meanProduct(x, z)) }},
-	{minnorm.PolynomialKernel{Coef: []float64{1, 3, 3, 1}}, func(x, z []float64) float64 { return math.Pow(1+meanProduct(x, z), 3) }},
-	{minnorm.CosineKernel{Coef: []float64{4, 4, 1}}, func(x, z []float64) float64 { return math.Pow(2+cosine(x, z), 2) }},
+	{minnorm.PolynomialKernel{Coef: []float64{1, 3, 3, 1}}, func(x, z []float64) float64 {
+		return math.Pow(1+meanProduct(x, z), 3)
+	}},
+	{minnorm.CosineKernel{Coef: []float64{4, 4, 1}}, func(x, z []float64) float64 {
+		return math.Pow(2+cosine(x, z), 2)
+	}},
 	{minnorm.NTK{}, func(x, z []float64) float64 { return talkNTK(cosine(x, z)) }},
 	{minnorm.NTK{Bias: true}, func(x, z []float64) float64 {
 		return talkNTK(cosine(append([]float64{math.Sqrt(5)}, x...), append([]float64{math.Sqrt(5)}, z...)))
@@ -86,7 +96,9 @@ var definitions = []struct {
 }
 
 func pairwise(k pairFunc, x, z *mat.Dense) *mat.Dense {
-	return generate(x.RawMatrix().Rows, z.RawMatrix().Rows, func(i, j int) float64 { return k(x.RawRowView(i), z.RawRowView(j)) })
+	return generate(x.RawMatrix().Rows, z.RawMatrix().Rows, func(i, j int) float64 {
+		return k(x.RawRowView(i), z.RawRowView(j))
+	})
 }
 
 func TestKernelsMatchTheirFormulas(t *testing.T) {
@@ -95,14 +107,16 @@ func TestKernelsMatchTheirFormulas(t *testing.T) {
 	for _, d := range definitions {
 		name := fmt.Sprintf("%T%+v", d.kernel, d.kernel)
 		wantMatrix(t, name+" Gram", must(minnorm.Gram(smallTiles, d.kernel, x)), pairwise(d.formula, x, x), 1e-14)
-		wantMatrix(t, name+" CrossGram", must(minnorm.CrossGram(smallTiles, d.kernel, z, x)), pairwise(d.formula, z, x), 1e-14)
+		wantMatrix(t, name+" CrossGram",
+			must(minnorm.CrossGram(smallTiles, d.kernel, z, x)), pairwise(d.formula, z, x), 1e-14)
 		wantMatrix(t, name+" Eval", pairwise(d.kernel.Eval, z, x), pairwise(d.formula, z, x), 1e-14)
 	}
 }
 
 func TestSeriesKernelsSumToTheirValues(t *testing.T) {
 	for _, k := range []minnorm.SeriesKernel{
-		minnorm.LinearKernel{}, minnorm.ExpKernel{}, minnorm.ExpKernel{Scale: 2}, minnorm.PolynomialKernel{Coef: []float64{1, 0, 2}},
+		minnorm.LinearKernel{}, minnorm.ExpKernel{}, minnorm.ExpKernel{Scale: 2},
+		minnorm.PolynomialKernel{Coef: []float64{1, 0, 2}},
 	} {
 		sum := k.Coefficient(-1)
 		for i := range 40 {
@@ -113,7 +127,8 @@ func TestSeriesKernelsSumToTheirValues(t *testing.T) {
 }
 
 func TestNTKOnParallelRows(t *testing.T) {
-	x := matrix([]float64{0.1, 0.2, 0.3}, []float64{0.3, 0.6, 0.9}, []float64{-0.1, -0.2, -0.3}, []float64{1e-200, 2e-200, 3e-200}, []float64{1e200, 2e200, 3e200})
+	x := matrix([]float64{0.1, 0.2, 0.3}, []float64{0.3, 0.6, 0.9}, []float64{-0.1, -0.2, -0.3},
+		[]float64{1e-200, 2e-200, 3e-200}, []float64{1e200, 2e200, 3e200})
 	g := must(minnorm.Gram(ctx, minnorm.NTK{}, x))
 	for j, want := range []float64{0.75, 0.75, 0, 0.75, 0.75} {
 		wantNear(t, "Gram", g.At(0, j), want, 1e-15)
@@ -124,7 +139,8 @@ func TestNTKOnParallelRows(t *testing.T) {
 func TestNTKKeepsSmallAngles(t *testing.T) {
 	for angle := 1e-12; angle < 3; angle *= 3 {
 		got := minnorm.NTK{}.Eval([]float64{1, 0}, []float64{math.Cos(angle), math.Sin(angle)})
-		wantNear(t, fmt.Sprint("the NTK at angle ", angle), got, (3*(math.Pi-angle)*math.Cos(angle)+math.Sin(angle))/(4*math.Pi), 2e-15)
+		wantNear(t, fmt.Sprint("the NTK at angle ", angle),
+			got, (3*(math.Pi-angle)*math.Cos(angle)+math.Sin(angle))/(4*math.Pi), 2e-15)
 	}
 }
 
@@ -160,12 +176,14 @@ func TestPrecomputedKernelFitsAsItsSource(t *testing.T) {
 	rng, k := seeded(3), minnorm.LaplaceKernel{}
 	x, y, z := gaussian(rng, 45, 3), gaussian(rng, 45, 2), gaussian(rng, 9, 3)
 	want := must(must(minnorm.NewKernelInterpolant(ctx, k, x, y, nil)).Predict(ctx, z))
-	f := must(minnorm.NewKernelInterpolant(smallTiles, minnorm.PrecomputedKernel{}, must(minnorm.Gram(ctx, k, x)), y, nil))
+	f := must(minnorm.NewKernelInterpolant(
+		smallTiles, minnorm.PrecomputedKernel{}, must(minnorm.Gram(ctx, k, x)), y, nil))
 	wantMatrix(t, "the prediction", must(f.Predict(smallTiles, must(minnorm.CrossGram(ctx, k, z, x)))), want, 1e-12)
 
 	wantError(t, errorOf(f.Predict(ctx, z)), minnorm.ErrShape, "45")
 	wantError(t, errorOf(minnorm.Gram(ctx, minnorm.PrecomputedKernel{}, x)), minnorm.ErrShape, "square")
-	wantError(t, errorOf(minnorm.Gram(ctx, minnorm.PrecomputedKernel{}, gaussian(rng, 3, 3))), minnorm.ErrNotPositiveSemidefinite, "symmetric")
+	wantError(t, errorOf(minnorm.Gram(ctx, minnorm.PrecomputedKernel{}, gaussian(rng, 3, 3))),
+		minnorm.ErrNotPositiveSemidefinite, "symmetric")
 }
 
 func TestBadKernels(t *testing.T) {
@@ -187,8 +205,12 @@ func TestBadKernels(t *testing.T) {
 		{minnorm.DeepNTK{Depth: -1}, minnorm.ErrArgument, "Depth"},
 		{minnorm.DeepNTK{BiasVariance: -1}, minnorm.ErrArgument, "BiasVariance"},
 		{minnorm.KernelFunc(func(x, z []float64) float64 { return math.NaN() }), minnorm.ErrNotFinite, "row 0"},
-		{minnorm.KernelFunc(func(x, z []float64) float64 { return x[0] }), minnorm.ErrNotPositiveSemidefinite, "symmetric"},
-		{minnorm.KernelFunc(func(x, z []float64) float64 { return floats.Distance(x, z, 2) }), minnorm.ErrNotPositiveSemidefinite, "valid kernel"},
+		{minnorm.KernelFunc(func(x, z []float64) float64 {
+			return x[0]
+		}), minnorm.ErrNotPositiveSemidefinite, "symmetric"},
+		{minnorm.KernelFunc(func(x, z []float64) float64 {
+			return floats.Distance(x, z, 2)
+		}), minnorm.ErrNotPositiveSemidefinite, "valid kernel"},
 	} {
 		wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, c.kernel, x, vector(1, 2, 3), nil)), c.want, c.says)
 	}
@@ -226,7 +248,8 @@ func TestAngularEvalAgreesWithGramOnRawRows(t *testing.T) {
 	} {
 		g := must(minnorm.Gram(ctx, k, x))
 		relative := func(i, j int) float64 {
-			return (k.Eval(x.RawRowView(i), x.RawRowView(j)) - g.At(i, j)) / math.Sqrt(g.At(i, i)) / math.Sqrt(g.At(j, j))
+			return (k.Eval(x.RawRowView(i), x.RawRowView(j)) - g.At(i, j)) / math.Sqrt(g.At(i, i)) /
+				math.Sqrt(g.At(j, j))
 		}
 		wantNear(t, fmt.Sprintf("the difference for %T", k), mat.Norm(generate(7, 7, relative), math.Inf(1)), 0, 1e-14)
 		for _, z := range [][]float64{{1, 2}, {1, math.NaN(), 3}, {math.Inf(1), 0, 0}} {

@@ -31,7 +31,8 @@ func TestRisksUnderLawsMatchTheReference(t *testing.T) {
 	kernels := map[string]minnorm.Kernel{"exp": gentleExp, "gaussian": minnorm.GaussianKernel{}}
 	laws := map[string]minnorm.Law{"gaussian": nil, "uniform": minnorm.UniformLaw{}}
 	for _, r := range curveRecords("law") {
-		got := must(minnorm.PredictRisk(kernels[r["kernel"]], threeTerms(laws[r["data"]]), 1000, int64(r.number("d")), r.number("ridge")))
+		got := must(minnorm.PredictRisk(
+			kernels[r["kernel"]], threeTerms(laws[r["data"]]), 1000, int64(r.number("d")), r.number("ridge")))
 		wantRisk(t, fmt.Sprint(r), got, r.risk(), 1e-6)
 	}
 }
@@ -50,7 +51,9 @@ func TestACallersLawPredictsAsTheBuiltInOne(t *testing.T) {
 
 // A kernel that is blind to lengths has the sphere's noise gain, which is found another way.
 func TestLengthsDoNotMatterToAnAngularKernel(t *testing.T) {
-	for _, k := range []minnorm.Kernel{minnorm.NTK{}, minnorm.NTK{Bias: true}.Series(), minnorm.CosineKernel{Coef: []float64{1, 1, 1, 1e-6}}} {
+	for _, k := range []minnorm.Kernel{
+		minnorm.NTK{}, minnorm.NTK{Bias: true}.Series(), minnorm.CosineKernel{Coef: []float64{1, 1, 1, 1e-6}},
+	} {
 		for _, d := range []int64{10, 43, 1000, 1e7} {
 			got := must(minnorm.PredictRisk(k, threeTerms(nil), 1000, d, 0)).NoiseGain
 			want := must(minnorm.PredictRisk(k, threeTerms(sphere), 1000, d, 0)).NoiseGain
@@ -61,7 +64,8 @@ func TestLengthsDoNotMatterToAnAngularKernel(t *testing.T) {
 
 func TestLinearKernelOnGaussianRowsHasTheClosedForm(t *testing.T) {
 	for n, want := range map[int64]minnorm.Risk{300: {Bias: 0.7, NoiseGain: 3.0 / 7}, 4000: {NoiseGain: 1.0 / 3}} {
-		got := must(minnorm.PredictRisk(minnorm.LinearKernel{}, minnorm.RegressionModel{Target: minnorm.Monomials{0, 1}}, n, 1000, 0))
+		got := must(minnorm.PredictRisk(
+			minnorm.LinearKernel{}, minnorm.RegressionModel{Target: minnorm.Monomials{0, 1}}, n, 1000, 0))
 		// The equations are a limit, and differ by terms in 1/d.
 		wantMatrix(t, fmt.Sprint("n = ", n), vector(got.Bias, got.NoiseGain), vector(want.Bias, want.NoiseGain), 5e-3)
 	}
@@ -163,13 +167,18 @@ func TestSpectralModelsMatchClosedForms(t *testing.T) {
 }
 
 func TestEffectiveRanksCountMultiplicities(t *testing.T) {
-	m := minnorm.SpectralModel{Modes: []minnorm.Mode{{Eigenvalue: 1, Multiplicity: 4}, {Eigenvalue: 3, Multiplicity: 2}, {Signal: 1}}, Rest: 2}
-	for k, want := range map[int64][2]float64{0: {4, 144.0 / 22}, 1: {3, 81.0 / 13}, 3: {5, 25.0 / 3}, 6: {math.Inf(1), math.Inf(1)}} {
+	m := minnorm.SpectralModel{
+		Modes: []minnorm.Mode{{Eigenvalue: 1, Multiplicity: 4}, {Eigenvalue: 3, Multiplicity: 2}, {Signal: 1}}, Rest: 2,
+	}
+	for k, want := range map[int64][2]float64{
+		0: {4, 144.0 / 22}, 1: {3, 81.0 / 13}, 3: {5, 25.0 / 3}, 6: {math.Inf(1), math.Inf(1)},
+	} {
 		r, capital, err := m.EffectiveRanks(k)
 		if err != nil || !mat.EqualApprox(vector(r, capital), vector(want[:]...), 1e-14) {
 			t.Errorf("past %d, the ranks are %v and %v with %v, want %v", k, r, capital, err, want)
 		}
 	}
 	wantError(t, errorOf(minnorm.SpectralModel{}.Risk(5, 0)), minnorm.ErrShape, "Modes")
-	wantError(t, errorOf(minnorm.SpectralModel{Modes: []minnorm.Mode{{}, {Eigenvalue: -1}}}.Risk(5, 0)), minnorm.ErrArgument, "Modes[1]")
+	wantError(t, errorOf(minnorm.SpectralModel{Modes: []minnorm.Mode{{}, {Eigenvalue: -1}}}.Risk(5, 0)),
+		minnorm.ErrArgument, "Modes[1]")
 }

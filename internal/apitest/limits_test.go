@@ -14,8 +14,7 @@ import (
 )
 
 func TestLimitsInEveryNormMatchTheReference(t *testing.T) {
-	type checker = func(string, float64)
-	eachReference(t, "norms_classification.csv", func(m minnorm.ClassificationModel, row map[string]float64, check checker) {
+	eachReference(t, "norms_classification.csv", func(m minnorm.ClassificationModel, row numbers, check checker) {
 		l := must(minnorm.MinLqLimit(m, row["q"], row["psi"]))
 		check("threshold", must(minnorm.SeparabilityThreshold(m)))
 		check("kappa", l.Kappa)
@@ -26,7 +25,7 @@ func TestLimitsInEveryNormMatchTheReference(t *testing.T) {
 		f := must(m.Shortfall(l.Kappa, l.C1, l.C2))
 		wantNear(t, "s", (f.F-l.C1*f.D1-l.C2*f.D2)/math.Sqrt(row["psi"]), l.S, 1e-8*l.S)
 	})
-	eachReference(t, "norms_regression.csv", func(m minnorm.ClassificationModel, row map[string]float64, check checker) {
+	eachReference(t, "norms_regression.csv", func(m minnorm.ClassificationModel, row numbers, check checker) {
 		model := minnorm.LinearModel{Rho: m.Rho, Noise: row["sigma"], Spectrum: m.Spectrum}
 		l := must(minnorm.MinLqRisk(model, row["q"], row["psi"], row["penalty"]))
 		check("risk", l.Risk)
@@ -54,8 +53,12 @@ func randomAtoms(rng *rand.Rand) []minnorm.Atom {
 func TestMarginsFallWithTheOrder(t *testing.T) {
 	for seed := range *extremeModels / 4 {
 		rng := seeded(uint64(seed))
-		m := minnorm.ClassificationModel{Rho: logUniform(rng, 0.1, 10), Spectrum: randomAtoms(rng), Intercept: rng.IntN(2) == 0}
-		link := []func(float64) float64{minnorm.LogisticLink, minnorm.NoiselessLink, minnorm.FlippedLink(0.1)}[rng.IntN(3)]
+		m := minnorm.ClassificationModel{
+			Rho: logUniform(rng, 0.1, 10), Spectrum: randomAtoms(rng), Intercept: rng.IntN(2) == 0,
+		}
+		link := []func(float64) float64{
+			minnorm.LogisticLink, minnorm.NoiselessLink, minnorm.FlippedLink(0.1),
+		}[rng.IntN(3)]
 		if shift := m.Rho * rng.NormFloat64(); rng.IntN(3) > 0 {
 			m.Link = func(t float64) float64 { return link(t + shift) }
 		} else {
@@ -65,7 +68,8 @@ func TestMarginsFallWithTheOrder(t *testing.T) {
 		for _, q := range []float64{1, 1 + logUniform(rng, 1e-4, 1), 2, 2 + logUniform(rng, 0.1, 1e4), math.Inf(1)} {
 			l, err := minnorm.MinLqLimit(m, q, psi)
 			if err != nil || !(0 < l.Kappa && l.Kappa < last*(1+1e-9)) || l.TestError < must(m.BayesError())-1e-12 {
-				t.Errorf("seed %d, %+v at q = %v and ψ = %v: got %+v and %v, after κ = %v", seed, m, q, psi, l, err, last)
+				t.Errorf("seed %d, %+v at q = %v and ψ = %v: got %+v and %v, after κ = %v",
+					seed, m, q, psi, l, err, last)
 			}
 			last = l.Kappa
 		}
@@ -134,7 +138,8 @@ func TestRiskVanishesAtTheRecoveryThreshold(t *testing.T) {
 		wantNear(t, "the recovered share", exact.ActiveShare, share, 1e-15)
 		wantNear(t, "the recovered norm", exact.Norm, math.Sqrt(share), 1e-14)
 	}
-	if minnorm.RecoveryThreshold(0) != 0 || minnorm.RecoveryThreshold(1) != 1 || !math.IsNaN(minnorm.RecoveryThreshold(1.1)) {
+	if minnorm.RecoveryThreshold(0) != 0 || minnorm.RecoveryThreshold(1) != 1 ||
+		!math.IsNaN(minnorm.RecoveryThreshold(1.1)) {
 		t.Error("the ends are wrong")
 	}
 }
@@ -154,7 +159,8 @@ func TestExactErrorsMatchTestSets(t *testing.T) {
 	best.DivElemVec(best, s.Variances())
 	wantNear(t, "the Bayes error", must(m.BayesError()), must(s.TestError(best)), 1e-14)
 
-	l := must(minnorm.LinearModel{Rho: 2, Noise: 0.5, Spectrum: twoAtoms, Law: minnorm.UniformLaw{}}.Sample(n, 3, seeded(1)))
+	linear := minnorm.LinearModel{Rho: 2, Noise: 0.5, Spectrum: twoAtoms, Law: minnorm.UniformLaw{}}
+	l := must(linear.Sample(n, 3, seeded(1)))
 	squares := floats.SubTo(make([]float64, n), flat(product(l.X, weights)), flat(l.Y))
 	mean, deviation := stat.MeanStdDev(floats.MulTo(squares, squares, squares), nil)
 	wantNear(t, "the risk", must(l.Risk(weights))+0.25, mean, 4*deviation/math.Sqrt(n))

@@ -100,7 +100,8 @@ func wantCertificate(t *testing.T, x mat.Matrix, y mat.Vector, intercept bool, e
 func TestClassifiersOnAClosedForm(t *testing.T) {
 	y := vector(1, -1, -1, 1)
 	for _, size := range []float64{1, 1e-12, 1e12, 1e-290, 1e290} {
-		x := scaled(size, signed(matrix([]float64{2, 0, 0}, []float64{2, 0, 0}, []float64{0, 1, 0}, []float64{0, 1, 0}), y))
+		x := scaled(size,
+			signed(matrix([]float64{2, 0, 0}, []float64{2, 0, 0}, []float64{0, 1, 0}, []float64{0, 1, 0}), y))
 		for norm, margin := range map[float64]float64{1: 2.0 / 3, 2: 2 / math.Sqrt(5)} {
 			c := must(classify(norm, x, y, false))
 			wantMatrix(t, "θ", scaled(size, c.Weights()), vector(0.5, 1, 0), 1e-15)
@@ -164,13 +165,18 @@ func TestClassifiersOnHardData(t *testing.T) {
 		{"0 and 1", func(rng *rand.Rand, _ int) float64 { return float64(rng.IntN(2)) }, 1e-9},
 		{"signs", func(rng *rand.Rand, _ int) float64 { return float64(2*rng.IntN(2) - 1) }, 1e-9},
 		// Rounding alone leaves 1e8·ε over the margin in the bound.
-		{"mixed units", func(rng *rand.Rand, j int) float64 { return rng.NormFloat64() * []float64{1e8, 1, 1, 1, 1, 1, 1}[j%7] }, 1e-5},
+		{"mixed units", func(rng *rand.Rand, j int) float64 {
+			return rng.NormFloat64() * []float64{1e8, 1, 1, 1, 1, 1, 1}[j%7]
+		}, 1e-5},
 	}
 	for _, design := range designs {
 		t.Run(design.name, func(t *testing.T) {
 			rng, separable := seeded(2), 0
-			for trial, size := range [][2]int{{2, 1}, {9, 1}, {19, 21}, {21, 19}, {40, 300}, {96, 40}, {97, 60}, {170, 120}, {170, 70}, {400, 12}} {
-				x, y := generate(size[0], size[1], func(_, j int) float64 { return design.entry(rng, j) }), randomLabels(uint64(trial), size[0])
+			for trial, size := range [][2]int{
+				{2, 1}, {9, 1}, {19, 21}, {21, 19}, {40, 300}, {96, 40}, {97, 60}, {170, 120}, {170, 70}, {400, 12},
+			} {
+				x := generate(size[0], size[1], func(_, j int) float64 { return design.entry(rng, j) })
+				y := randomLabels(uint64(trial), size[0])
 				x.SetCol(size[1]/2, mat.Col(nil, size[1]/3, x))
 				y.SetVec(0, -y.AtVec(1))
 				for _, intercept := range []bool{false, true} {
@@ -239,5 +245,6 @@ func TestLabelsMustBeSigns(t *testing.T) {
 	} {
 		wantError(t, err, minnorm.ErrArgument, "±1", "row 1")
 	}
-	wantError(t, errorOf(minnorm.NewMinL1Classifier(ctx, x, ones(2), &minnorm.MarginOptions{Tol: -1})), minnorm.ErrArgument, "Tol")
+	wantError(t, errorOf(minnorm.NewMinL1Classifier(ctx, x, ones(2), &minnorm.MarginOptions{Tol: -1})),
+		minnorm.ErrArgument, "Tol")
 }

@@ -13,9 +13,13 @@ import (
 
 // fitBothWays fits on tiles so small that mixed precision is tried, and again
 // through a float64 factor. It reports whether float32 got as far as refining.
-func fitBothWays(t *testing.T, k minnorm.Kernel, x, y mat.Matrix, o *minnorm.InterpolantOptions) (f *minnorm.KernelInterpolant, refined bool) {
+func fitBothWays(
+	t *testing.T, k minnorm.Kernel, x, y mat.Matrix, o *minnorm.InterpolantOptions,
+) (f *minnorm.KernelInterpolant, refined bool) {
 	t.Helper()
-	watched := minnorm.WithCompute(smallTiles, minnorm.Compute{Progress: func(p minnorm.Progress) { refined = refined || p.Stage == "refine" }})
+	watched := minnorm.WithCompute(smallTiles, minnorm.Compute{Progress: func(p minnorm.Progress) {
+		refined = refined || p.Stage == "refine"
+	}})
 	f, err := minnorm.NewKernelInterpolant(watched, k, x, y, o)
 	g, wantErr := minnorm.NewGramFactor(smallTiles, k, x, o)
 	var want *minnorm.KernelInterpolant
@@ -28,8 +32,10 @@ func fitBothWays(t *testing.T, k minnorm.Kernel, x, y mat.Matrix, o *minnorm.Int
 	if err != nil {
 		return nil, refined
 	}
-	if f.Rank() != want.Rank() || f.Residual() > 10*want.Residual()+1e-15 || math.Abs(math.Log(f.Condition()/want.Condition())) > 0.2 {
-		t.Errorf("got rank %d, residual %g and condition %g; float64 has %d, %g and %g", f.Rank(), f.Residual(), f.Condition(), want.Rank(), want.Residual(), want.Condition())
+	if f.Rank() != want.Rank() || f.Residual() > 10*want.Residual()+1e-15 ||
+		math.Abs(math.Log(f.Condition()/want.Condition())) > 0.2 {
+		t.Errorf("got rank %d, residual %g and condition %g; float64 has %d, %g and %g",
+			f.Rank(), f.Residual(), f.Condition(), want.Rank(), want.Residual(), want.Condition())
 	}
 	wantMatrix(t, "the coefficients", f.Coefficients(), want.Coefficients(), 1e-14*want.Condition())
 	return f, refined
@@ -54,7 +60,8 @@ func TestMixedPrecisionBeyondTheRangeOfFloat32(t *testing.T) {
 	x := gaussian(seeded(3), 305, 30)
 	y := generate(305, 2, func(i, j int) float64 { return float64(j) * 1e100 * x.At(i, 0) * x.At(i, 1) })
 	for _, size := range []float64{1e-150, 1e150} {
-		if f, refined := fitBothWays(t, minnorm.PolynomialKernel{Coef: []float64{size, size, size, size}}, x, y, nil); f == nil || !refined {
+		f, refined := fitBothWays(t, minnorm.PolynomialKernel{Coef: []float64{size, size, size, size}}, x, y, nil)
+		if f == nil || !refined {
 			t.Errorf("a kernel of size %g was not fitted in mixed precision", size)
 		}
 	}
@@ -84,7 +91,8 @@ func TestAFitStaysWithinTheMemoryItHas(t *testing.T) {
 			fits = append(fits, must(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, nil)))
 		}
 		const scratch = 1 << 20
-		if bytes := allocated(func() { fit(minnorm.WithCompute(ctx, minnorm.Compute{Workers: 1, MaxBytes: limit})) }); bytes > float64(limit+scratch) {
+		bytes := allocated(func() { fit(minnorm.WithCompute(ctx, minnorm.Compute{Workers: 1, MaxBytes: limit})) })
+		if bytes > float64(limit+scratch) {
 			t.Errorf("a fit took %.0f bytes of %d", bytes, limit)
 		}
 	}

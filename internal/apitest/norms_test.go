@@ -25,15 +25,18 @@ func TestOneRowMeetsHoldersBound(t *testing.T) {
 	row := []float64{1, -0.25, 0, 0.5}
 	for _, q := range orders {
 		want := floats.Norm(row, conjugate(q))
-		wantNear(t, fmt.Sprint("1/‖θ‖ at q = ", q), 1/must(minnorm.NewMinLqInterpolant(ctx, q, matrix(row), vector(1), nil)).Norm(), want, 1e-9)
-		wantNear(t, fmt.Sprint("the margin at q = ", q), must(minnorm.NewMinLqClassifier(ctx, q, matrix(row), vector(-1), nil)).Margin(), want, 1e-9)
+		wantNear(t, fmt.Sprint("1/‖θ‖ at q = ", q),
+			1/must(minnorm.NewMinLqInterpolant(ctx, q, matrix(row), vector(1), nil)).Norm(), want, 1e-9)
+		wantNear(t, fmt.Sprint("the margin at q = ", q),
+			must(minnorm.NewMinLqClassifier(ctx, q, matrix(row), vector(-1), nil)).Margin(), want, 1e-9)
 	}
 }
 
 func TestOrdersOneAndTwoAreTheNamedFits(t *testing.T) {
 	x, y, o := gaussian(seeded(1), 25, 60), randomLabels(1, 25), &minnorm.MarginOptions{Intercept: true}
 	for _, q := range []float64{1, 2} {
-		wantMatrix(t, "the classifier", must(minnorm.NewMinLqClassifier(smallTiles, q, x, y, o)).Weights(), must(classify(q, x, y, true)).Weights(), 0)
+		wantMatrix(t, "the classifier", must(minnorm.NewMinLqClassifier(smallTiles, q, x, y, o)).Weights(),
+			must(classify(q, x, y, true)).Weights(), 0)
 	}
 	fit := func(q float64) mat.Matrix { return must(minnorm.NewMinLqInterpolant(ctx, q, x, y, nil)).Weights() }
 	wantMatrix(t, "basis pursuit", fit(1), must(minnorm.NewMinL1Interpolant(ctx, x, y, nil)).Weights(), 0)
@@ -59,7 +62,8 @@ func TestLinearProgramsMatchTheSimplexMethod(t *testing.T) {
 			make([]float64, i), []float64{1}, make([]float64, n))[j]
 	})
 	c := must(minnorm.NewMinL1Classifier(ctx, x, y, &minnorm.MarginOptions{Cost: 0.5, Intercept: true}))
-	want := simplexOptimum(slices.Concat(entries(ones(2*p)), []float64{0, 0}, flat(scaled(0.5, ones(n)))), a, entries(ones(n)))
+	want := simplexOptimum(
+		slices.Concat(entries(ones(2*p)), []float64{0, 0}, flat(scaled(0.5, ones(n)))), a, entries(ones(n)))
 	got, within := 1/c.Margin(), []int(nil)
 	for i, f := range entries(must(c.Decision(x))) {
 		got += 0.5 * max(1-y.AtVec(i)*f, 0)
@@ -84,7 +88,8 @@ func TestLinearProgramsMatchTheSimplexMethod(t *testing.T) {
 		return 0
 	})
 	want = simplexOptimum(append(make([]float64, p), entries(ones(n))...), a, append(make([]float64, 2*n), 1))
-	wantNear(t, "the ℓ∞ margin", must(minnorm.NewMinLqClassifier(ctx, math.Inf(1), wide, ones(p), nil)).Margin(), want, 1e-9*want)
+	wantNear(t, "the ℓ∞ margin",
+		must(minnorm.NewMinLqClassifier(ctx, math.Inf(1), wide, ones(p), nil)).Margin(), want, 1e-9*want)
 }
 
 func TestPenalisedFitsMatchBFGS(t *testing.T) {
@@ -108,7 +113,8 @@ func TestPenalisedFitsMatchBFGS(t *testing.T) {
 			},
 		}, make([]float64, p+1), nil, &optimize.BFGS{})
 		f := must(minnorm.NewMinLqInterpolant(ctx, q, x, y, &minnorm.PursuitOptions{Penalty: penalty, Intercept: true}))
-		wantMatrix(t, fmt.Sprint("θ and b at q = ", q), vector(append(entries(f.Weights()), f.Intercept())...), vector(best.X...), 1e-6)
+		wantMatrix(t, fmt.Sprint("θ and b at q = ", q),
+			vector(append(entries(f.Weights()), f.Intercept())...), vector(best.X...), 1e-6)
 		wantMatrix(t, "the dual", f.Dual(), scaled(-1.0/penalty, vector(rest(best.X)...)), 1e-6)
 	}
 }
@@ -119,17 +125,22 @@ func TestLassoOnOrthonormalColumns(t *testing.T) {
 	var basis mat.Dense
 	qr.Factorize(gaussian(seeded(5), 40, 40))
 	qr.QTo(&basis)
-	x, y, penalties := basis.Slice(0, 40, 0, 30), gaussian(seeded(6), 40, 1).ColView(0), []float64{0.3, 100, 1e-6, 1, 0.3}
+	x, y := basis.Slice(0, 40, 0, 30), gaussian(seeded(6), 40, 1).ColView(0)
+	penalties := []float64{0.3, 100, 1e-6, 1, 0.3}
 	for i, f := range must(minnorm.LassoPath(ctx, x, y, penalties, nil)) {
-		want := generate(30, 1, func(j, _ int) float64 { return minnorm.Prox(penalties[i], mat.Dot(basis.ColView(j), y)) })
+		want := generate(30, 1, func(j, _ int) float64 {
+			return minnorm.Prox(penalties[i], mat.Dot(basis.ColView(j), y))
+		})
 		wantMatrix(t, fmt.Sprint("θ at ", penalties[i]), f.Weights(), want, 1e-13)
-		wantNear(t, "the support", float64(len(f.Support())), float64(floats.Count(func(v float64) bool { return v != 0 }, flat(want))), 0)
+		wantNear(t, "the support",
+			float64(len(f.Support())), float64(floats.Count(func(v float64) bool { return v != 0 }, flat(want))), 0)
 	}
 }
 
 // At a lasso's optimum, each column pulls with the penalty if it has a weight, and less if not.
 func TestLassoPathIsStationaryAndEndsInBasisPursuit(t *testing.T) {
-	x, y, o := gaussian(seeded(7), 60, 400), gaussian(seeded(8), 60, 1).ColView(0), &minnorm.PursuitOptions{Intercept: true}
+	x, y := gaussian(seeded(7), 60, 400), gaussian(seeded(8), 60, 1).ColView(0)
+	o := &minnorm.PursuitOptions{Intercept: true}
 	penalties := []float64{10, 1, 0.01, 1e-7, 0}
 	path := must(minnorm.LassoPath(ctx, x, y, penalties, o))
 	for i, f := range path[:3] {
@@ -154,14 +165,16 @@ func TestSoftMarginsAgree(t *testing.T) {
 	for _, intercept := range []bool{false, true} {
 		// The linear kernel is xᵀz/d.
 		linear := must(minnorm.NewMinL2Classifier(ctx, x, y, &minnorm.MarginOptions{Cost: 2, Intercept: intercept}))
-		kernel := must(minnorm.NewKernelClassifier(ctx, minnorm.LinearKernel{}, x, y, &minnorm.MarginOptions{Cost: 2 * d, Intercept: intercept}))
+		kernel := must(minnorm.NewKernelClassifier(ctx, minnorm.LinearKernel{}, x, y,
+			&minnorm.MarginOptions{Cost: 2 * d, Intercept: intercept}))
 		wantMatrix(t, "the decisions", must(kernel.Decision(ctx, x)), must(linear.Decision(x)), 1e-8)
 		wantMatrix(t, "the dual", kernel.Dual(), scaled(d, linear.Dual()), 1e-7)
 	}
 	// A Cost above every multiplier changes nothing.
 	x, y = gaussian(seeded(10), 20, 40), randomLabels(10, 20)
 	for _, q := range orders[:6] {
-		soft, hard := must(minnorm.NewMinLqClassifier(ctx, q, x, y, &minnorm.MarginOptions{Cost: 100})), must(minnorm.NewMinLqClassifier(ctx, q, x, y, nil))
+		soft := must(minnorm.NewMinLqClassifier(ctx, q, x, y, &minnorm.MarginOptions{Cost: 100}))
+		hard := must(minnorm.NewMinLqClassifier(ctx, q, x, y, nil))
 		wantNear(t, fmt.Sprint("the margin at q = ", q), soft.Margin(), hard.Margin(), 1e-8*hard.Margin())
 	}
 }
@@ -181,18 +194,21 @@ func TestBoostingReachesTheMarginOfItsNorm(t *testing.T) {
 		wantNear(t, "the bound", floats.Norm(flat(scaled(1/b.MarginBound(), edges)), conjugate(q)), 1, 1e-11)
 	}
 	// At q = 2, the first step is the mean signed row over the longest one's square.
-	b := boosted(matrix([]float64{3, 4}, []float64{1, 0}), vector(1, -1), &minnorm.BoostOptions{Q: 2}, minnorm.UntilRound(1))
+	b := boosted(matrix([]float64{3, 4}, []float64{1, 0}), vector(1, -1),
+		&minnorm.BoostOptions{Q: 2}, minnorm.UntilRound(1))
 	wantMatrix(t, "the first step", b.Weights(), vector(1.0/25, 2.0/25), 1e-15)
 }
 
 func TestNormsAndPricesAreChecked(t *testing.T) {
 	x, y := matrix([]float64{1}, []float64{1}), vector(1, -1)
 	for phrase, err := range map[string]error{
-		"q is 0.9":           errorOf(minnorm.NewMinLqClassifier(ctx, 0.9, x, y, nil)),
-		"q is NaN":           errorOf(minnorm.NewMinLqInterpolant(ctx, math.NaN(), x, y, nil)),
-		"at most 10":         errorOf(minnorm.NewMinLqClassifier(ctx, 11, x, y, &minnorm.MarginOptions{Cost: 1})),
-		"with a Penalty":     errorOf(minnorm.NewMinLqInterpolant(ctx, math.Inf(1), x, y, &minnorm.PursuitOptions{Penalty: 1})),
-		"Cost is -1":         errorOf(minnorm.NewKernelClassifier(ctx, minnorm.NTK{}, x, y, &minnorm.MarginOptions{Cost: -1})),
+		"q is 0.9":   errorOf(minnorm.NewMinLqClassifier(ctx, 0.9, x, y, nil)),
+		"q is NaN":   errorOf(minnorm.NewMinLqInterpolant(ctx, math.NaN(), x, y, nil)),
+		"at most 10": errorOf(minnorm.NewMinLqClassifier(ctx, 11, x, y, &minnorm.MarginOptions{Cost: 1})),
+		"with a Penalty": errorOf(minnorm.NewMinLqInterpolant(ctx, math.Inf(1), x, y,
+			&minnorm.PursuitOptions{Penalty: 1})),
+		"Cost is -1": errorOf(minnorm.NewKernelClassifier(ctx, minnorm.NTK{}, x, y,
+			&minnorm.MarginOptions{Cost: -1})),
 		"penalties[1] is -1": errorOf(minnorm.LassoPath(ctx, x, y, []float64{1, -1}, nil)),
 		"Q is 0.5":           errorOf(minnorm.NewBoost(x, y, &minnorm.BoostOptions{Q: 0.5})),
 		"needs EdgeStep":     errorOf(minnorm.NewBoost(x, y, &minnorm.BoostOptions{Q: 2, Rule: minnorm.FixedStep})),
@@ -209,13 +225,19 @@ func TestNormsAndPricesAreChecked(t *testing.T) {
 func TestSavedInterceptsAndOrders(t *testing.T) {
 	x, y, o := vector(1, 3), vector(-1, 1), &minnorm.PursuitOptions{Intercept: true}
 	for file, model := range map[string]struct{ fitted, loaded saveable }{
-		"MinL1Interpolant.v2.bin":           {must(minnorm.NewMinL1Interpolant(ctx, x, y, o)), new(minnorm.MinL1Interpolant)},
-		"MinLqInterpolant.intercept.v1.bin": {must(minnorm.NewMinLqInterpolant(ctx, 3, x, y, o)), new(minnorm.MinLqInterpolant)},
+		"MinL1Interpolant.v2.bin": {
+			must(minnorm.NewMinL1Interpolant(ctx, x, y, o)), new(minnorm.MinL1Interpolant),
+		},
+		"MinLqInterpolant.intercept.v1.bin": {
+			must(minnorm.NewMinLqInterpolant(ctx, 3, x, y, o)), new(minnorm.MinLqInterpolant),
+		},
 		"MinLqClassifier.intercept.v1.bin": {
-			must(minnorm.NewMinLqClassifier(ctx, math.Inf(1), x, y, &minnorm.MarginOptions{Intercept: true})), new(minnorm.MinLqClassifier),
+			must(minnorm.NewMinLqClassifier(ctx, math.Inf(1), x, y, &minnorm.MarginOptions{Intercept: true})),
+			new(minnorm.MinLqClassifier),
 		},
 	} {
-		fresh, again := must(model.fitted.MarshalBinary()), reflect.New(reflect.TypeOf(model.loaded).Elem()).Interface().(saveable)
+		fresh := must(model.fitted.MarshalBinary())
+		again := reflect.New(reflect.TypeOf(model.loaded).Elem()).Interface().(saveable)
 		if err := again.UnmarshalBinary(fresh); err != nil || !reflect.DeepEqual(again, model.fitted) {
 			t.Errorf("%+v came back as %+v, with %v", model.fitted, again, err)
 		}
@@ -223,7 +245,8 @@ func TestSavedInterceptsAndOrders(t *testing.T) {
 		for i := range data {
 			wantError(t, model.loaded.UnmarshalBinary(resealed(data[:i])), minnorm.ErrEncoding)
 		}
-		if err := model.loaded.UnmarshalBinary(data); err != nil || !bytes.Equal(must(model.loaded.MarshalBinary()), data) {
+		if err := model.loaded.UnmarshalBinary(data); err != nil ||
+			!bytes.Equal(must(model.loaded.MarshalBinary()), data) {
 			t.Fatalf("%s is now saved differently, or %v", file, err)
 		}
 		wantMatrix(t, file, must(evaluate(model.loaded, vector(0, 10))), vector(-2, 8), 1e-9)

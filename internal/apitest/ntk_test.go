@@ -44,12 +44,15 @@ func TestFiniteNTKIsAProductOfGradients(t *testing.T) {
 		neuron := func(shift float64) float64 {
 			defer func(w float64) { weights[at] = w }(weights[at])
 			weights[at] += shift
-			return weights[width*d+j] * max(floats.Dot(weights[j*d:][:d], row)/floats.Norm(row, 2), 0) / math.Sqrt(width)
+			return weights[width*d+j] * max(floats.Dot(weights[j*d:][:d], row)/floats.Norm(row, 2), 0) /
+				math.Sqrt(width)
 		}
 		return (neuron(h) - neuron(-h)) / (2 * h)
 	})
 	want := product(gradients, gradients.T())
-	for _, got := range []mat.Matrix{must(minnorm.Gram(smallTiles, k, x)), must(minnorm.CrossGram(smallTiles, k, x, x)), pairwise(k.Eval, x, x)} {
+	for _, got := range []mat.Matrix{
+		must(minnorm.Gram(smallTiles, k, x)), must(minnorm.CrossGram(smallTiles, k, x, x)), pairwise(k.Eval, x, x),
+	} {
 		wantMatrix(t, "the kernel", got, want, 1e-8)
 	}
 	wantError(t, errorOf(minnorm.Gram(ctx, k, x.T())), minnorm.ErrShape, "made for 3")

@@ -34,15 +34,21 @@ func TestPursuitRecoversASparseSignal(t *testing.T) {
 
 func TestInterpolantsOnDependentRows(t *testing.T) {
 	x := matrix([]float64{1, 2, 0}, []float64{2, 4, 0}, []float64{0, 0, 0})
-	wantMatrix(t, "L1", must(minnorm.NewMinL1Interpolant(ctx, x, vector(5, 10, 0), nil)).Weights(), vector(0, 2.5, 0), 0)
-	wantMatrix(t, "L2", must(minnorm.NewMinL2Interpolant(ctx, x, vector(5, 10, 0), nil)).Weights(), vector(1, 2, 0), 1e-15)
-	wantMatrix(t, "L1 of zero", must(minnorm.NewMinL1Interpolant(ctx, x, vector(0, 0, 0), nil)).Weights(), vector(0, 0, 0), 0)
-	wantMatrix(t, "L2 of zero", must(minnorm.NewMinL2Interpolant(ctx, x, vector(0, 0, 0), nil)).Weights(), vector(0, 0, 0), 0)
+	wantMatrix(t, "L1",
+		must(minnorm.NewMinL1Interpolant(ctx, x, vector(5, 10, 0), nil)).Weights(), vector(0, 2.5, 0), 0)
+	wantMatrix(t, "L2",
+		must(minnorm.NewMinL2Interpolant(ctx, x, vector(5, 10, 0), nil)).Weights(), vector(1, 2, 0), 1e-15)
+	wantMatrix(t, "L1 of zero",
+		must(minnorm.NewMinL1Interpolant(ctx, x, vector(0, 0, 0), nil)).Weights(), vector(0, 0, 0), 0)
+	wantMatrix(t, "L2 of zero",
+		must(minnorm.NewMinL2Interpolant(ctx, x, vector(0, 0, 0), nil)).Weights(), vector(0, 0, 0), 0)
 	for _, y := range []*mat.VecDense{vector(5, 10.001, 0), vector(5, 10, 1)} {
 		wantError(t, errorOf(minnorm.NewMinL1Interpolant(ctx, x, y, nil)), minnorm.ErrNotInterpolable, "Tol")
 		wantError(t, errorOf(minnorm.NewMinL2Interpolant(ctx, x, y, nil)), minnorm.ErrNotInterpolable, "LeastSquares")
 	}
-	wantNear(t, "the residual", must(minnorm.NewMinL1Interpolant(ctx, x, vector(5, 10.001, 0), &minnorm.PursuitOptions{Tol: 0.01})).Residual(), 0, 1e-4)
+	wantNear(t, "the residual",
+		must(minnorm.NewMinL1Interpolant(ctx, x, vector(5, 10.001, 0), &minnorm.PursuitOptions{Tol: 0.01})).Residual(),
+		0, 1e-4)
 }
 
 func TestMinL2InterpolantIsThePseudoInverse(t *testing.T) {
@@ -57,7 +63,9 @@ func TestMinL2InterpolantIsThePseudoInverse(t *testing.T) {
 		if f.Rank() != rank {
 			t.Errorf("%v: rank %d", size, f.Rank())
 		}
-		wantMatrix(t, "θ for huge x", must(minnorm.NewMinL2Interpolant(ctx, scaled(1e200, x), y, leastSquares)).Weights(), scaled(1e-200, want), 1e-10)
+		wantMatrix(t, "θ for huge x",
+			must(minnorm.NewMinL2Interpolant(ctx, scaled(1e200, x), y, leastSquares)).Weights(),
+			scaled(1e-200, want), 1e-10)
 
 		o := &minnorm.InterpolantOptions{Ridge: 0.3}
 		ridged := must(must(minnorm.NewKernelInterpolant(ctx, minnorm.LinearKernel{}, x, y, o)).Predict(ctx, x))
@@ -74,7 +82,8 @@ func TestInterpolantsWithMixedUnits(t *testing.T) {
 		l1, l2 := must(minnorm.NewMinL1Interpolant(ctx, x, y, nil)), must(minnorm.NewMinL2Interpolant(ctx, x, y, nil))
 		wantMatrix(t, "the L1 fit", product(x, l1.Weights()), y, 1e-12)
 		wantMatrix(t, "the L2 fit", product(x, l2.Weights()), y, 1e-12)
-		if l2.Rank() != 30 || l1.Norm() > mat.Norm(l2.Weights(), 1)*(1+1e-9) || l2.Norm() > mat.Norm(l1.Weights(), 2)*(1+1e-9) {
+		if l2.Rank() != 30 || l1.Norm() > mat.Norm(l2.Weights(), 1)*(1+1e-9) ||
+			l2.Norm() > mat.Norm(l1.Weights(), 2)*(1+1e-9) {
 			t.Errorf("p = %d: rank %d; one fit beats the other in its own norm", p, l2.Rank())
 		}
 	}

@@ -47,8 +47,6 @@ func wantPinned(t *testing.T, name string, got []float64) {
 	wantMatrix(t, name, vector(got...), vector(want...), 1e-13)
 }
 
-func flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
-
 // savedKernels is every kernel that can be saved, by its saved name.
 var savedKernels = map[string]minnorm.Kernel{
 	"gaussian":    minnorm.GaussianKernel{Gamma: 0.7},
@@ -131,7 +129,8 @@ func TestSavedWeightsPredictAsTheyDid(t *testing.T) {
 // On a line, the Laplace interpolant beyond the last row is that row's target times the kernel.
 func TestSavedIterativeFitKeepsItsPasses(t *testing.T) {
 	o := &minnorm.InterpolantOptions{Solver: minnorm.MatrixFreeSolver}
-	fitted := must(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{Gamma: 1}, vector(0, 1, 3), vector(5, -1, 2), o))
+	fitted := must(minnorm.NewKernelInterpolant(
+		ctx, minnorm.LaplaceKernel{Gamma: 1}, vector(0, 1, 3), vector(5, -1, 2), o))
 	data := pinnedFile(t, "KernelInterpolant.iterative.v2.bin", func() []byte { return must(fitted.MarshalBinary()) })
 	loaded := new(minnorm.KernelInterpolant)
 	if err := loaded.UnmarshalBinary(data); err != nil {
@@ -195,5 +194,6 @@ func TestTrialStreamsAreAsTheyWere(t *testing.T) {
 	s := must(minnorm.Simulate(ctx, 4, seed, trial))
 	shard := must(minnorm.SimulateShard(ctx, 9, seed, minnorm.Shard{Index: 1, Count: 3}, trial))
 	late := must(minnorm.ReplayTrial(ctx, 0, 1<<30+1, trial))
-	wantPinned(t, "draws/trials", slices.Concat(s.Values("first"), s.Values("second"), shard.Values("first"), []float64{late["first"]}))
+	wantPinned(t, "draws/trials",
+		slices.Concat(s.Values("first"), s.Values("second"), shard.Values("first"), []float64{late["first"]}))
 }

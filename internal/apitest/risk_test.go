@@ -21,21 +21,27 @@ var (
 // The values are from an independent implementation in NumPy.
 func TestPredictionsMatchTheReference(t *testing.T) {
 	for d, want := range map[int64][4]float64{
-		13: {1.862, 1.862, .1689, .1689}, 16: {3.785, 3.785, .1862, .1862}, 26: {.930, .930, .3514, .3515}, 43: {2.498, 2.498, .4161, .4168},
+		13: {1.862, 1.862, .1689, .1689}, 16: {3.785, 3.785, .1862, .1862}, 26: {.930, .930, .3514, .3515},
+		43:  {2.498, 2.498, .4161, .4168},
 		150: {.2625, .2625, .1730, .1888}, 1000: {1.746, 1.859, .2195, .626}, 2000: {.716, 1.223, .1372, .786},
 	} {
-		exp, ntk := must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1000, d, 0)), must(minnorm.PredictRisk(minnorm.NTK{}, firstCoordinate, 1000, d, 0))
+		exp := must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1000, d, 0))
+		ntk := must(minnorm.PredictRisk(minnorm.NTK{}, firstCoordinate, 1000, d, 0))
 		for i, got := range []float64{exp.NoiseGain, exp.Total, ntk.NoiseGain, ntk.Total} {
 			wantNear(t, fmt.Sprint("column ", i, " at d = ", d), got, want[i], 1e-3*want[i])
 		}
 	}
-	wantNear(t, "V with a tiny ridge", must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1000, 5, 1e-8)).NoiseGain, 0.232, 5e-4)
-	wantNear(t, "V where the tail is below rounding", must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1e6, 10, 0)).NoiseGain, 6.80, 5e-3)
+	wantNear(t, "V with a tiny ridge",
+		must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1000, 5, 1e-8)).NoiseGain, 0.232, 5e-4)
+	wantNear(t, "V where the tail is below rounding",
+		must(minnorm.PredictRisk(gentleExp, firstCoordinate, 1e6, 10, 0)).NoiseGain, 6.80, 5e-3)
 }
 
 func TestPredictionsOverTheWholeRange(t *testing.T) {
 	for _, k := range spectralKernels {
-		for _, m := range []minnorm.RegressionModel{firstCoordinate, {Law: cube, Target: minnorm.Monomials{1, 1, 1, 1}}} {
+		for _, m := range []minnorm.RegressionModel{
+			firstCoordinate, {Law: cube, Target: minnorm.Monomials{1, 1, 1, 1}},
+		} {
 			for i, d := range []int64{3, 8, 40, 1000, 1e9} {
 				for _, n := range []int64{1, 5000, 1e12} {
 					ridge := []float64{0, 0, 1e-3}[(int(n%7)+i)%3]
@@ -61,7 +67,8 @@ func TestLinearPredictionsAgree(t *testing.T) {
 			must(minnorm.PredictRisk(minnorm.LinearKernel{}, firstCoordinate, int64(c.n), 100, 0)),
 			must(minnorm.PredictLinearRisk(scaled(4, ones(100)).ColView(0), theta, 1, int64(c.n), 0)),
 		} {
-			wantMatrix(t, "the risk", vector(r.Bias, r.NoiseGain, r.Total), vector(c.bias, c.gain, c.bias+c.gain), 1e-12)
+			wantMatrix(t, "the risk",
+				vector(r.Bias, r.NoiseGain, r.Total), vector(c.bias, c.gain, c.bias+c.gain), 1e-12)
 		}
 	}
 	if r := must(minnorm.PredictLinearRisk(ones(5), ones(5), 0, 5, 0)); !math.IsInf(r.NoiseGain, 1) || r.Total != 0 {
@@ -79,14 +86,17 @@ func TestRatesAndBounds(t *testing.T) {
 	}
 	for degree := 1; degree < 5; degree++ {
 		peak, valley := minnorm.RateTurns(degree)
-		wantMatrix(t, "β at the turns", vector(minnorm.RateExponent(peak), minnorm.RateExponent(valley)), vector(0, 1/float64(2*degree+1)), 1e-15)
+		wantMatrix(t, "β at the turns",
+			vector(minnorm.RateExponent(peak), minnorm.RateExponent(valley)), vector(0, 1/float64(2*degree+1)), 1e-15)
 	}
 	if !math.IsNaN(minnorm.RateExponent(0)) || !math.IsNaN(minnorm.RateExponent(1.5)) {
 		t.Error("a rate outside the theorem is a number")
 	}
 	b := must(minnorm.BoundRisk(2000, 10))
-	wantMatrix(t, "the bound", vector(float64(b.Degree), b.InnerProduct, b.Cosine), vector(3, math.Ln10/2+0.2, 0.5+0.2*math.Ln10), 1e-15)
-	if must(minnorm.BoundRisk(1e18, 1e6)).Degree != 3 || must(minnorm.BoundRisk(1e18-1, 1e6)).Degree != 2 || must(minnorm.BoundRisk(math.MaxInt64, 2)).Degree != 62 {
+	wantMatrix(t, "the bound",
+		vector(float64(b.Degree), b.InnerProduct, b.Cosine), vector(3, math.Ln10/2+0.2, 0.5+0.2*math.Ln10), 1e-15)
+	if must(minnorm.BoundRisk(1e18, 1e6)).Degree != 3 || must(minnorm.BoundRisk(1e18-1, 1e6)).Degree != 2 ||
+		must(minnorm.BoundRisk(math.MaxInt64, 2)).Degree != 62 {
 		t.Error("the degree is wrong at a border")
 	}
 }
@@ -114,13 +124,16 @@ func TestTurnsAreThoseOfAFullScan(t *testing.T) {
 
 // From d = 200 on, this Gram matrix is the identity, and the risk is flat.
 func TestRoundingMakesNoTurn(t *testing.T) {
-	if turns := must(minnorm.RiskTurns(ctx, minnorm.GaussianKernel{Gamma: 0.1}, firstCoordinate, 1000, 0)); len(turns) == 0 || turns[len(turns)-1].D > 50 {
+	turns := must(minnorm.RiskTurns(ctx, minnorm.GaussianKernel{Gamma: 0.1}, firstCoordinate, 1000, 0))
+	if len(turns) == 0 || turns[len(turns)-1].D > 50 {
 		t.Errorf("got %v", turns)
 	}
 }
 
 func TestExtremeRidges(t *testing.T) {
-	for ridge, want := range map[float64]minnorm.Risk{math.MaxFloat64: {Bias: 1.5}, math.SmallestNonzeroFloat64: {NoiseGain: 0.25}} {
+	for ridge, want := range map[float64]minnorm.Risk{
+		math.MaxFloat64: {Bias: 1.5}, math.SmallestNonzeroFloat64: {NoiseGain: 0.25},
+	} {
 		got := must(minnorm.PredictLinearRisk(vector(1, 0.5), ones(2), 0, 10, ridge))
 		wantMatrix(t, "the risk", vector(got.Bias, got.NoiseGain), vector(want.Bias, want.NoiseGain), 1e-15)
 	}
@@ -132,13 +145,15 @@ func TestLawsHaveTheirMoments(t *testing.T) {
 		law    minnorm.Law
 		fourth float64
 	}{{nil, 3}, {minnorm.UniformLaw{}, 1.8}, {cube, 1}, {minnorm.StudentLaw{Nu: 10}, 4}, {sphere, 3.0 * d / (d + 2)}} {
-		s := must(minnorm.RegressionModel{Law: c.law, Target: minnorm.Monomials{1, 0, 2}, Noise: 3}.Sample(n, d, seeded(1)))
+		model := minnorm.RegressionModel{Law: c.law, Target: minnorm.Monomials{1, 0, 2}, Noise: 3}
+		s := must(model.Sample(n, d, seeded(1)))
 		for power, want := range []float64{1, 0, 1, 0, c.fourth} {
-			values := generate(n, d, func(i, j int) float64 { return math.Pow(s.X.At(i, j), float64(power)) }).RawMatrix().Data
+			values := flat(generate(n, d, func(i, j int) float64 { return math.Pow(s.X.At(i, j), float64(power)) }))
 			mean, deviation := stat.MeanStdDev(values, nil)
 			wantNear(t, fmt.Sprintf("moment %d of %T", power, c.law), mean, want, 4*deviation/math.Sqrt(n*d))
 		}
-		wantMatrix(t, "the truth", s.Truth, generate(n, 1, func(i, _ int) float64 { return 1 + 2*s.X.At(i, 0)*s.X.At(i, 1) }), 1e-15)
+		wantMatrix(t, "the truth",
+			s.Truth, generate(n, 1, func(i, _ int) float64 { return 1 + 2*s.X.At(i, 0)*s.X.At(i, 1) }), 1e-15)
 		s.Y.SubVec(s.Y, s.Truth)
 		wantNear(t, "the noise", stat.StdDev(entries(s.Y), nil), 3, 4*3/math.Sqrt(2*n))
 	}
@@ -155,7 +170,8 @@ func TestMeasuredRiskMatchesDenseAlgebra(t *testing.T) {
 	bias, gain := math.Pow(mat.Norm(&miss, 2), 2)/11, math.Pow(mat.Norm(&weights, 2), 2)/11
 	r := must(minnorm.MeasureRisk(smallTiles, k, m, train.X, opaque{test.X}, nil))
 	wantMatrix(t, "the risk", vector(r.Bias, r.NoiseGain, r.Total), vector(bias, gain, bias+4*gain), 1e-12)
-	wantError(t, errorOf(minnorm.MeasureRisk(ctx, minnorm.LinearKernel{}, m, train.X, test.X, nil)), minnorm.ErrNotInterpolable, "rank 4 of 30")
+	wantError(t, errorOf(minnorm.MeasureRisk(ctx, minnorm.LinearKernel{}, m, train.X, test.X, nil)),
+		minnorm.ErrNotInterpolable, "rank 4 of 30")
 	wantError(t, errorOf(minnorm.MeasureRisk(ctx, k, m, train.X, train.Y, nil)), minnorm.ErrShape, "test")
 }
 
@@ -166,25 +182,34 @@ func TestRegressionTheoryRefusesBadInput(t *testing.T) {
 	sample := func(m minnorm.RegressionModel) error { return errorOf(m.Sample(3, 3, seeded(1))) }
 	broken := minnorm.TargetFunc(func([]float64) float64 { return math.Inf(1) })
 	for _, law := range []minnorm.Law{nil, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 5}} {
-		wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: law}), minnorm.ErrArgument, "10 columns", "MeasureRisk")
-		wantError(t, errorOf(minnorm.NewKernelSpectrum(gentleExp, law, 20)), minnorm.ErrArgument, "nearest", "SphereLaw")
+		wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: law}),
+			minnorm.ErrArgument, "10 columns", "MeasureRisk")
+		wantError(t, errorOf(minnorm.NewKernelSpectrum(gentleExp, law, 20)),
+			minnorm.ErrArgument, "nearest", "SphereLaw")
 	}
 	wantError(t, predict(nil, firstCoordinate), minnorm.ErrArgument, "nil")
 	wantError(t, predict(embedding{}, firstCoordinate), minnorm.ErrArgument, "SeriesKernel")
 	wantError(t, predict(minnorm.DeepNTK{Depth: 101}, firstCoordinate), minnorm.ErrArgument, "at most 100")
 	wantError(t, predict(minnorm.ExpKernel{Scale: 800}, firstCoordinate), minnorm.ErrNotFinite)
-	wantError(t, predict(minnorm.PolynomialKernel{Coef: []float64{1, -1}}, firstCoordinate), minnorm.ErrNotPositiveSemidefinite, "degree 1")
-	wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: cube, Target: broken}), minnorm.ErrArgument, "Monomials")
-	wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: cube, Target: minnorm.Monomials{4: 1}}), minnorm.ErrShape, "4 columns")
-	wantError(t, errorOf(minnorm.PredictRisk(minnorm.NTK{}, firstCoordinate, 1e6, 3, 0)), minnorm.ErrTooLarge, "degree 1000")
+	wantError(t, predict(minnorm.PolynomialKernel{Coef: []float64{1, -1}}, firstCoordinate),
+		minnorm.ErrNotPositiveSemidefinite, "degree 1")
+	wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: cube, Target: broken}),
+		minnorm.ErrArgument, "Monomials")
+	wantError(t, predict(gentleExp, minnorm.RegressionModel{Law: cube, Target: minnorm.Monomials{4: 1}}),
+		minnorm.ErrShape, "4 columns")
+	wantError(t, errorOf(minnorm.PredictRisk(minnorm.NTK{}, firstCoordinate, 1e6, 3, 0)),
+		minnorm.ErrTooLarge, "degree 1000")
 	wantError(t, errorOf(minnorm.PredictRisk(gentleExp, firstCoordinate, 0, 3, 0)), minnorm.ErrArgument, "n is 0")
 	wantError(t, errorOf(minnorm.PredictRisk(gentleExp, firstCoordinate, 9, 2, 0)), minnorm.ErrArgument, "d is 2")
 	wantError(t, errorOf(minnorm.PredictRisk(gentleExp, firstCoordinate, 9, 3, -1)), minnorm.ErrArgument, "ridge")
 	wantError(t, errorOf(minnorm.BoundRisk(3, 4)), minnorm.ErrArgument)
-	wantError(t, errorOf(minnorm.ImplicitRidge(minnorm.PolynomialKernel{Coef: []float64{1}}, ones(2))), minnorm.ErrArgument, "linear")
+	wantError(t, errorOf(minnorm.ImplicitRidge(minnorm.PolynomialKernel{Coef: []float64{1}}, ones(2))),
+		minnorm.ErrArgument, "linear")
 	wantError(t, sample(minnorm.RegressionModel{Target: broken}), minnorm.ErrNotFinite, "row 0")
 	wantError(t, sample(minnorm.RegressionModel{Noise: -1}), minnorm.ErrArgument, "Noise")
 	wantError(t, sample(minnorm.RegressionModel{Law: minnorm.StudentLaw{Nu: 2}}), minnorm.ErrArgument, "Nu")
 	wantError(t, sample(minnorm.RegressionModel{Law: minnorm.CoordinateLaw{}}), minnorm.ErrArgument, "Draw")
-	wantError(t, sample(minnorm.RegressionModel{Law: minnorm.CoordinateLaw{Draw: func(*rand.Rand) float64 { return math.NaN() }}}), minnorm.ErrNotFinite, "draw")
+	wantError(t, sample(minnorm.RegressionModel{
+		Law: minnorm.CoordinateLaw{Draw: func(*rand.Rand) float64 { return math.NaN() }},
+	}), minnorm.ErrNotFinite, "draw")
 }

@@ -24,7 +24,8 @@ func TestSavedShardsMergeIntoOneRun(t *testing.T) {
 	for _, count := range []int{1, 3, trials, trials + 2} {
 		shards := make([]*minnorm.Simulation, count)
 		for place, i := range seeded(1).Perm(count) {
-			shards[place] = reloaded(must(minnorm.SimulateShard(ctx, trials, seed, minnorm.Shard{Index: i, Count: count}, draws)))
+			shards[place] = reloaded(must(minnorm.SimulateShard(
+				ctx, trials, seed, minnorm.Shard{Index: i, Count: count}, draws)))
 		}
 		if got := must(minnorm.MergeShards(shards...)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%d shards gave %v, want %v", count, got, want)
@@ -44,7 +45,8 @@ func TestMergingNamesTheWrongShard(t *testing.T) {
 	}
 	wantError(t, errorOf(minnorm.MergeShards(a, nil)), minnorm.ErrArgument, "shards[1]")
 	wantError(t, errorOf(minnorm.MergeShards()), minnorm.ErrArgument, "no shards")
-	wantError(t, errorOf(minnorm.SimulateShard(ctx, 9, 1, minnorm.Shard{Index: 3, Count: 3}, draws)), minnorm.ErrArgument, "no shard 3 of 3")
+	wantError(t, errorOf(minnorm.SimulateShard(ctx, 9, 1, minnorm.Shard{Index: 3, Count: 3}, draws)),
+		minnorm.ErrArgument, "no shard 3 of 3")
 }
 
 func savedSimulation() []byte { return must(os.ReadFile("../../testdata/saved/Simulation.v1.json")) }
@@ -55,7 +57,8 @@ func TestSavedSimulationOpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	first, second := s.Trial(1), s.Trial(3)
-	if s.Shard() != (minnorm.Shard{Index: 1, Count: 2, Study: `ψ = 3, "L1"`}) || first["margin"] != 0.1 || !math.IsNaN(first["odd"]) ||
+	if s.Shard() != (minnorm.Shard{Index: 1, Count: 2, Study: `ψ = 3, "L1"`}) ||
+		first["margin"] != 0.1 || !math.IsNaN(first["odd"]) ||
 		second["margin"] != math.SmallestNonzeroFloat64 || !math.IsInf(second["odd"], -1) || s.Trial(2) != nil ||
 		s.Seed() != math.MaxUint64 || s.Trials() != 4 {
 		t.Errorf("loaded %+v", s)

@@ -28,10 +28,11 @@ func workers(n int) context.Context { return minnorm.WithCompute(ctx, minnorm.Co
 // simulated returns the simulation whose trials gave these values of "v".
 func simulated(values ...float64) *minnorm.Simulation {
 	next := -1
-	return must(minnorm.Simulate(workers(1), len(values), 0, func(context.Context, *rand.Rand) (map[string]float64, error) {
+	trial := func(context.Context, *rand.Rand) (map[string]float64, error) {
 		next++
 		return map[string]float64{"v": values[next]}, nil
-	}))
+	}
+	return must(minnorm.Simulate(workers(1), len(values), 0, trial))
 }
 
 func TestConcurrentTrialsDependOnSeedAndNumberAlone(t *testing.T) {
@@ -40,14 +41,16 @@ func TestConcurrentTrialsDependOnSeedAndNumberAlone(t *testing.T) {
 		t.Errorf("five workers gave %v, and one %v", got, want)
 	}
 	fewer, other := must(minnorm.Simulate(ctx, 9, 7, draws)), must(minnorm.Simulate(ctx, 40, 8, draws))
-	if replayed := must(minnorm.ReplayTrial(ctx, 7, 8, draws)); !reflect.DeepEqual(fewer.Trial(8), replayed) || !reflect.DeepEqual(want.Trial(8), replayed) {
+	replayed := must(minnorm.ReplayTrial(ctx, 7, 8, draws))
+	if !reflect.DeepEqual(fewer.Trial(8), replayed) || !reflect.DeepEqual(want.Trial(8), replayed) {
 		t.Errorf("trial 8 gave %v, %v and %v", want.Trial(8), fewer.Trial(8), replayed)
 	}
 	all := slices.Concat(want.Values("normal"), other.Values("normal"))
 	if slices.Sort(all); len(slices.Compact(all)) != 80 {
 		t.Error("two trials share a stream")
 	}
-	if names, small := want.Names(), want.Estimate("small"); !slices.Equal(names, []string{"normal", "small"}) || small.Trials == 40 || want.Trial(40) != nil {
+	names, small := want.Names(), want.Estimate("small")
+	if !slices.Equal(names, []string{"normal", "small"}) || small.Trials == 40 || want.Trial(40) != nil {
 		t.Errorf("the names are %q, with %+v", names, small)
 	}
 }
@@ -60,13 +63,17 @@ func TestConcurrentFailureNamesTheFirstTrial(t *testing.T) {
 		}
 		return nil, ctx.Err()
 	}
-	first := slices.IndexFunc(must(minnorm.Simulate(ctx, 200, 3, draws)).Values("normal"), func(v float64) bool { return v > 1.5 })
+	first := slices.IndexFunc(must(minnorm.Simulate(ctx, 200, 3, draws)).Values("normal"), func(v float64) bool {
+		return v > 1.5
+	})
 	for _, n := range []int{1, 8} {
 		var failure *minnorm.TrialError
-		if err := errorOf(minnorm.Simulate(workers(n), 200, 3, trial)); !errors.As(err, &failure) || failure.Trial != first {
+		err := errorOf(minnorm.Simulate(workers(n), 200, 3, trial))
+		if !errors.As(err, &failure) || failure.Trial != first {
 			t.Fatalf("got %v, want a failure of trial %d", err, first)
 		}
-		wantError(t, errorOf(minnorm.ReplayTrial(ctx, failure.Seed, failure.Trial, trial)), unlucky, "seed 3", "unlucky")
+		wantError(t, errorOf(minnorm.ReplayTrial(ctx, failure.Seed, failure.Trial, trial)),
+			unlucky, "seed 3", "unlucky")
 	}
 	wantError(t, errorOf(minnorm.Simulate(ctx, 0, 1, draws)), minnorm.ErrArgument, "trials")
 	wantError(t, errorOf(minnorm.Simulate(ctx, 1, 1, nil)), minnorm.ErrArgument, "nil")
@@ -78,7 +85,9 @@ func TestConcurrentFailureNamesTheFirstTrial(t *testing.T) {
 			t.Errorf("recovered %v", got)
 		}
 	}()
-	must(minnorm.Simulate(workers(4), 9, 1, func(context.Context, *rand.Rand) (map[string]float64, error) { panic(unlucky) }))
+	must(minnorm.Simulate(workers(4), 9, 1, func(context.Context, *rand.Rand) (map[string]float64, error) {
+		panic(unlucky)
+	}))
 }
 
 // The limit has room for one Gram matrix of 400 rows, and not for two.
@@ -98,14 +107,16 @@ func TestConcurrentTrialsWaitForMemory(t *testing.T) {
 	}
 	tight := must(minnorm.Simulate(minnorm.WithCompute(ctx, minnorm.Compute{Workers: 4, MaxBytes: 2e6}), 12, 1, trial))
 	wantNear(t, "the most matrices held at once", tight.Quantile("holders", 1), 1, 0)
-	wantMatrix(t, "the answers", vector(tight.Values("entry")...), vector(must(minnorm.Simulate(ctx, 12, 1, trial)).Values("entry")...), 0)
+	wantMatrix(t, "the answers",
+		vector(tight.Values("entry")...), vector(must(minnorm.Simulate(ctx, 12, 1, trial)).Values("entry")...), 0)
 }
 
 // A singular fit claims more in mid-call, and simulations may nest. At any limit
 // that serves one worker, several must neither jam nor answer differently.
 func TestConcurrentTrialsUnderAnyLimit(t *testing.T) {
 	singular := func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
-		f, err := minnorm.NewKernelInterpolant(ctx, minnorm.LinearKernel{}, gaussian(rng, 80, 35), gaussian(rng, 80, 1), leastSquares)
+		f, err := minnorm.NewKernelInterpolant(
+			ctx, minnorm.LinearKernel{}, gaussian(rng, 80, 35), gaussian(rng, 80, 1), leastSquares)
 		if err != nil {
 			return nil, err
 		}
@@ -120,8 +131,10 @@ func TestConcurrentTrialsUnderAnyLimit(t *testing.T) {
 	}
 	want, served := must(minnorm.Simulate(ctx, 6, 1, nested)), 0
 	for limit := int64(100_000); limit < 600_000; limit += 30_000 {
-		alone := errorOf(minnorm.Simulate(minnorm.WithCompute(ctx, minnorm.Compute{Workers: 1, MaxBytes: limit}), 6, 1, nested))
-		got, err := minnorm.Simulate(minnorm.WithCompute(ctx, minnorm.Compute{Workers: 4, MaxBytes: limit}), 6, 1, nested)
+		alone := errorOf(minnorm.Simulate(
+			minnorm.WithCompute(ctx, minnorm.Compute{Workers: 1, MaxBytes: limit}), 6, 1, nested))
+		got, err := minnorm.Simulate(
+			minnorm.WithCompute(ctx, minnorm.Compute{Workers: 4, MaxBytes: limit}), 6, 1, nested)
 		if alone != nil {
 			wantError(t, err, minnorm.ErrTooLarge)
 		} else if served++; !reflect.DeepEqual(got, want) {
@@ -137,8 +150,11 @@ func TestEstimatesAndQuantiles(t *testing.T) {
 	s := simulated(5, 1, 4, 2, 3)
 	e := s.Estimate("v")
 	wantMatrix(t, "the estimate", vector(e.Mean, e.StdErr, float64(e.Trials)), vector(3, math.Sqrt(0.5), 5), 1e-15)
-	wantMatrix(t, "the quantiles", vector(s.Quantile("v", 0), s.Quantile("v", 0.5), s.Quantile("v", 0.625), s.Quantile("v", 1)), vector(1, 3, 3.5, 5), 0)
-	if !math.IsNaN(s.Quantile("v", 2)) || !math.IsNaN(s.Quantile("w", 0.5)) || !math.IsNaN(simulated(1, math.NaN()).Quantile("v", 1)) {
+	wantMatrix(t, "the quantiles",
+		vector(s.Quantile("v", 0), s.Quantile("v", 0.5), s.Quantile("v", 0.625), s.Quantile("v", 1)),
+		vector(1, 3, 3.5, 5), 0)
+	if !math.IsNaN(s.Quantile("v", 2)) || !math.IsNaN(s.Quantile("w", 0.5)) ||
+		!math.IsNaN(simulated(1, math.NaN()).Quantile("v", 1)) {
 		t.Error("a quantile that does not exist is a number")
 	}
 	wantNear(t, "the mean of huge values", simulated(1e308, 1.5e308).Estimate("v").Mean, 1.25e308, 1e293)

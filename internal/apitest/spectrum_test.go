@@ -23,7 +23,8 @@ func (g geometric) Coefficient(i int) float64   { return math.Pow(g.ratio, float
 var (
 	sphere, cube    = minnorm.SphereLaw{}, minnorm.RademacherLaw{}
 	spectralKernels = []minnorm.Kernel{
-		minnorm.LinearKernel{}, minnorm.ExpKernel{}, minnorm.PolynomialKernel{Coef: []float64{1, 0, 2, 3}}, minnorm.CosineKernel{Coef: []float64{0, 1, 1}},
+		minnorm.LinearKernel{}, minnorm.ExpKernel{}, minnorm.PolynomialKernel{Coef: []float64{1, 0, 2, 3}},
+		minnorm.CosineKernel{Coef: []float64{0, 1, 1}},
 		minnorm.GaussianKernel{}, &minnorm.GaussianKernel{Gamma: 0.3}, minnorm.GaussianKernel{Gamma: 100},
 		minnorm.LaplaceKernel{}, minnorm.LaplaceKernel{Gamma: 4}, minnorm.LaplaceKernel{Gamma: 1e-4},
 		minnorm.MaternKernel{}, minnorm.MaternKernel{Nu: 0.5}, minnorm.MaternKernel{Nu: 4.5, Gamma: 2},
@@ -65,7 +66,8 @@ func TestLowDegreesMatchDirectSums(t *testing.T) {
 	for _, d := range []int{3, 10, 31, 32, 60, 65, 200} {
 		size := float64(d)
 		for _, k := range spectralKernels {
-			onSphere, onCube := must(minnorm.NewKernelSpectrum(k, sphere, int64(d))), must(minnorm.NewKernelSpectrum(k, cube, int64(d)))
+			onSphere := must(minnorm.NewKernelSpectrum(k, sphere, int64(d)))
+			onCube := must(minnorm.NewKernelSpectrum(k, cube, int64(d)))
 			angles, weights := make([]float64, 300), make([]float64, 300)
 			quad.Legendre{}.FixedLocations(angles, weights, 0, math.Pi)
 			for i, theta := range angles {
@@ -74,7 +76,8 @@ func TestLowDegreesMatchDirectSums(t *testing.T) {
 			wantEigenvalues(t, k, d, onSphere, angles, weights)
 			angles, weights = nil, nil
 			for flips := 0.0; flips <= size; flips++ {
-				angles, weights = append(angles, math.Acos(1-2*flips/size)), append(weights, combin.GeneralizedBinomial(size, flips))
+				angles = append(angles, math.Acos(1-2*flips/size))
+				weights = append(weights, combin.GeneralizedBinomial(size, flips))
 			}
 			wantEigenvalues(t, k, d, onCube, angles, weights)
 		}
@@ -86,7 +89,8 @@ func wantEigenvalues(t *testing.T, k minnorm.Kernel, d int, s minnorm.KernelSpec
 	want, total, top := make([]float64, 3), s.Rest, atAngle(k, d, 0)
 	for i, theta := range angles {
 		c := math.Cos(theta)
-		floats.AddScaled(want, weights[i]/floats.Sum(weights)*atAngle(k, d, theta), []float64{1, c, (float64(d)*c*c - 1) / float64(d-1)})
+		floats.AddScaled(want, weights[i]/floats.Sum(weights)*atAngle(k, d, theta),
+			[]float64{1, c, (float64(d)*c*c - 1) / float64(d-1)})
 	}
 	for degree, e := range s.Degrees {
 		if total += e.Mass; degree < len(want) {
@@ -108,7 +112,8 @@ func TestNTKSpectrumMatchesItsClosedForm(t *testing.T) {
 			k := float64(degree)
 			a, b = append(a, a[degree]*k/(k+d)), append(b, b[degree]*math.Abs(k-1)/(k+d+1))
 			down := k / (2*k + d - 2)
-			want := e.Multiplicity * ((1-down)*a[degree+1]*a[degree+1] + down*math.Pow(a[max(degree-1, 0)], 2) + d*b[degree]*b[degree]/2)
+			want := e.Multiplicity *
+				((1-down)*a[degree+1]*a[degree+1] + down*math.Pow(a[max(degree-1, 0)], 2) + d*b[degree]*b[degree]/2)
 			// Quadrature's rounding grows with the root of the multiplicity.
 			tol := 1e-10*want + 2e-16*math.Sqrt(min(e.Multiplicity, 1e15))
 			wantNear(t, fmt.Sprintf("m%d at d = %v", degree, d), e.Mass, want, tol)
@@ -118,7 +123,9 @@ func TestNTKSpectrumMatchesItsClosedForm(t *testing.T) {
 
 // As d → ∞, the masses are the Taylor coefficients.
 func TestSpectrumAtAHugeDimension(t *testing.T) {
-	for _, k := range []minnorm.SeriesKernel{minnorm.ExpKernel{}, minnorm.NTK{}.Series(), minnorm.NTK{Bias: true}.Series()} {
+	for _, k := range []minnorm.SeriesKernel{
+		minnorm.ExpKernel{}, minnorm.NTK{}.Series(), minnorm.NTK{Bias: true}.Series(),
+	} {
 		for _, law := range []minnorm.Law{sphere, &cube} {
 			for degree, e := range must(minnorm.NewKernelSpectrum(k, law, 1e9)).Degrees[:40] {
 				wantNear(t, "a mass", e.Mass, k.Coefficient(degree), 1e-5*e.Mass)
@@ -141,12 +148,14 @@ func TestIntegralTargets(t *testing.T) {
 		return sum
 	}
 	rho, exp := minnorm.Monomials{0.5, 2, -3}, minnorm.ExpKernel{Scale: 1.5}
-	wantNear(t, "f* on the hypercube", must(minnorm.IntegralTarget(minnorm.NTK{}, cube, d, rho)).Eval(x), mean(minnorm.NTK{}, rho, []float64{-1, 1}, []float64{1, 1}), 1e-13)
+	wantNear(t, "f* on the hypercube", must(minnorm.IntegralTarget(minnorm.NTK{}, cube, d, rho)).Eval(x),
+		mean(minnorm.NTK{}, rho, []float64{-1, 1}, []float64{1, 1}), 1e-13)
 	nodes, weights := make([]float64, 10), make([]float64, 10)
 	quad.Hermite{}.FixedLocations(nodes, weights, math.Inf(-1), math.Inf(1))
 	floats.Scale(math.Sqrt2, nodes)
 	for _, rho := range []minnorm.Target{rho, minnorm.Tilt{0.3, -0.2}} {
-		wantNear(t, "f* under the Gaussian law", must(minnorm.IntegralTarget(exp, nil, d, rho)).Eval(x), mean(exp, rho, nodes, weights), 1e-11)
+		wantNear(t, "f* under the Gaussian law",
+			must(minnorm.IntegralTarget(exp, nil, d, rho)).Eval(x), mean(exp, rho, nodes, weights), 1e-11)
 	}
 	wantError(t, errorOf(minnorm.IntegralTarget(exp, minnorm.UniformLaw{}, d, rho)), minnorm.ErrArgument, "SphereLaw")
 	wantError(t, errorOf(minnorm.IntegralTarget(exp, sphere, d, nil)), minnorm.ErrArgument, "Monomials")

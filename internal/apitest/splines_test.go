@@ -46,7 +46,8 @@ func TestSplinesAndProcessesMatchThePeers(t *testing.T) {
 		wantMatrix(t, name, must(must(g.Interpolate(ctx, y)).Predict(ctx, z)), vector(c.Mean...), 1e-8)
 		if c.Nu > 0 {
 			wantMatrix(t, "the variance of "+name, must(g.Variance(ctx, z)), vector(c.Variance...), 1e-8)
-			wantMatrix(t, "the likelihood of "+name, vector(must(g.LogLikelihood(ctx, y))...), vector(c.LogLikelihood), 1e-8)
+			wantMatrix(t, "the likelihood of "+name,
+				vector(must(g.LogLikelihood(ctx, y))...), vector(c.LogLikelihood), 1e-8)
 		}
 	}
 	f := must(minnorm.NewKernelInterpolant(ctx, minnorm.SplineKernel{Power: 3}, vector(r.Knots...), y, nil))
@@ -61,7 +62,9 @@ func TestMapCoordinatesAndDatesFitAsCentredOnes(t *testing.T) {
 		moved := func(m *mat.Dense) *mat.Dense {
 			return generate(m.RawMatrix().Rows, 2, func(i, j int) float64 { return m.At(i, j) + origin[j] })
 		}
-		for _, k := range []minnorm.Kernel{minnorm.SplineKernel{}, minnorm.SplineKernel{Power: 1}, minnorm.MaternKernel{Gamma: 1e-2}} {
+		for _, k := range []minnorm.Kernel{
+			minnorm.SplineKernel{}, minnorm.SplineKernel{Power: 1}, minnorm.MaternKernel{Gamma: 1e-2},
+		} {
 			o := &options{Degree: 2}
 			near, far := must(minnorm.NewGramFactor(ctx, k, x, o)), must(minnorm.NewGramFactor(ctx, k, moved(x), o))
 			wantMatrix(t, "the fit", must(must(far.Interpolate(ctx, y)).Predict(ctx, moved(z))),
@@ -103,30 +106,33 @@ func TestSplinesAndTrendsRefuseClearly(t *testing.T) {
 	spur.Set(7, 0, 5e6+1)
 	gram := must(minnorm.Gram(ctx, laplace, x))
 	for phrase, err := range map[string]error{
-		"points on a line":     fit(plate, road, nil),
-		"one curve":            fit(laplace, circle, &options{Degree: 2}),
-		"more terms":           fit(laplace, x, &options{Degree: 10}),
-		"Degree is -1":         fit(laplace, x, &options{Degree: -1}),
-		"directly only":        fit(plate, x, &options{Solver: minnorm.MatrixFreeSolver}),
-		"Power is 13":          fit(minnorm.SplineKernel{Power: 13}, x, nil),
-		"half-integer":         fit(minnorm.MaternKernel{Nu: 2}, x, nil),
-		"no rows to take":      fit(minnorm.PrecomputedKernel{}, gram, &options{Degree: 1}),
-		"RowWeights[":          fit(laplace, x, &options{RowWeights: y}),
-		"all zero":             fit(laplace, x, &options{RowWeights: mat.NewVecDense(60, nil)}),
-		"takes no Degree":      errorOf(minnorm.NewMinL2Interpolant(ctx, x, y, &options{Degree: 1})),
-		"takes Intercept":      curve(laplace, &options{Degree: 1}),
-		"or RowWeights":        curve(laplace, &options{RowWeights: y}),
-		"a true kernel":        curve(plate, nil),
-		"needs a true kernel":  errorOf(minnorm.NewKernelClassifier(ctx, plate, x, y, nil)),
-		"a polynomial trend":   errorOf(minnorm.PredictRisk(plate, minnorm.RegressionModel{}, 100, 10, 0)),
-		"row 7 cannot be left": errorOf(must(minnorm.NewGramFactor(ctx, plate, spur, &options{Ridge: 1})).LeaveOneOut(ctx, y)),
-		"needs k(x,x)":         errorOf(must(minnorm.NewGramFactor(ctx, minnorm.PrecomputedKernel{}, gram, nil)).Variance(ctx, gram)),
+		"points on a line":    fit(plate, road, nil),
+		"one curve":           fit(laplace, circle, &options{Degree: 2}),
+		"more terms":          fit(laplace, x, &options{Degree: 10}),
+		"Degree is -1":        fit(laplace, x, &options{Degree: -1}),
+		"directly only":       fit(plate, x, &options{Solver: minnorm.MatrixFreeSolver}),
+		"Power is 13":         fit(minnorm.SplineKernel{Power: 13}, x, nil),
+		"half-integer":        fit(minnorm.MaternKernel{Nu: 2}, x, nil),
+		"no rows to take":     fit(minnorm.PrecomputedKernel{}, gram, &options{Degree: 1}),
+		"RowWeights[":         fit(laplace, x, &options{RowWeights: y}),
+		"all zero":            fit(laplace, x, &options{RowWeights: mat.NewVecDense(60, nil)}),
+		"takes no Degree":     errorOf(minnorm.NewMinL2Interpolant(ctx, x, y, &options{Degree: 1})),
+		"takes Intercept":     curve(laplace, &options{Degree: 1}),
+		"or RowWeights":       curve(laplace, &options{RowWeights: y}),
+		"a true kernel":       curve(plate, nil),
+		"needs a true kernel": errorOf(minnorm.NewKernelClassifier(ctx, plate, x, y, nil)),
+		"a polynomial trend":  errorOf(minnorm.PredictRisk(plate, minnorm.RegressionModel{}, 100, 10, 0)),
+		"row 7 cannot be left": errorOf(
+			must(minnorm.NewGramFactor(ctx, plate, spur, &options{Ridge: 1})).LeaveOneOut(ctx, y)),
+		"needs k(x,x)": errorOf(
+			must(minnorm.NewGramFactor(ctx, minnorm.PrecomputedKernel{}, gram, nil)).Variance(ctx, gram)),
 	} {
 		wantError(t, err, minnorm.ErrArgument, phrase)
 	}
 	wantError(t, fit(laplace, x, &options{RowWeights: vector(1, 2)}), minnorm.ErrShape, "RowWeights")
 	for _, ridge := range []float64{0, 1e-3} {
-		wantError(t, fit(minnorm.KernelFunc(plate.Eval), x, &options{Ridge: ridge}), minnorm.ErrNotPositiveSemidefinite, "SplineKernel")
+		wantError(t, fit(minnorm.KernelFunc(plate.Eval), x, &options{Ridge: ridge}),
+			minnorm.ErrNotPositiveSemidefinite, "SplineKernel")
 	}
 	singular := must(minnorm.NewGramFactor(ctx, minnorm.LinearKernel{}, x, nil))
 	wantError(t, errorOf(singular.LogLikelihood(ctx, y)), minnorm.ErrNotInterpolable, "full rank")
@@ -139,7 +145,9 @@ func TestSelectKernelScoresEachPairByRefitting(t *testing.T) {
 	x.SetRow(1, x.RawRowView(0))
 	y := generate(n, 2, func(i, j int) float64 { return math.Sin(x.At(i, j)) + 0.1*rng.NormFloat64() })
 	weights := generate(n, 1, func(i, _ int) float64 { return float64((i + 1) % 4) }).ColView(0)
-	kernels := []minnorm.Kernel{minnorm.LinearKernel{}, minnorm.SplineKernel{Power: 12}, minnorm.SplineKernel{}, minnorm.MaternKernel{}}
+	kernels := []minnorm.Kernel{
+		minnorm.LinearKernel{}, minnorm.SplineKernel{Power: 12}, minnorm.SplineKernel{}, minnorm.MaternKernel{},
+	}
 	ridges := []float64{0, 0.01, 1}
 	s := must(minnorm.SelectKernel(ctx, kernels, x, y, ridges, &options{Intercept: true, RowWeights: weights}))
 	for i, k := range kernels {
@@ -152,19 +160,23 @@ func TestSelectKernelScoresEachPairByRefitting(t *testing.T) {
 			for out := range n {
 				others := mat.VecDenseCopyOf(weights)
 				others.SetVec(out, 0)
-				f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: ridge, Intercept: true, RowWeights: others}))
+				f := must(minnorm.NewKernelInterpolant(ctx, k, x, y,
+					&options{Ridge: ridge, Intercept: true, RowWeights: others}))
 				for target, value := range must(f.Predict(ctx, x)).RawRowView(out) {
 					want += weights.AtVec(out) * math.Pow(value-y.At(out, target), 2) / 2 / mat.Sum(weights)
 				}
 			}
 			wantNear(t, "an error", got, want, 1e-9*want)
 			if isBest := s.Best.Kernel() == k && s.Best.Ridge() == ridge; isBest != (got == mat.Min(s.Errors)) {
-				t.Errorf("%#v at %v has error %v, and the best is %#v at %v", k, ridge, got, s.Best.Kernel(), s.Best.Ridge())
+				t.Errorf("%#v at %v has error %v, and the best is %#v at %v",
+					k, ridge, got, s.Best.Kernel(), s.Best.Ridge())
 			}
 		}
 	}
-	wantError(t, errorOf(minnorm.SelectKernel(ctx, kernels[2:], x, y, ridges[:1], nil)), minnorm.ErrNotInterpolable, "no other")
-	wantError(t, errorOf(minnorm.SelectKernel(ctx, append(kernels, nil), x, y, ridges, nil)), minnorm.ErrArgument, "kernels[4]")
+	wantError(t, errorOf(minnorm.SelectKernel(ctx, kernels[2:], x, y, ridges[:1], nil)),
+		minnorm.ErrNotInterpolable, "no other")
+	wantError(t, errorOf(minnorm.SelectKernel(ctx, append(kernels, nil), x, y, ridges, nil)),
+		minnorm.ErrArgument, "kernels[4]")
 	wantError(t, errorOf(minnorm.SelectKernel(ctx, nil, x, y, ridges, nil)), minnorm.ErrShape, "kernels")
 }
 
@@ -173,7 +185,8 @@ func TestLoadedFitsGiveBackTheirKernels(t *testing.T) {
 	x = product(x, x.T())
 	for name, k := range savedKernels {
 		loaded := new(minnorm.KernelInterpolant)
-		must(0, loaded.UnmarshalBinary(must(must(minnorm.NewKernelInterpolant(ctx, k, x, x, &options{Ridge: 1})).MarshalBinary())))
+		fitted := must(minnorm.NewKernelInterpolant(ctx, k, x, x, &options{Ridge: 1}))
+		must(0, loaded.UnmarshalBinary(must(fitted.MarshalBinary())))
 		got, drawn := loaded.Kernel(), reflect.TypeOf(k).Kind() == reflect.Pointer
 		if drawn {
 			wantMatrix(t, name, must(minnorm.Gram(ctx, got, x)), must(minnorm.Gram(ctx, k, x)), 0)

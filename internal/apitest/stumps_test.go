@@ -23,7 +23,8 @@ func roughTable(seed uint64, n int) *mat.Dense {
 	for i := range n {
 		z := rng.NormFloat64()
 		x.SetRow(i, []float64{
-			z, 7, float64(rng.IntN(2)), float64(rng.IntN(4)), -math.Exp(z), ends[rng.IntN(len(ends))], 1.7e9 + float64(rng.IntN(1000)),
+			z, 7, float64(rng.IntN(2)), float64(rng.IntN(4)), -math.Exp(z), ends[rng.IntN(len(ends))],
+			1.7e9 + float64(rng.IntN(1000)),
 		})
 	}
 	x.SetRow(n-1, x.RawRowView(0))
@@ -58,7 +59,11 @@ func TestStumpsAndEnsemblesMatchTheExplicitMatrix(t *testing.T) {
 		listed := generate(n, 1, func(i, _ int) float64 {
 			sum := e.Intercept()
 			for _, stump := range e.Stumps() {
-				sum += map[bool]float64{true: stump.Weight, false: -stump.Weight}[x.At(i, stump.Column) > stump.Threshold]
+				if x.At(i, stump.Column) > stump.Threshold {
+					sum += stump.Weight
+				} else {
+					sum -= stump.Weight
+				}
 			}
 			return sum
 		})
@@ -135,7 +140,8 @@ func TestAlternatingLabelsNeedEveryStump(t *testing.T) {
 	const n = 300
 	x := generate(n, 1, func(i, _ int) float64 { return float64(i) })
 	y := generate(n, 1, func(i, _ int) float64 { return float64(2*(i%2) - 1) }).ColView(0)
-	wantNear(t, "‖θ‖₁", 1/must(minnorm.NewMinL1Classifier(ctx, must(minnorm.NewStumps(ctx, x)), y, nil)).Margin(), n-1, 1e-9)
+	wantNear(t, "‖θ‖₁",
+		1/must(minnorm.NewMinL1Classifier(ctx, must(minnorm.NewStumps(ctx, x)), y, nil)).Margin(), n-1, 1e-9)
 
 	xor := must(minnorm.NewStumps(ctx, matrix([]float64{0, 0}, []float64{0, 1}, []float64{1, 0}, []float64{1, 1})))
 	wantError(t, errorOf(minnorm.NewMinL1Classifier(ctx, xor, vector(1, -1, -1, 1), nil)), minnorm.ErrNotSeparable)
@@ -152,7 +158,8 @@ func TestBoostingClimbsToTheExactMarginOnRealData(t *testing.T) {
 	s := must(minnorm.NewStumps(ctx, x))
 	c := must(minnorm.NewMinL1Classifier(ctx, s, y, nil))
 	b := boosted(s, y, &minnorm.BoostOptions{Shrinkage: eps}, minnorm.UntilMargin(eps))
-	if !(b.Margin() < c.Margin() && c.Margin() < b.MarginBound()) || float64(b.Rounds()) > b.RoundsToMargin(c.Margin()) {
+	if !(b.Margin() < c.Margin() && c.Margin() < b.MarginBound()) ||
+		float64(b.Rounds()) > b.RoundsToMargin(c.Margin()) {
 		t.Errorf("%d rounds put %v in [%v, %v]", b.Rounds(), c.Margin(), b.Margin(), b.MarginBound())
 	}
 	wantMatrix(t, "the labels", must(must(s.Ensemble(c.Weights())).Predict(x)), y, 0)
@@ -168,13 +175,15 @@ func TestSavedEnsemblePredictsAsItDid(t *testing.T) {
 	if err := loaded.UnmarshalBinary(data); err != nil || !bytes.Equal(must(fitted.MarshalBinary()), data) {
 		t.Fatalf("it is now saved differently, or %v", err)
 	}
-	wantMatrix(t, "the decisions", must(loaded.Decision(matrix([]float64{0.5, 0, 21}, []float64{1.6, 9, 20}))), vector(5.5, -4.5), 0)
+	wantMatrix(t, "the decisions",
+		must(loaded.Decision(matrix([]float64{0.5, 0, 21}, []float64{1.6, 9, 20}))), vector(5.5, -4.5), 0)
 }
 
 func TestManyClasses(t *testing.T) {
 	labels := []int{7, math.MinInt, 7, 0}
 	y, classes, err := minnorm.OneVsRest(labels)
-	if err != nil || !slices.Equal(classes, []int{math.MinInt, 0, 7}) || !slices.Equal(must(minnorm.Classify(y, classes)), labels) {
+	if err != nil || !slices.Equal(classes, []int{math.MinInt, 0, 7}) ||
+		!slices.Equal(must(minnorm.Classify(y, classes)), labels) {
 		t.Fatalf("got %v and %v", classes, err)
 	}
 	wantMatrix(t, "the first row", y.RowView(0), vector(-1, -1, 1), 0)
@@ -182,7 +191,8 @@ func TestManyClasses(t *testing.T) {
 		t.Errorf("a tie goes to %v", got)
 	}
 	wantError(t, errorOf(minnorm.Classify(y, classes[1:])), minnorm.ErrShape, "scores")
-	wantError(t, errorOf(minnorm.Classify(matrix([]float64{1, math.NaN(), 0}), classes)), minnorm.ErrNotFinite, "scores")
+	wantError(t, errorOf(minnorm.Classify(matrix([]float64{1, math.NaN(), 0}), classes)),
+		minnorm.ErrNotFinite, "scores")
 	_, _, err = minnorm.OneVsRest(nil)
 	wantError(t, err, minnorm.ErrShape)
 }

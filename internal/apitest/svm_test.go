@@ -20,7 +20,8 @@ func wantKernelCertificate(t *testing.T, gram mat.Matrix, y mat.Vector, intercep
 func TestKernelClassifierWithOneLongRow(t *testing.T) {
 	x, y := gaussian(seeded(6), 60, 30), randomLabels(6, 60)
 	x.SetRow(17, entries(scaled(7, x.RowView(17))))
-	wantMatrix(t, "the labels", must(must(minnorm.NewKernelClassifier(ctx, minnorm.ExpKernel{}, x, y, nil)).Predict(ctx, x)), y, 0)
+	wantMatrix(t, "the labels",
+		must(must(minnorm.NewKernelClassifier(ctx, minnorm.ExpKernel{}, x, y, nil)).Predict(ctx, x)), y, 0)
 }
 
 func TestLinearKernelClassifierIsTheMinL2One(t *testing.T) {
@@ -33,7 +34,8 @@ func TestLinearKernelClassifierIsTheMinL2One(t *testing.T) {
 		wantNear(t, "the margin", c.Margin()/want.Margin(), 1, 1e-10)
 		wantMatrix(t, "the decision", must(c.Decision(ctx, z)), must(want.Decision(z)), 1e-9)
 		given := must(minnorm.NewKernelClassifier(ctx, minnorm.PrecomputedKernel{}, product(x, x.T()), y, o))
-		wantMatrix(t, "the precomputed decision", must(given.Decision(ctx, product(z, x.T()))), must(want.Decision(z)), 1e-9)
+		wantMatrix(t, "the precomputed decision",
+			must(given.Decision(ctx, product(z, x.T()))), must(want.Decision(z)), 1e-9)
 	}
 }
 
@@ -49,7 +51,8 @@ func TestKernelClassifiersMeetTheirDuals(t *testing.T) {
 		}
 		for _, d := range definitions {
 			gram := pairwise(d.formula, x, x)
-			c, err := minnorm.NewKernelClassifier(smallTiles, d.kernel, x, y, &minnorm.MarginOptions{Intercept: intercept})
+			c, err := minnorm.NewKernelClassifier(smallTiles, d.kernel, x, y,
+				&minnorm.MarginOptions{Intercept: intercept})
 			if err != nil {
 				wantKernelCertificate(t, gram, y, intercept, err)
 				continue
@@ -57,7 +60,8 @@ func TestKernelClassifiersMeetTheirDuals(t *testing.T) {
 			a, signedDual := c.Coefficients(), signed(c.Dual(), y).ColView(0)
 			wantProbabilities(t, c.Dual())
 			wantNear(t, "Margin·‖f‖", c.Margin()*math.Sqrt(mat.Inner(a, gram, a)), 1, 1e-9)
-			wantNear(t, "the bound over the margin", math.Sqrt(mat.Inner(signedDual, gram, signedDual))/c.Margin(), 1, 1e-8)
+			wantNear(t, "the bound over the margin",
+				math.Sqrt(mat.Inner(signedDual, gram, signedDual))/c.Margin(), 1, 1e-8)
 			wantNear(t, "the least margin", mat.Min(signed(must(c.Decision(ctx, x)), y)), 1, 1e-8)
 			wantNear(t, "b·Σηy", c.Intercept()*mat.Sum(signedDual), 0, 1e-9)
 			wantMatrix(t, "the labels", must(c.Predict(ctx, x)), y, 0)
@@ -68,7 +72,8 @@ func TestKernelClassifiersMeetTheirDuals(t *testing.T) {
 func TestKernelClassifierRefusals(t *testing.T) {
 	x, y := vector(0, 1, 1), vector(1, 1, -1)
 	k := minnorm.GaussianKernel{}
-	wantKernelCertificate(t, must(minnorm.Gram(ctx, k, x)), y, false, errorOf(minnorm.NewKernelClassifier(ctx, k, x, y, nil)))
+	wantKernelCertificate(t, must(minnorm.Gram(ctx, k, x)), y, false,
+		errorOf(minnorm.NewKernelClassifier(ctx, k, x, y, nil)))
 	distance := minnorm.KernelFunc(func(x, z []float64) float64 { return math.Abs(x[0] - z[0]) })
 	wantError(t, errorOf(minnorm.NewKernelClassifier(ctx, distance, x, y, nil)), minnorm.ErrNotPositiveSemidefinite)
 }

@@ -74,7 +74,9 @@ func trendCases(k minnorm.Kernel, x *mat.Dense, degrees []int, ridges ...float64
 	for _, degree := range degrees {
 		for _, ridge := range ridges {
 			for _, dropped := range []int{0, 3} {
-				c := trendCase{o: options{Ridge: ridge, Intercept: degree == 0, Degree: max(degree, 0)}, dropped: dropped}
+				c := trendCase{
+					o: options{Ridge: ridge, Intercept: degree == 0, Degree: max(degree, 0)}, dropped: dropped,
+				}
 				c.name = fmt.Sprintf("%T at degree %d and ridge %v, less %d rows", k, degree, ridge, dropped)
 				own := slices.Repeat([]float64{ridge}, n-dropped)
 				if dropped > 0 {
@@ -97,7 +99,8 @@ func TestAFactorWithTrendAndWeightsIsTheBorderedSystem(t *testing.T) {
 	const n = 45
 	rng := seeded(1)
 	x, y, z := gaussian(rng, n, 3), gaussian(rng, n, 2), gaussian(rng, 5, 3)
-	narrow, wide := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{}, 12, 3, rng)), must(minnorm.NewRandomFeatures(minnorm.LaplaceKernel{}, 300, 3, rng))
+	narrow := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{}, 12, 3, rng))
+	wide := must(minnorm.NewRandomFeatures(minnorm.LaplaceKernel{}, 300, 3, rng))
 	all := []int{-1, 0, 1}
 	for _, c := range slices.Concat(
 		trendCases(minnorm.MaternKernel{}, x, all, 0, 0.3),
@@ -161,9 +164,11 @@ func TestEveryRouteTakesATrendAndWeights(t *testing.T) {
 			f := must(minnorm.NewKernelInterpolant(smallTiles, k, x, y, &c.o))
 			wantMatrix(t, c.name, must(f.Predict(ctx, z)), want, 1e-8)
 			if c.m == 1 {
-				f := must(minnorm.NewKernelInterpolant(smallTiles, minnorm.PrecomputedKernel{}, must(minnorm.Gram(ctx, k, x)), far, &c.o))
+				f := must(minnorm.NewKernelInterpolant(
+					smallTiles, minnorm.PrecomputedKernel{}, must(minnorm.Gram(ctx, k, x)), far, &c.o))
 				got := must(f.Predict(ctx, must(minnorm.CrossGram(ctx, k, z, x))))
-				wantMatrix(t, "an offset to "+c.name, generate(5, 1, func(i, _ int) float64 { return got.At(i, 0) - 1e6 }), want, 1e-8)
+				wantMatrix(t, "an offset to "+c.name,
+					generate(5, 1, func(i, _ int) float64 { return got.At(i, 0) - 1e6 }), want, 1e-8)
 			}
 		}
 	}
@@ -185,9 +190,12 @@ func TestWeightsShareOutRepeatedRows(t *testing.T) {
 	x, y := vector(0, 1, 1, 2, 5, 1), vector(1, 2, 6, 0, 3, 100)
 	for _, solver := range allSolvers {
 		for degree := range 4 {
-			o := &options{Degree: degree, LeastSquares: true, Solver: solver, RowWeights: vector(1, 3, 1, 2, 1, 0), Tol: 1e-10}
+			o := &options{
+				Degree: degree, LeastSquares: true, Solver: solver, RowWeights: vector(1, 3, 1, 2, 1, 0), Tol: 1e-10,
+			}
 			f := must(minnorm.NewKernelInterpolant(ctx, minnorm.MaternKernel{}, x, y, o))
-			wantMatrix(t, fmt.Sprint("solver ", solver, ", degree ", degree), must(f.Predict(ctx, x)), vector(1, 3, 3, 0, 3, 3), 1e-9)
+			wantMatrix(t, fmt.Sprint("solver ", solver, ", degree ", degree),
+				must(f.Predict(ctx, x)), vector(1, 3, 3, 0, 3, 3), 1e-9)
 			wantNear(t, "the rank", float64(f.Rank()), 4, 0)
 		}
 	}
@@ -205,14 +213,17 @@ func TestMinL2InterpolantTakesAnInterceptAndWeights(t *testing.T) {
 					return generate(m.RawMatrix().Rows, d, func(i, j int) float64 { return m.At(i, j) + offset })
 				}
 				f := must(minnorm.NewMinL2Interpolant(ctx, moved(x), y.ColView(0), &c.o))
-				wantMatrix(t, c.name, must(f.Predict(moved(z))), product(c.influence(z), y.Slice(c.dropped, n, 0, 1)), 1e-10+1e-14*offset)
+				wantMatrix(t, c.name,
+					must(f.Predict(moved(z))), product(c.influence(z), y.Slice(c.dropped, n, 0, 1)), 1e-10+1e-14*offset)
 			}
 		}
 	}
 	days := generate(40, 1, func(i, _ int) float64 { return 1.7e9 + 86400*float64(i*i) })
-	y, weights := mat.Col(nil, 0, gaussian(rng, 40, 1)), mat.Col(nil, 0, generate(40, 1, func(i, _ int) float64 { return float64(i) }))
+	y := mat.Col(nil, 0, gaussian(rng, 40, 1))
+	weights := mat.Col(nil, 0, generate(40, 1, func(i, _ int) float64 { return float64(i) }))
 	intercept, slope := stat.LinearRegression(mat.Col(nil, 0, days), y, weights, false)
-	f := must(minnorm.NewMinL2Interpolant(ctx, days, vector(y...), &options{Intercept: true, LeastSquares: true, RowWeights: vector(weights...)}))
+	f := must(minnorm.NewMinL2Interpolant(ctx, days, vector(y...),
+		&options{Intercept: true, LeastSquares: true, RowWeights: vector(weights...)}))
 	wantMatrix(t, "a weighted line", vector(f.Intercept()/intercept, f.Weights().AtVec(0)/slope), vector(1, 1), 1e-10)
 }
 
@@ -229,14 +240,16 @@ func TestLearningCurveTakesAnIntercept(t *testing.T) {
 		want := must(minnorm.NewLearningCurve(smallTiles, raised, x, y, seeded(7), &options{Ridge: ridge}))
 		for _, rows := range []int64{8, 40, n, 4 * n} {
 			a, b := must(got.At(rows)), must(want.At(rows))
-			wantMatrix(t, fmt.Sprint("the forecast at ", rows), vector(a.MSE, a.High, a.NoiseGain), vector(b.MSE, b.High, b.NoiseGain), 1e-4)
+			wantMatrix(t, fmt.Sprint("the forecast at ", rows),
+				vector(a.MSE, a.High, a.NoiseGain), vector(b.MSE, b.High, b.NoiseGain), 1e-4)
 		}
 	}
 }
 
 func TestARowOfNoWeightHasNoSay(t *testing.T) {
 	const n = 100
-	x, y := generate(n, 1, func(i, _ int) float64 { return float64(min(i, 1)) * (1.7e12 + float64(i)) }), gaussian(seeded(8), n, 1)
+	x := generate(n, 1, func(i, _ int) float64 { return float64(min(i, 1)) * (1.7e12 + float64(i)) })
+	y := gaussian(seeded(8), n, 1)
 	weights := generate(n, 1, func(i, _ int) float64 { return float64(min(i, 1)) }).ColView(0)
 	features := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{Gamma: 0.01}, 20, 1, seeded(9)))
 	for _, k := range []minnorm.Kernel{features, minnorm.NTK{}, minnorm.SplineKernel{}} {
@@ -249,7 +262,8 @@ func TestARowOfNoWeightHasNoSay(t *testing.T) {
 
 func TestALightRowMustBeInterpolatedToo(t *testing.T) {
 	x, y, o := vector(0, 1, 2, 2), vector(1, 2, 3, 30), &options{RowWeights: vector(1, 1, 1, 1e-16)}
-	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, o)), minnorm.ErrNotInterpolable)
+	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, o)),
+		minnorm.ErrNotInterpolable)
 	path, err := minnorm.RidgePath(ctx, minnorm.LaplaceKernel{}, x, y, []float64{0, 1}, o)
 	wantError(t, err, minnorm.ErrNotInterpolable, "ridges[0]")
 	if path[1].Interpolant == nil {

@@ -31,7 +31,8 @@ func TestSearchPicksWhatAFullPassWould(t *testing.T) {
 		}
 		got, edge, err := search.Best(t.Context(), eta)
 		if want := floats.MaxIdx(edges); err != nil || got != want || math.Abs(math.Abs(edge)-edges[want]) > 1e-15 {
-			t.Fatalf("round %d: column %d with edge %v and %v; want %d with %v", round, got, edge, err, want, edges[want])
+			t.Fatalf("round %d: column %d with edge %v and %v; want %d with %v",
+				round, got, edge, err, want, edges[want])
 		}
 	}
 }
@@ -52,7 +53,8 @@ func TestFirstRoundOfEachRule(t *testing.T) {
 		}
 		bound, _ := s.Bound()
 		got := append(s.Weights().Dense(rows.Cols), bound, s.Loss(), float64(s.Errors()))
-		if want := []float64{c.step / 2, 0, 3, (math.Exp(-3*c.step) + 1) / 2, 1}; !floats.EqualApprox(got, want, 1e-15) {
+		want := []float64{c.step / 2, 0, 3, (math.Exp(-3*c.step) + 1) / 2, 1}
+		if !floats.EqualApprox(got, want, 1e-15) {
 			t.Errorf("the weights, bound, loss and errors are %v, want %v", got, want)
 		}
 	}

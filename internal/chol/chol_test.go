@@ -108,7 +108,8 @@ func TestConcurrentStacksMatchGonum(t *testing.T) {
 		for i := range n {
 			for j := range i + 1 {
 				if got := *shared.At(i, j); got != *alone.At(i, j) || !(math.Abs(got-want.At(i, j)) <= 1e-13) {
-					t.Fatalf("border %d: (%d,%d) is %v, %v on one worker, and %v by gonum", border, i, j, got, *alone.At(i, j), want.At(i, j))
+					t.Fatalf("border %d: (%d,%d) is %v, %v on one worker, and %v by gonum",
+						border, i, j, got, *alone.At(i, j), want.At(i, j))
 				}
 			}
 		}

@@ -81,7 +81,8 @@ func TestSinglePrecisionMeasuresTheSame(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	got, want := append(means(single.squares), means(single.pivots)...), append(means(double.squares), means(double.pivots)...)
+	got := append(means(single.squares), means(single.pivots)...)
+	want := append(means(double.squares), means(double.pivots)...)
 	for i := range got {
 		if math.Abs(got[i]-want[i]) > 1e-4*want[i] {
 			t.Errorf("got %v, want %v", got[i], want[i])

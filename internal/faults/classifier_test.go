@@ -95,14 +95,18 @@ func checkInseparable(t *testing.T, k minnorm.Kernel, x *mat.Dense, y *mat.VecDe
 	var signed mat.VecDense
 	signed.MulElemVec(proof.Certificate, y)
 	g := table(y.Len(), y.Len(), func(i, j int) float64 { return k.Eval(x.RawRowView(i), x.RawRowView(j)) })
-	if square := mat.Inner(&signed, g, &signed) / mat.Max(g); !(square <= 1.01e-12 && math.Abs(mat.Norm(&signed, 1)-1) <= 1e-9) {
-		t.Errorf("the certificate sums to %v and leaves %.3g of the largest k(x, x); want 1 and at most 1e-12", mat.Sum(proof.Certificate), square)
+	square := mat.Inner(&signed, g, &signed) / mat.Max(g)
+	if !(square <= 1.01e-12 && math.Abs(mat.Norm(&signed, 1)-1) <= 1e-9) {
+		t.Errorf("the certificate sums to %v and leaves %.3g of the largest k(x, x); want 1 and at most 1e-12",
+			mat.Sum(proof.Certificate), square)
 	}
 }
 
 // checkFits calls check on the fit of each seed's data that gets one, until it fails.
-func checkFits(t *testing.T, k minnorm.Kernel, intercept bool, seeds uint64, data func(seed uint64) (*mat.Dense, *mat.VecDense),
-	check func(*testing.T, *minnorm.KernelClassifier, minnorm.Kernel, *mat.Dense, *mat.VecDense) bool) {
+func checkFits(
+	t *testing.T, k minnorm.Kernel, intercept bool, seeds uint64, data func(seed uint64) (*mat.Dense, *mat.VecDense),
+	check func(*testing.T, *minnorm.KernelClassifier, minnorm.Kernel, *mat.Dense, *mat.VecDense) bool,
+) {
 	t.Helper()
 	for seed := range seeds {
 		x, y := data(seed)
@@ -128,8 +132,11 @@ func gapIsSmall(t *testing.T, c *minnorm.KernelClassifier, _ minnorm.Kernel, _ *
 // accepts a fit that separates them, or an error that asks for no missing option.
 func checkSinglePrecision(t *testing.T, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense, intercept bool) {
 	t.Helper()
-	g := table(y.Len(), y.Len(), func(i, j int) float64 { return float64(float32(k.Eval(x.RawRowView(i), x.RawRowView(j)))) })
-	c, err := minnorm.NewKernelClassifier(t.Context(), minnorm.PrecomputedKernel{}, g, y, &minnorm.MarginOptions{Intercept: intercept})
+	g := table(y.Len(), y.Len(), func(i, j int) float64 {
+		return float64(float32(k.Eval(x.RawRowView(i), x.RawRowView(j))))
+	})
+	c, err := minnorm.NewKernelClassifier(t.Context(), minnorm.PrecomputedKernel{}, g, y,
+		&minnorm.MarginOptions{Intercept: intercept})
 	if err != nil {
 		_, hasRidge := reflect.TypeFor[minnorm.MarginOptions]().FieldByName("Ridge")
 		if errors.Is(err, minnorm.ErrNotSeparable) || !hasRidge && strings.Contains(err.Error(), "Ridge") {

@@ -176,7 +176,9 @@ func exactKernelFit(k minnorm.Kernel, x *mat.Dense, y mat.Vector, ridge float64)
 
 // marginBounds returns the margin that a classifier's coefficients really have,
 // and the bound that its Dual really proves. The best margin lies between them.
-func marginBounds(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense) (reached, bound float64) {
+func marginBounds(
+	c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense,
+) (reached, bound float64) {
 	g, a := exactGram(k, x), exactVector(c.Coefficients())
 	values, least := times(g, a), math.Inf(1)
 	for i, v := range values {

@@ -18,7 +18,8 @@ func checkPredictions(t *testing.T, f *minnorm.KernelInterpolant, x *mat.Dense, 
 		t.Fatal(err)
 	}
 	if off := distance(got, want); !(off <= tol) {
-		t.Errorf("the predictions are off by %.3g, above %g; Rank is %d, Residual %.3g", off, tol, f.Rank(), f.Residual())
+		t.Errorf("the predictions are off by %.3g, above %g; Rank is %d, Residual %.3g",
+			off, tol, f.Rank(), f.Residual())
 	}
 }
 

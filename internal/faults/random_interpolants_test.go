@@ -76,7 +76,8 @@ func judgeMinL1Interpolant(t *testing.T, p problem) error {
 		return p.judgeRefusal(err, best, tol)
 	}
 	fitted, dual := roundedVector(times(exactRows(p.x), exactVector(f.Weights()))), exactVector(f.Dual())
-	bound := rounded(dot(dual, exactVector(p.y))) / mat.Norm(roundedVector(times(exactRows(p.x.T()), dual)), math.Inf(1))
+	bound := rounded(dot(dual, exactVector(p.y))) /
+		mat.Norm(roundedVector(times(exactRows(p.x.T()), dual)), math.Inf(1))
 	return cmp.Or(
 		within("the residual", p.apart(fitted, p.y), min(f.Residual(), tol)+1e-12),
 		within("the gap", math.Abs(1-bound/f.Norm()), min(f.Gap(), max(tol, 1e-4))+1e-12),

@@ -68,7 +68,8 @@ func judgeMinLqClassifier(t *testing.T, p problem) error {
 	}
 	signed := c.Dual()
 	signed.MulElemVec(signed, p.labels)
-	gap := math.Abs(1-1/norm(c.Weights(), q)/norm(p.combination(signed), conjugate)) + math.Abs(c.Intercept()*total(signed))
+	gap := math.Abs(1-1/norm(c.Weights(), q)/norm(p.combination(signed), conjugate)) +
+		math.Abs(c.Intercept()*total(signed))
 	return cmp.Or(
 		within("a row's shortfall", 1-p.leastMargin(p.values(c.Weights(), 0), c.Intercept()), 1e-11),
 		within("the gap", gap, min(c.Gap(), 1e-4)+1e-12),
@@ -90,7 +91,8 @@ func judgeMinLqInterpolant(t *testing.T, p problem) error {
 	}
 	bound := rounded(dot(exactVector(f.Dual()), exactVector(p.y))) / norm(p.combination(f.Dual()), conjugate)
 	return cmp.Or(
-		within("the residual", p.apart(roundedVector(p.values(f.Weights(), f.Intercept())), p.y), min(f.Residual(), 1e-9)+1e-12),
+		within("the residual",
+			p.apart(roundedVector(p.values(f.Weights(), f.Intercept())), p.y), min(f.Residual(), 1e-9)+1e-12),
 		within("the gap", math.Abs(1-bound/norm(f.Weights(), q)), min(f.Gap(), 1e-4)+1e-12),
 	)
 }

@@ -114,7 +114,8 @@ func judgeSpline(t *testing.T, p problem) error {
 	if laplace, ok := k.(minnorm.LaplaceKernel); ok {
 		k = minnorm.MaternKernel{Gamma: laplace.Gamma}
 	}
-	return p.judgeKernelTrend(t, []minnorm.Kernel{k, minnorm.SplineKernel{Power: 1 + 2*p.rng.IntN(2)}}[p.rng.IntN(2)], false)
+	kernels := []minnorm.Kernel{k, minnorm.SplineKernel{Power: 1 + 2*p.rng.IntN(2)}}
+	return p.judgeKernelTrend(t, kernels[p.rng.IntN(2)], false)
 }
 
 func (p problem) judgeKernelTrend(t *testing.T, k minnorm.Kernel, byFeatures bool) error {
@@ -153,5 +154,6 @@ func judgeVariance(t *testing.T, p problem) error {
 		u[i] = kernel(row, at)
 	}
 	want := rounded(sub(kernel(at, at), dot(u, solve(pairs(rows, kernel), o.Ridge, u))))
-	return within(fmt.Sprintf("the error of %.3g at degree %d", want, degree), math.Abs(got.AtVec(0)-want), 0.05*(want+o.Ridge))
+	return within(
+		fmt.Sprintf("the error of %.3g at degree %d", want, degree), math.Abs(got.AtVec(0)-want), 0.05*(want+o.Ridge))
 }

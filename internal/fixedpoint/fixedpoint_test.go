@@ -37,7 +37,8 @@ func TestRandomLabelsHaveGardnersMargin(t *testing.T) {
 func TestErrorIsAnAngle(t *testing.T) {
 	link := Model{F: func(t float64) float64 { return max(math.Copysign(1, t), 0) }, Rho: 1}
 	for _, angle := range []float64{0.01, 1, 3} {
-		if got, err := link.Error(math.Cos(angle), math.Sin(angle), 0); err != nil || math.Abs(got-angle/math.Pi) > 1e-12 {
+		got, err := link.Error(math.Cos(angle), math.Sin(angle), 0)
+		if err != nil || math.Abs(got-angle/math.Pi) > 1e-12 {
 			t.Errorf("at the angle %v, got %v and %v", angle, got, err)
 		}
 	}
@@ -96,7 +97,8 @@ func TestQuadratureMeetsTheClosedForms(t *testing.T) {
 func TestMomentsOfANormal(t *testing.T) {
 	for _, q := range []float64{1, 1.3, 8, 1e6} {
 		logGamma, _ := math.Lgamma((q + 1) / 2)
-		if got, want := Norm(q).logMoment(0), q/2*math.Ln2+logGamma-math.Log(math.SqrtPi); math.Abs(got-want) > 1e-12*q {
+		got, want := Norm(q).logMoment(0), q/2*math.Ln2+logGamma-math.Log(math.SqrtPi)
+		if math.Abs(got-want) > 1e-12*q {
 			t.Errorf("log E|G|^%v is %v, want %v", q, got, want)
 		}
 	}

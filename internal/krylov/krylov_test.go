@@ -108,7 +108,8 @@ func TestARehearsalForetellsThePasses(t *testing.T) {
 	s, y := must(New(t.Context(), p, plan, 0)), chol.Probe(n)
 	floats.Mul(y, p.Counts)
 	goals := []float64{tol * floats.Norm(y, 2)}
-	if err := s.Solve(t.Context(), tile.New[float64](1, n), tile.Vector(y), goals, func(int) float64 { return 99 }); err != nil {
+	err := s.Solve(t.Context(), tile.New[float64](1, n), tile.Vector(y), goals, func(int) float64 { return 99 })
+	if err != nil {
 		t.Fatal(err)
 	}
 	if ratio := must(Rehearse(t.Context(), p, plan, 0, tol, 99)) / float64(s.Passes); ratio < 0.5 || ratio > 2 {

@@ -22,12 +22,18 @@ type counting struct {
 	double, single atomic.Int64
 }
 
-func (c *counting) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, dst []float64, ldc int) {
+func (c *counting) Dgemm(
+	tA, tB blas.Transpose, m, n, k int,
+	alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, dst []float64, ldc int,
+) {
 	c.double.Add(2 * int64(m*n*k))
 	c.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, dst, ldc)
 }
 
-func (c *counting) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, dst []float32, ldc int) {
+func (c *counting) Sgemm(
+	tA, tB blas.Transpose, m, n, k int,
+	alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, dst []float32, ldc int,
+) {
 	c.single.Add(2 * int64(m*n*k))
 	c.Implementation.Sgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, dst, ldc)
 }
@@ -71,7 +77,8 @@ func TestARegisteredBLASDoesTheWork(t *testing.T) {
 		got := fit(t, s)
 		// The rest is in triangular solves and the diagonal tiles.
 		if share := float64(counter.Load()) / factorisation; share < 0.75 || !mat.EqualApprox(got, want, 1e-9) {
-			t.Errorf("with float32 registered: %v, OpenBLAS's products did %.2f of a factorisation; a₀ is %v, want %v", both, share, got.At(0, 0), want.At(0, 0))
+			t.Errorf("with float32 registered: %v, OpenBLAS's products did %.2f of a factorisation; a₀ is %v, want %v",
+				both, share, got.At(0, 0), want.At(0, 0))
 		}
 	}
 }

@@ -98,7 +98,8 @@ func TestClaim(t *testing.T) {
 	if err := Claim(ctx, "it", 1000); err != nil {
 		t.Error(err)
 	}
-	if err := Claim(ctx, "it", 1001); !errors.Is(err, errs.ErrTooLarge) || !strings.Contains(err.Error(), "1001 bytes") {
+	if err := Claim(ctx, "it", 1001); !errors.Is(err, errs.ErrTooLarge) ||
+		!strings.Contains(err.Error(), "1001 bytes") {
 		t.Errorf("past the limit: %v", err)
 	}
 	if err := Claim(withWorkers(-1), "it", 1); !errors.Is(err, errs.ErrArgument) {

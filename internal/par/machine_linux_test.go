@@ -27,7 +27,9 @@ func TestCgroupLimit(t *testing.T) {
 			top + "memory/other/memory.limit_in_bytes": "1\n",
 			top + "memory/memory.limit_in_bytes":       "9223372036854771712\n",
 		}, 7000},
-		"in a container": {"4:memory:/docker/1f\n", map[string]string{top + "memory/memory.limit_in_bytes": "3000\n"}, 3000},
+		"in a container": {
+			"4:memory:/docker/1f\n", map[string]string{top + "memory/memory.limit_in_bytes": "3000\n"}, 3000,
+		},
 	} {
 		root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(c.groups)}}
 		for path, text := range c.files {

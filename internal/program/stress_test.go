@@ -43,7 +43,9 @@ var designs = []struct {
 		x.ColRange(x.Cols-x.Cols/3, x.Cols).Copy(x.ColRange(0, x.Cols/3))
 		x.RowRange(x.Rows-x.Rows/4, x.Rows).Copy(x.RowRange(0, x.Rows/4))
 	}},
-	{"far from zero", func(rng *rand.Rand, x tile.Dense) { fill(x, func() float64 { return 1000 + rng.NormFloat64() }) }},
+	{"far from zero", func(rng *rand.Rand, x tile.Dense) {
+		fill(x, func() float64 { return 1000 + rng.NormFloat64() })
+	}},
 	{"heavy tails", func(rng *rand.Rand, x tile.Dense) {
 		fill(x, func() float64 { return rng.NormFloat64() / rng.NormFloat64() })
 	}},
@@ -97,7 +99,9 @@ func TestRandomProblemsAreAllDecided(t *testing.T) {
 		kinds[fmt.Sprint("pursuit ", q)] = Problem{Norm: NormOf(q), Q: q, Equality: true, Intercept: true}
 		if q <= 10 {
 			kinds[fmt.Sprint("cost ", q)] = Problem{Norm: NormOf(q), Q: q, Cost: 1}
-			kinds[fmt.Sprint("penalty ", q)] = Problem{Norm: NormOf(q), Q: q, Equality: true, Intercept: true, Penalty: 1}
+			kinds[fmt.Sprint("penalty ", q)] = Problem{
+				Norm: NormOf(q), Q: q, Equality: true, Intercept: true, Penalty: 1,
+			}
 		}
 	}
 	for name, kind := range kinds {

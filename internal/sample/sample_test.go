@@ -47,7 +47,8 @@ func TestFourthMoments(t *testing.T) {
 func TestAtomsShareTheCoordinates(t *testing.T) {
 	atoms := []fixedpoint.Atom{{Variance: 4, Signal: 2, Mass: 0.25}, {Variance: 9, Mass: 0.75}}
 	l, err := NewLayout(Gaussian(), fixedpoint.Model{Rho: 6}, atoms, 4)
-	if err != nil || !slices.Equal(l.Variances, []float64{4, 9, 9, 9}) || !slices.Equal(l.Theta(), []float64{3, 0, 0, 0}) {
+	if err != nil || !slices.Equal(l.Variances, []float64{4, 9, 9, 9}) ||
+		!slices.Equal(l.Theta(), []float64{3, 0, 0, 0}) {
 		t.Errorf("got %+v and %v", l, err)
 	}
 }

@@ -8,10 +8,12 @@ import (
 )
 
 func TestRoot(t *testing.T) {
-	if x, ok := Root(func(x float64) float64 { return x*x*x - 2 }, -50, -100, 100); !ok || math.Abs(x-math.Cbrt(2)) > 1e-15 {
+	if x, ok := Root(func(x float64) float64 { return x*x*x - 2 }, -50, -100, 100); !ok ||
+		math.Abs(x-math.Cbrt(2)) > 1e-15 {
 		t.Errorf("the cube root of 2 is %v, %t", x, ok)
 	}
-	if x, ok := Root(func(x float64) float64 { return math.Copysign(1, x-7) }, 0, -100, 100); !ok || math.Abs(x-7) > 1e-14 {
+	if x, ok := Root(func(x float64) float64 { return math.Copysign(1, x-7) }, 0, -100, 100); !ok ||
+		math.Abs(x-7) > 1e-14 {
 		t.Errorf("a jump at 7 is found at %v, %t", x, ok)
 	}
 	if x, ok := Root(math.Exp, 0, -5, 5); ok || x != -5 {
@@ -48,7 +50,8 @@ func TestRuleFindsAJumpAnywhere(t *testing.T) {
 func TestPositiveParts(t *testing.T) {
 	for _, mean := range []float64{0, 0.3, -5, 19, 100} {
 		up, down := PositivePart(mean, 2), PositivePart(-mean, 2)
-		if math.Abs(up.Share+down.Share-1)+math.Abs(up.Mean-down.Mean-mean)+math.Abs(up.Square+down.Square-mean*mean-4) > 1e-13 {
+		if math.Abs(up.Share+down.Share-1)+math.Abs(up.Mean-down.Mean-mean)+
+			math.Abs(up.Square+down.Square-mean*mean-4) > 1e-13 {
 			t.Errorf("at %v, the parts are %+v and %+v", mean, up, down)
 		}
 	}

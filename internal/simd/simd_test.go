@@ -62,12 +62,14 @@ func testLinear[T Float](t *testing.T, native *tier, eps float64) {
 		})
 		depth, panels := n+1, n%11+1
 		ldc := panels*cols + 5
-		check("MulStrip", depth, []int{Rows*ldc - 5, (Rows-1)*ld + depth, depth * panels * cols}, func(k *Linear[T], b [][]T) {
+		strip := []int{Rows*ldc - 5, (Rows-1)*ld + depth, depth * panels * cols}
+		check("MulStrip", depth, strip, func(k *Linear[T], b [][]T) {
 			k.MulStrip(b[0], ldc, b[1], ld, b[2], depth, panels, -0.7)
 		})
 	}
 	for _, upper := range []bool{true, false} {
-		check(fmt.Sprint("substitution, upper ", upper), cols, []int{Rows*(cols+1) - 1, (cols + 1) * cols}, func(k *Linear[T], b [][]T) {
+		triangle := []int{Rows*(cols+1) - 1, (cols + 1) * cols}
+		check(fmt.Sprint("substitution, upper ", upper), cols, triangle, func(k *Linear[T], b [][]T) {
 			for at := range cols * cols {
 				if i, j := at/cols, at%cols; i == j || (i > j) == upper {
 					b[1][at] = 0
@@ -158,7 +160,9 @@ func TestAnglesKeepRelativeAccuracyNearZero(t *testing.T) {
 }
 
 func TestFirstNotFinite(t *testing.T) {
-	for want, v := range map[int][]float64{-1: {1e300, -1e300}, 0: {math.NaN()}, 2: {0, 1e300, math.Inf(-1), math.NaN()}} {
+	for want, v := range map[int][]float64{
+		-1: {1e300, -1e300}, 0: {math.NaN()}, 2: {0, 1e300, math.Inf(-1), math.NaN()},
+	} {
 		if got := FirstNotFinite(v); got != want {
 			t.Errorf("FirstNotFinite(%v) = %d", v, got)
 		}

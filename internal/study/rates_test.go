@@ -22,7 +22,9 @@ var outcomes = []struct {
 	{name: "normal", mean: 10, draw: func(r *rand.Rand) float64 { return 10 + r.NormFloat64() }},
 	{name: "0/1", mean: 0.1, draw: func(r *rand.Rand) float64 { return math.Floor(r.Float64() + 0.1) }},
 	{name: "exponential", mean: 1, draw: (*rand.Rand).ExpFloat64},
-	{name: "log-normal", mean: math.Sqrt(math.E), draw: func(r *rand.Rand) float64 { return math.Exp(r.NormFloat64()) }},
+	{name: "log-normal", mean: math.Sqrt(math.E), draw: func(r *rand.Rand) float64 {
+		return math.Exp(r.NormFloat64())
+	}},
 }
 
 func refutes(verdict error) bool { return verdict != nil && !errors.Is(verdict, errs.ErrInconclusive) }
@@ -52,11 +54,13 @@ func TestErrorRates(t *testing.T) {
 				}
 			}
 			n, passes := float64(*studies), max(tooLow, tooHigh)
-			t.Logf("%s, %d trials: %.2f%% false alarms, %.2f%% false passes", law.name, trials, 100*alarms/n, 100*passes/n)
+			t.Logf("%s, %d trials: %.2f%% false alarms, %.2f%% false passes",
+				law.name, trials, 100*alarms/n, 100*passes/n)
 			// The promises are "about": half as many again, beyond the noise of counting.
 			for promise, seen := range map[float64]float64{2 * falseAlarm: alarms, falsePass: passes} {
 				if (distuv.Binomial{N: n, P: 1.5 * promise}).Survival(seen-1) < 1e-3 {
-					t.Errorf("%s, %d trials: %v errors in %v, at a promised rate of %v", law.name, trials, seen, n, promise)
+					t.Errorf("%s, %d trials: %v errors in %v, at a promised rate of %v",
+						law.name, trials, seen, n, promise)
 				}
 			}
 		}

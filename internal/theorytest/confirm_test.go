@@ -1,7 +1,10 @@
 package theorytest
 
 import (
+	"context"
 	"errors"
+	"math/rand/v2"
+	"testing"
 
 	"github.com/minnorm/minnorm"
 )
@@ -11,4 +14,15 @@ import (
 // width of the 98% interval, rounded up.
 func confirm(e minnorm.Estimate, want, slack, tol float64) error {
 	return errors.Join(e.Check(want, slack), e.CheckWithin(want, tol))
+}
+
+func simulate(
+	t *testing.T, trials int, trial func(context.Context, *rand.Rand) (map[string]float64, error),
+) *minnorm.Simulation {
+	t.Helper()
+	sim, err := minnorm.Simulate(t.Context(), trials, 1, trial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sim
 }

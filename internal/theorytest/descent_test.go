@@ -12,8 +12,10 @@ import (
 )
 
 // simulateRisk measures designs of n rows, each on 300 test rows.
-func simulateRisk(t *testing.T, k minnorm.Kernel, model minnorm.RegressionModel, n, d int, ridge float64, trials int) *minnorm.Simulation {
-	sim, err := minnorm.Simulate(t.Context(), trials, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+func simulateRisk(
+	t *testing.T, k minnorm.Kernel, model minnorm.RegressionModel, n, d int, ridge float64, trials int,
+) *minnorm.Simulation {
+	return simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		train, err1 := model.Sample(n, d, rng)
 		test, err2 := model.Sample(300, d, rng)
 		if err := errors.Join(err1, err2); err != nil {
@@ -22,10 +24,6 @@ func simulateRisk(t *testing.T, k minnorm.Kernel, model minnorm.RegressionModel,
 		risk, err := minnorm.MeasureRisk(ctx, k, model, train.X, test.X, &minnorm.InterpolantOptions{Ridge: ridge})
 		return map[string]float64{"bias": risk.Bias, "noise gain": risk.NoiseGain, "risk": risk.Total}, err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sim
 }
 
 // At a small d the prediction has a systematic error, which no number of trials removes.
@@ -76,7 +74,8 @@ func TestMultipleDescent(t *testing.T) {
 func TestPredictedRiskOfOtherKernels(t *testing.T) {
 	const n, d, ridge = 300, 30, 0.01
 	for _, k := range []minnorm.Kernel{
-		minnorm.GaussianKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true}, minnorm.DeepNTK{Depth: 3, BiasVariance: 0.1},
+		minnorm.GaussianKernel{}, minnorm.LaplaceKernel{}, minnorm.NTK{Bias: true},
+		minnorm.DeepNTK{Depth: 3, BiasVariance: 0.1},
 	} {
 		for _, law := range []minnorm.Law{minnorm.SphereLaw{}, minnorm.RademacherLaw{}} {
 			model := minnorm.RegressionModel{Law: law, Target: minnorm.Monomials{1, 1, 0.3}, Noise: 1}
@@ -104,7 +103,8 @@ func TestPredictedExponentTendsToTheRate(t *testing.T) {
 		if err := errors.Join(err1, err2); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := math.Log10(small.NoiseGain/large.NoiseGain), minnorm.RateExponent(alpha); !(math.Abs(got-want) <= 0.01) {
+		got, want := math.Log10(small.NoiseGain/large.NoiseGain), minnorm.RateExponent(alpha)
+		if !(math.Abs(got-want) <= 0.01) {
 			t.Errorf("at α = %.3f the exponent is %.3f, want %.3f", alpha, got, want)
 		}
 	}

@@ -17,21 +17,13 @@ func threeTerms(law minnorm.Law) minnorm.RegressionModel {
 	return minnorm.RegressionModel{Law: law, Target: minnorm.Monomials{0.5, 1, 1}, Noise: 0.5}
 }
 
-func simulate(t *testing.T, trials int, trial func(context.Context, *rand.Rand) (map[string]float64, error)) *minnorm.Simulation {
-	t.Helper()
-	sim, err := minnorm.Simulate(t.Context(), trials, 1, trial)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sim
-}
-
 // wantRisk confirms the gain and the total within the given shares.
 func wantRisk(t *testing.T, name string, sim *minnorm.Simulation, want minnorm.Risk, gainTol, riskTol float64) {
 	t.Helper()
 	gain, risk := sim.Estimate("noise gain"), sim.Estimate("risk")
 	t.Logf("%s: gain %.4g for %.4g, risk %.4g for %.4g", name, want.NoiseGain, gain.Mean, want.Total, risk.Mean)
-	if err := errors.Join(gain.CheckWithin(want.NoiseGain, gainTol), risk.CheckWithin(want.Total, riskTol)); err != nil {
+	err := errors.Join(gain.CheckWithin(want.NoiseGain, gainTol), risk.CheckWithin(want.Total, riskTol))
+	if err != nil {
 		t.Errorf("%s: %v", name, err)
 	}
 }
@@ -74,7 +66,9 @@ func TestRiskUnderIndependentCoordinates(t *testing.T) {
 }
 
 // simulateWidth draws new features in each trial.
-func simulateWidth(t *testing.T, limit minnorm.Kernel, model minnorm.RegressionModel, n, d, width int, ridge float64, trials int) *minnorm.Simulation {
+func simulateWidth(
+	t *testing.T, limit minnorm.Kernel, model minnorm.RegressionModel, n, d, width int, ridge float64, trials int,
+) *minnorm.Simulation {
 	return simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		k, err0 := minnorm.NewRandomFeatures(limit, width, d, rng)
 		train, err1 := model.Sample(n, d, rng)
@@ -82,7 +76,8 @@ func simulateWidth(t *testing.T, limit minnorm.Kernel, model minnorm.RegressionM
 		if err := errors.Join(err0, err1, err2); err != nil {
 			return nil, err
 		}
-		risk, err := minnorm.MeasureRisk(ctx, k, model, train.X, test.X, &minnorm.InterpolantOptions{Ridge: ridge, LeastSquares: true})
+		risk, err := minnorm.MeasureRisk(ctx, k, model, train.X, test.X,
+			&minnorm.InterpolantOptions{Ridge: ridge, LeastSquares: true})
 		return map[string]float64{"noise gain": risk.NoiseGain, "risk": risk.Total}, err
 	})
 }
@@ -124,7 +119,9 @@ func TestSpectralModelWithFeatures(t *testing.T) {
 	const modes, n, width, ridge = 200, 80, 40, 1e-3
 	m := minnorm.SpectralModel{Noise: 0.1, Features: width}
 	for i := range modes {
-		m.Modes = append(m.Modes, minnorm.Mode{Eigenvalue: math.Pow(float64(i+1), -2), Signal: math.Pow(float64(i+1), -2)})
+		m.Modes = append(m.Modes, minnorm.Mode{
+			Eigenvalue: math.Pow(float64(i+1), -2), Signal: math.Pow(float64(i+1), -2),
+		})
 	}
 	want, err := m.Risk(n, ridge)
 	if err != nil {
@@ -153,7 +150,9 @@ func TestSpectralModelWithFeatures(t *testing.T) {
 		}
 		misses.Sub(misses, y.Slice(n, n+200, 0, 1))
 		gain := mat.Sum(gains) / 200
-		return map[string]float64{"noise gain": gain, "risk": math.Pow(mat.Norm(misses, 2), 2)/200 + m.Noise*m.Noise*gain}, nil
+		return map[string]float64{
+			"noise gain": gain, "risk": math.Pow(mat.Norm(misses, 2), 2)/200 + m.Noise*m.Noise*gain,
+		}, nil
 	})
 	// The limit lacks terms in 1/(n − p), which is 2.5%.
 	wantRisk(t, "1/i²", sim, want, 0.06, 0.08)

@@ -41,7 +41,8 @@ func TestScaledEigenvalueStaysLevel(t *testing.T) {
 			var scaled float64
 			for _, d := range dimensions[i] {
 				degree := i + 1
-				if scaled = newIsometry(t, law, 4*combin.Binomial(d+degree, degree), d, degree).Scaled; !(level/2 < scaled && scaled < 2*level) {
+				scaled = newIsometry(t, law, 4*combin.Binomial(d+degree, degree), d, degree).Scaled
+				if !(level/2 < scaled && scaled < 2*level) {
 					t.Errorf("%T, ι = %d, d = %d: d^ι·λ_min is %.3f, and its level %.3f", law, degree, d, scaled, level)
 				}
 			}
@@ -54,7 +55,9 @@ func TestScaledEigenvalueStaysLevel(t *testing.T) {
 
 func TestMatrixIdentities(t *testing.T) {
 	const n, d, degree = 40, 4, 3
-	for _, law := range []minnorm.Law{minnorm.GaussianLaw{}, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 7}, minnorm.RademacherLaw{}} {
+	for _, law := range []minnorm.Law{
+		minnorm.GaussianLaw{}, minnorm.UniformLaw{}, minnorm.StudentLaw{Nu: 7}, minnorm.RademacherLaw{},
+	} {
 		r, ctx := newIsometry(t, law, n, d, degree), t.Context()
 		kernel, err1 := r.FilteredKernel(ctx)
 		theta, err2 := r.Theta(ctx)
@@ -69,7 +72,8 @@ func TestMatrixIdentities(t *testing.T) {
 		outer.SymOuterK(1.0/n, phi)
 		inner.SymOuterK(1.0/n, phi.T())
 		factored.Mul(psi, lambda)
-		if !mat.EqualApprox(&outer, kernel, 1e-13) || !mat.EqualApprox(&inner, theta, 1e-13) || !mat.EqualApprox(&factored, phi, 1e-13) {
+		if !mat.EqualApprox(&outer, kernel, 1e-13) || !mat.EqualApprox(&inner, theta, 1e-13) ||
+			!mat.EqualApprox(&factored, phi, 1e-13) {
 			t.Errorf("under %T, one of K = ΦΦᵀ/n, Θ = ΦᵀΦ/n and Φ = ΨΛ fails", law)
 		}
 	}
@@ -84,7 +88,8 @@ func TestFewTriplesAreDependent(t *testing.T) {
 			}
 			// At ι = 2, the triples are (xᵢxⱼ, xⱼxₖ, xₖxᵢ) and (xᵢ, xⱼ, xᵢxⱼ), in any order.
 			size, p := float64(d), float64(combin.Binomial(d+2, 2))
-			if want := size * (size - 1) * (size + 1) / (p * (p - 1) * (p - 2)); degree == 2 && math.Abs(share/want-1) > 1e-12 {
+			want := size * (size - 1) * (size + 1) / (p * (p - 1) * (p - 2))
+			if degree == 2 && math.Abs(share/want-1) > 1e-12 {
 				t.Errorf("d = %d: the share is %g, want %g", d, share, want)
 			}
 		}

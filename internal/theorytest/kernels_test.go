@@ -17,7 +17,7 @@ import (
 func TestFiniteNetworkTendsToTheNTK(t *testing.T) {
 	const n, d = 20, 10
 	for _, width := range []int{100, 1000, 10_000} {
-		sim, err := minnorm.Simulate(t.Context(), 150, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sim := simulate(t, 150, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 			s, err1 := minnorm.RegressionModel{}.Sample(n, d, rng)
 			network, err2 := minnorm.NewFiniteNTK(width, d, rng)
 			if err := errors.Join(err1, err2); err != nil {
@@ -32,9 +32,6 @@ func TestFiniteNetworkTendsToTheNTK(t *testing.T) {
 			miss.Sub(finite, limit)
 			return map[string]float64{"√m·error": math.Sqrt(float64(width)) * max(mat.Max(&miss), -mat.Min(&miss))}, nil
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
 		if err := confirm(sim.Estimate("√m·error"), 2.7, 0.08, 0.25); err != nil {
 			t.Errorf("width %d: %v", width, err)
 		}
@@ -63,7 +60,8 @@ func TestKernelIsCloseToItsLinearisation(t *testing.T) {
 		var eigen mat.EigenSym
 		eigen.Factorize(gram, false)
 		values := eigen.Values(nil)
-		if miss := max(-values[0], values[d-1]); miss > 2/math.Sqrt(float64(d)) || math.Abs(l.Ridge-(math.E-2)) > 1e-15 {
+		miss := max(-values[0], values[d-1])
+		if miss > 2/math.Sqrt(float64(d)) || math.Abs(l.Ridge-(math.E-2)) > 1e-15 {
 			t.Errorf("at d = %d, %+v misses by %.3f", d, l, miss)
 		}
 	}

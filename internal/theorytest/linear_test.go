@@ -16,7 +16,7 @@ import (
 // simulateLinear fits y = xᵀθ + noise·ε. The risk of weights w is exactly
 // Σ λⱼ·(wⱼ − θⱼ)², so it needs no test rows.
 func simulateLinear(t *testing.T, variances, theta []float64, noise float64, n int, ridge float64) minnorm.Estimate {
-	sim, err := minnorm.Simulate(t.Context(), 400, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	sim := simulate(t, 400, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		s, err := minnorm.RegressionModel{Noise: noise}.Sample(n, len(theta), rng)
 		if err != nil {
 			return nil, err
@@ -24,7 +24,8 @@ func simulateLinear(t *testing.T, variances, theta []float64, noise float64, n i
 		s.X.Apply(func(_, j int, v float64) float64 { return v * math.Sqrt(variances[j]) }, s.X)
 		s.Truth.MulVec(s.X, mat.NewVecDense(len(theta), theta))
 		s.Y.AddVec(s.Y, s.Truth)
-		f, err := minnorm.NewMinL2Interpolant(ctx, s.X, s.Y, &minnorm.InterpolantOptions{Ridge: ridge, LeastSquares: true})
+		f, err := minnorm.NewMinL2Interpolant(ctx, s.X, s.Y,
+			&minnorm.InterpolantOptions{Ridge: ridge, LeastSquares: true})
 		if err != nil {
 			return nil, err
 		}
@@ -34,9 +35,6 @@ func simulateLinear(t *testing.T, variances, theta []float64, noise float64, n i
 		}
 		return map[string]float64{"risk": risk}, nil
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	return sim.Estimate("risk")
 }
 
@@ -61,7 +59,8 @@ func TestPowerLawCovariance(t *testing.T) {
 		variances[j], theta[j] = math.Pow(float64(j+1), -1.2), 3/math.Sqrt(float64(j+1))
 	}
 	for _, ridge := range []float64{0, 0.01} {
-		want, err := minnorm.PredictLinearRisk(mat.NewVecDense(p, variances), mat.NewVecDense(p, theta), noise, n, ridge)
+		want, err := minnorm.PredictLinearRisk(
+			mat.NewVecDense(p, variances), mat.NewVecDense(p, theta), noise, n, ridge)
 		risk := simulateLinear(t, variances, theta, noise, n, ridge)
 		if err := errors.Join(err, confirm(risk, want.Total, 0.02, 0.07)); err != nil {
 			t.Errorf("ridge %v: %v", ridge, err)

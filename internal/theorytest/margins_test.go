@@ -24,14 +24,16 @@ var classificationModels = map[string]minnorm.ClassificationModel{
 }
 
 // measureClassifier returns what the limits predict.
-func measureClassifier(s *minnorm.ClassificationSample, margin float64, weights *mat.VecDense) (map[string]float64, error) {
+func measureClassifier(
+	s *minnorm.ClassificationSample, margin float64, weights *mat.VecDense,
+) (map[string]float64, error) {
 	testError, err1 := s.TestError(weights)
 	cosine, err2 := s.Cosine(weights)
 	return map[string]float64{"margin": margin, "test error": testError, "cosine": cosine}, errors.Join(err1, err2)
 }
 
 func simulateMinL1(t *testing.T, model minnorm.ClassificationModel, n, p, trials int) *minnorm.Simulation {
-	sim, err := minnorm.Simulate(t.Context(), trials, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	return simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		s, err := model.Sample(n, p, rng)
 		if err != nil {
 			return nil, err
@@ -44,10 +46,6 @@ func simulateMinL1(t *testing.T, model minnorm.ClassificationModel, n, p, trials
 		values["active share"] = float64(len(c.Support())) / float64(p)
 		return values, err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sim
 }
 
 func TestMinL1Limit(t *testing.T) {
@@ -79,7 +77,7 @@ func TestMinL2Limit(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sim, err := minnorm.Simulate(t.Context(), 30, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+			sim := simulate(t, 30, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 				s, err := model.Sample(n, p, rng)
 				if err != nil {
 					return nil, err
@@ -90,9 +88,6 @@ func TestMinL2Limit(t *testing.T) {
 				}
 				return measureClassifier(s, c.Margin(), c.Weights())
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
 			if err := errors.Join(
 				confirm(sim.Estimate("margin"), limit.Margin(p), slack, 0.08),
 				confirm(sim.Estimate("test error"), limit.TestError, slack, 0.05),
@@ -126,7 +121,7 @@ func TestSeparabilityTransition(t *testing.T) {
 	}
 	for _, c := range []struct{ offset, least, most float64 }{{-0.12, 0, 0.05}, {0, 0.25, 0.75}, {0.12, 0.95, 1}} {
 		p := int(math.Round(n * (threshold + c.offset)))
-		sim, err := minnorm.Simulate(t.Context(), trials, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sim := simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 			s, err := model.Sample(n, p, rng)
 			if err != nil {
 				return nil, err
@@ -136,9 +131,6 @@ func TestSeparabilityTransition(t *testing.T) {
 			}
 			return map[string]float64{"separable": 1}, err
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
 		if share := sim.Estimate("separable").Mean; !(c.least <= share && share <= c.most) {
 			t.Errorf("at ψ* %+.2f, a share %.2f is separable; want %v to %v", c.offset, share, c.least, c.most)
 		}

@@ -27,7 +27,7 @@ func TestBothMinMaxProblemsTendToT(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sim, err := minnorm.Simulate(t.Context(), 16, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sim := simulate(t, 16, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 			// The auxiliary problem has no matrix, so it can afford more rows.
 			s, err1 := c.model.Sample(150, psi*150, rng)
 			a, err2 := c.model.SampleAuxiliary(2000, psi*2000, rng)
@@ -38,10 +38,8 @@ func TestBothMinMaxProblemsTendToT(t *testing.T) {
 			auxiliary, err2 := a.Solve(ctx, c.kappa)
 			return map[string]float64{"primary": primary.Value, "auxiliary": auxiliary.Value}, errors.Join(err1, err2)
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := errors.Join(sim.Estimate("primary").Check(max(point.T, 0), slack), sim.Estimate("auxiliary").Check(point.T, slack)); err != nil {
+		primary, auxiliary := sim.Estimate("primary"), sim.Estimate("auxiliary")
+		if err := errors.Join(primary.Check(max(point.T, 0), slack), auxiliary.Check(point.T, slack)); err != nil {
 			t.Errorf("κ = %v: %v", c.kappa, err)
 		}
 	}
@@ -60,19 +58,17 @@ func TestDerivativesDeviateUniformly(t *testing.T) {
 		}
 	}
 	for _, n := range []int{250, 4000} {
-		sim, err := minnorm.Simulate(t.Context(), 40, 1, func(_ context.Context, rng *rand.Rand) (map[string]float64, error) {
+		sim := simulate(t, 40, func(_ context.Context, rng *rand.Rand) (map[string]float64, error) {
 			a, err := model.SampleAuxiliary(n, 1, rng)
 			values := map[string]float64{}
 			for i := 0; i < len(sizes) && err == nil; i++ {
 				var seen minnorm.Shortfall
 				seen, err = a.Shortfall(kappa, c1, sizes[i])
-				values[fmt.Sprint(sizes[i])] = float64(n) * (math.Pow(seen.D1-limits[i].D1, 2) + math.Pow(seen.D2-limits[i].D2, 2))
+				values[fmt.Sprint(sizes[i])] = float64(n) *
+					(math.Pow(seen.D1-limits[i].D1, 2) + math.Pow(seen.D2-limits[i].D2, 2))
 			}
 			return values, err
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
 		// As c₂ → ∞, the delta method gives about 1.5.
 		for _, c2 := range sim.Names() {
 			if e := sim.Estimate(c2); !(0.5 < e.Mean && e.Mean < 2.5) {

@@ -33,21 +33,21 @@ func TestMinLqRisk(t *testing.T) {
 				t.Fatal(err)
 			}
 			ofPenalty, ofNorm := minnorm.LqScales(c.q, n, c.p)
-			sim, err := minnorm.Simulate(t.Context(), trials, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+			sim := simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 				s, err := c.model.Sample(n, c.p, rng)
 				if err != nil {
 					return nil, err
 				}
-				f, err := minnorm.NewMinLqInterpolant(ctx, c.q, s.X, s.Y, &minnorm.PursuitOptions{Penalty: c.penalty / ofPenalty})
+				f, err := minnorm.NewMinLqInterpolant(ctx, c.q, s.X, s.Y,
+					&minnorm.PursuitOptions{Penalty: c.penalty / ofPenalty})
 				if err != nil {
 					return nil, err
 				}
 				risk, err := s.Risk(f.Weights())
-				return map[string]float64{"risk": risk, "norm": ofNorm * f.Norm(), "share": float64(len(f.Support())) / float64(c.p)}, err
+				return map[string]float64{
+					"risk": risk, "norm": ofNorm * f.Norm(), "share": float64(len(f.Support())) / float64(c.p),
+				}, err
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
 			if err := errors.Join(
 				confirm(sim.Estimate("risk"), limit.Risk, slack, 0.25),
 				confirm(sim.Estimate("norm"), limit.Norm, slack, 0.08),
@@ -64,7 +64,7 @@ func TestRecoveryTransition(t *testing.T) {
 	const p, share = 200, 0.1
 	model := minnorm.LinearModel{Rho: 1, Spectrum: minnorm.SparseSignal(share)}
 	// Each trial finds the fewest rows that recover θ*, by bisection.
-	sim, err := minnorm.Simulate(t.Context(), 20, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+	sim := simulate(t, 20, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 		s, err := model.Sample(p/2, p, rng)
 		if err != nil {
 			return nil, err
@@ -84,9 +84,6 @@ func TestRecoveryTransition(t *testing.T) {
 		}
 		return map[string]float64{"n/p": float64(enough) / p}, nil
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	if err := confirm(sim.Estimate("n/p"), minnorm.RecoveryThreshold(share), 0.01, 0.12); err != nil {
 		t.Error(err)
 	}
@@ -116,21 +113,21 @@ func TestMinLqLimit(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sim, err := minnorm.Simulate(t.Context(), trials, 1, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
+			sim := simulate(t, trials, func(ctx context.Context, rng *rand.Rand) (map[string]float64, error) {
 				s, err := c.model.Sample(n, p, rng)
 				if err != nil {
 					return nil, err
 				}
-				f, err := minnorm.NewMinLqClassifier(ctx, c.q, s.X, s.Y, &minnorm.MarginOptions{Intercept: c.model.Intercept})
+				f, err := minnorm.NewMinLqClassifier(ctx, c.q, s.X, s.Y,
+					&minnorm.MarginOptions{Intercept: c.model.Intercept})
 				if err != nil {
 					return nil, err
 				}
 				testError, err := s.TestErrorWithIntercept(f.Weights(), f.Intercept())
-				return map[string]float64{"margin": f.Margin(), "test error": testError, "intercept": f.Intercept()}, err
+				return map[string]float64{
+					"margin": f.Margin(), "test error": testError, "intercept": f.Intercept(),
+				}, err
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
 			err = errors.Join(
 				confirm(sim.Estimate("margin"), limit.Margin(p), c.slack, c.slack+0.1),
 				confirm(sim.Estimate("test error"), limit.TestError, c.slack, c.slack+0.06),

@@ -109,7 +109,10 @@ type countingBLAS struct {
 	calls *int
 }
 
-func (b countingBLAS) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, x []float64, ldx int, beta float64, c []float64, ldc int) {
+func (b countingBLAS) Dgemm(
+	tA, tB blas.Transpose, m, n, k int,
+	alpha float64, a []float64, lda int, x []float64, ldx int, beta float64, c []float64, ldc int,
+) {
 	*b.calls++
 	b.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, x, ldx, beta, c, ldc)
 }
@@ -149,7 +152,8 @@ func TestConcurrentProducts(t *testing.T) {
 		filled, direct, viaT := New[float64](n, n), New[float64](n, n), New[float64](n, n)
 		applied, stored := New[float64](5, n), NewLower[float64](ctx, n)
 		for _, err := range []error{
-			Outer(a).FillLower(ctx, "", stored), Stored(stored).Fill(ctx, "", filled), Outer(a).Apply(ctx, "", applied, v),
+			Outer(a).FillLower(ctx, "", stored), Stored(stored).Fill(ctx, "", filled),
+			Outer(a).Apply(ctx, "", applied, v),
 			Mul(ctx, direct, 1, a, a.Transposed()), MulT(ctx, viaT, 1, a, a),
 		} {
 			if err != nil {

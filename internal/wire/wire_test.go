@@ -34,7 +34,8 @@ func TestEachKindHasItsOwnVersions(t *testing.T) {
 	} {
 		r := NewReader(NewWriter(written).Finish(), latest)
 		err := r.Finish()
-		if r.Version != written.Version || (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
+		if r.Version != written.Version || (err == nil) != (says == "") ||
+			err != nil && !strings.Contains(err.Error(), says) {
 			t.Errorf("%+v is read as version %d, with %v", written, r.Version, err)
 		}
 	}
@@ -50,8 +51,10 @@ func TestBadFieldsAreRefused(t *testing.T) {
 		"a negative size": {func(w *Writer) { w.Float(-1) }, func(r *Reader) { r.Size() }},
 		"a false length":  {func(w *Writer) { w.Int(math.MaxInt) }, func(r *Reader) { r.Floats() }},
 		"a row too far":   {func(w *Writer) { w.Ints([]int{0, 3}) }, func(r *Reader) { r.Ints(3) }},
-		"a short matrix":  {func(w *Writer) { w.Floats(slices.Repeat([]float64{1}, 5)) }, func(r *Reader) { r.Matrix(2, 3) }},
-		"a field unread":  {func(w *Writer) { w.String("") }, func(*Reader) {}},
+		"a short matrix": {
+			func(w *Writer) { w.Floats(slices.Repeat([]float64{1}, 5)) }, func(r *Reader) { r.Matrix(2, 3) },
+		},
+		"a field unread": {func(w *Writer) { w.String("") }, func(*Reader) {}},
 	} {
 		w := NewWriter(format)
 		c.write(w)

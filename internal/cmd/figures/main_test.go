@@ -38,7 +38,8 @@ func TestFiguresAndTheirNumbers(t *testing.T) {
 		t.Fatal(err)
 	}
 	// NumPy's values for the digits 4 and 9.
-	if want := "204 0.2038 (9) 0.2042 (9) 0.2086 (9) 0.2629 (13)"; !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
+	want := "204 0.2038 (9) 0.2042 (9) 0.2086 (9) 0.2629 (13)"
+	if !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
 		t.Errorf("the table lacks %q:\n%s", want, report)
 	}
 	read := func(name string) *bytes.Reader { return bytes.NewReader(must(os.ReadFile(filepath.Join(s.out, name)))) }
