@@ -142,6 +142,9 @@ type RidgeFit struct {
 // matrix once and keeps it beside each factorisation, in about 8n² bytes. The
 // fits share one copy of x. The options' own Ridge must be zero.
 //
+// Each fit comes with its leave-one-out errors. On thousands of rows, a loop over
+// [NewKernelInterpolant] is faster if they are not wanted.
+//
 // If only some ridges have no fit, as zero has none on contradictory rows, it
 // returns the path together with their errors. Their Interpolant is nil.
 func RidgePath(

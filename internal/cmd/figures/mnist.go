@@ -98,26 +98,26 @@ func ridgeCurve(
 ) ([]point, error) {
 	x, y := train.Pair(digits[0], digits[1])
 	testX, testY := test.Pair(digits[0], digits[1])
-	path, err := minnorm.RidgePath(ctx, k, x, y, drawnRidges, nil)
-	if err != nil {
-		return nil, err
-	}
 	var (
 		curve []point
 		cells string
 	)
-	for i, fit := range path {
-		scores, err := fit.Interpolant.Predict(ctx, testX)
+	for _, ridge := range drawnRidges { // a RidgePath's leave-one-out errors would triple the time
+		f, err := minnorm.NewKernelInterpolant(ctx, k, x, y, &minnorm.InterpolantOptions{Ridge: ridge})
+		if err != nil {
+			return nil, err
+		}
+		scores, err := f.Predict(ctx, testX)
 		if err != nil {
 			return nil, err
 		}
 		squares, errors := score(scores, testY)
-		curve = append(curve, point{x: drawnRidges[i], y: squares})
-		if slices.Contains(printedRidges, drawnRidges[i]) {
+		curve = append(curve, point{x: ridge, y: squares})
+		if slices.Contains(printedRidges, ridge) {
 			cells += fmt.Sprintf("%.4f %4s\t", squares, fmt.Sprintf("(%d)", errors))
 		}
 	}
-	_, err = fmt.Fprintf(table, "%d/%d\t%d\t%d\t%s\n", digits[0], digits[1], y.Len(), testY.Len(), cells)
+	_, err := fmt.Fprintf(table, "%d/%d\t%d\t%d\t%s\n", digits[0], digits[1], y.Len(), testY.Len(), cells)
 	for i := range curve[1:] {
 		curve[1+i].y /= curve[0].y
 	}
