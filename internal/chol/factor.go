@@ -67,7 +67,7 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	if err != nil {
 		return nil, err
 	}
-	f.l, f.scale = a.Leading(f.Rank), gather(make([]float64, a.N), f.scale, f.order)
+	f.l, f.scale = a.Leading(f.Rank), tile.Gather(make([]float64, a.N), f.scale, f.order)
 	if f.Rank < a.N {
 		f.span, err = newProjector(par.Quiet(ctx), a, f.Rank, f.scale, held)
 		if err != nil {
@@ -115,7 +115,7 @@ func PivotFloor(n int) float64 { return float64(n+64) * scalar.Epsilon }
 
 // Solve replaces each row x by A⁺x.
 func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
-	f.permute(x, gather)
+	f.permute(x, tile.Gather)
 	if err := f.span.project(ctx, x); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (f *Factor) Solve(ctx context.Context, x tile.Dense) error {
 
 // Energies returns xᵀA⁺x for each row x in the range of A, and overwrites the rows.
 func (f *Factor) Energies(ctx context.Context, x tile.Dense) ([]float64, error) {
-	f.permute(x, gather)
+	f.permute(x, tile.Gather)
 	basis := x.ColRange(0, f.Rank)
 	tile.ScaleCols(basis, f.scale)
 	err := Forward(ctx, f.l, basis)
@@ -160,7 +160,7 @@ func (f *Factor) HasClearRank() bool { return f.Condition*PivotFloor(len(f.scale
 
 // Project replaces each row by its projection on the range of A.
 func (f *Factor) Project(ctx context.Context, x tile.Dense) error {
-	f.permute(x, gather)
+	f.permute(x, tile.Gather)
 	defer f.permute(x, scatter)
 	return f.span.project(ctx, x)
 }
@@ -186,13 +186,6 @@ func (f *Factor) permute(x tile.Dense, move func(dst, src []float64, order []int
 	for i := range x.Rows {
 		copy(x.Row(i), move(moved, x.Row(i), f.order))
 	}
-}
-
-func gather(dst, src []float64, order []int) []float64 {
-	for i, from := range order {
-		dst[i] = src[from]
-	}
-	return dst
 }
 
 func scatter(dst, src []float64, order []int) []float64 {

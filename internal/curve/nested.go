@@ -45,17 +45,11 @@ func (s *shuffled[T]) fill(ctx context.Context) error {
 		i := s.l.Tiles() - 1 - task
 		for r := range s.l.Tile(i, 0).Rows {
 			for j := range i + 1 {
-				gather(s.l.Tile(i, j).Row(r), s.gram.Row(s.rows[i*s.l.Edge+r]), s.rows[j*s.l.Edge:])
+				tile.Gather(s.l.Tile(i, j).Row(r), s.gram.Row(s.rows[i*s.l.Edge+r]), s.rows[j*s.l.Edge:])
 			}
 		}
 		return nil
 	})
-}
-
-func gather[T simd.Float](dst []T, from []float64, places []int) {
-	for c, j := range places[:len(dst)] {
-		dst[c] = T(from[j])
-	}
 }
 
 // measureWhole judges the rank as a fit would, and sets the gain too. It returns the condition.
@@ -121,7 +115,7 @@ func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *ban
 	targets := s.targets.Transposed()
 	s.z = tile.New[T](targets.Rows, s.l.N)
 	for t := range targets.Rows {
-		gather(s.z.Row(t), targets.Row(t), s.order)
+		tile.Gather(s.z.Row(t), targets.Row(t), s.order)
 	}
 	if err := chol.Forward(ctx, s.l, s.z); err != nil {
 		return err
@@ -223,7 +217,7 @@ func (b *band[T]) holdOutWithin(i int) {
 func (b *band[T]) holdOutLater(ctx context.Context, i int) error {
 	b.start(b.l.N+i*b.l.Edge, b.size(), b.l.N)
 	for r := range b.entries.Rows {
-		gather(b.entries.Row(r), b.gram.Row(b.rows[b.first+r]), b.rows)
+		tile.Gather(b.entries.Row(r), b.gram.Row(b.rows[b.first+r]), b.rows)
 	}
 	if err := chol.Forward(ctx, b.l, b.entries); err != nil {
 		return err

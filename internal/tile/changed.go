@@ -2,6 +2,7 @@ package tile
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -59,8 +60,8 @@ func (s Source) Scaled(scale []float64) Source {
 			if err := pick(dst, rows, cols); err != nil {
 				return err
 			}
-			down, across = appendAt(down[:0], scale, rows), appendAt(across[:0], scale, cols)
-			scaleBlock(dst, down, across)
+			down, across = slices.Grow(down, len(rows)), slices.Grow(across, len(cols))
+			scaleBlock(dst, Gather(down[:len(rows)], scale, rows), Gather(across[:len(cols)], scale, cols))
 			return ctx.Err()
 		}
 	}
@@ -68,13 +69,6 @@ func (s Source) Scaled(scale []float64) Source {
 		scaled.NewMultiplier = func() Multiplier { return s.NewMultiplier().scaled(scale) }
 	}
 	return scaled
-}
-
-func appendAt(dst, v []float64, places []int) []float64 {
-	for _, i := range places {
-		dst = append(dst, v[i])
-	}
-	return dst
 }
 
 func (multiply Multiplier) scaled(scale []float64) Multiplier {

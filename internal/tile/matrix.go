@@ -112,6 +112,14 @@ func (m Matrix[T]) DistinctRows() int {
 	return len(slices.CompactFunc(m.SortedRows(), func(i, j int) bool { return slices.Equal(m.Row(i), m.Row(j)) }))
 }
 
+// Gather fills dst with the entries of v at the first places, and returns it.
+func Gather[T simd.Float](dst []T, v []float64, places []int) []T {
+	for i, from := range places[:len(dst)] {
+		dst[i] = T(v[from])
+	}
+	return dst
+}
+
 // Gather returns a copy of some rows.
 func (m Matrix[T]) Gather(rows []int) Matrix[T] { return New[T](len(rows), m.Cols).CopyRows(m, rows) }
 
