@@ -1,9 +1,7 @@
 package theorytest
 
 import (
-	"context"
 	"errors"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/minnorm/minnorm"
@@ -16,9 +14,7 @@ func confirm(e minnorm.Estimate, want, slack, tol float64) error {
 	return errors.Join(e.Check(want, slack), e.CheckWithin(want, tol))
 }
 
-func simulate(
-	t *testing.T, trials int, trial func(context.Context, *rand.Rand) (map[string]float64, error),
-) *minnorm.Simulation {
+func simulate(t *testing.T, trials int, trial minnorm.Trial) *minnorm.Simulation {
 	t.Helper()
 	sim, err := minnorm.Simulate(t.Context(), trials, 1, trial)
 	if err != nil {

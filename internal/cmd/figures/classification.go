@@ -75,8 +75,8 @@ func classify(ctx context.Context, rng *rand.Rand, model minnorm.ClassificationM
 func (m marginSweep) panel(title, label, quantity string, read func(minnorm.MarginLimit) float64) panel {
 	p := panel{title: title + ": " + m.about, x: axis{label: "ψ = p/n", fromZero: true}, y: axis{label: label}}
 	ratios, heights := logSteps(80, 1.001*m.threshold, largestRatio), []float64{}
-	type theory = func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error)
-	for colour, limit := range []theory{minnorm.MinL1Limit, minnorm.MinL2Limit} {
+	type limitOf = func(minnorm.ClassificationModel, float64) (minnorm.MarginLimit, error)
+	for colour, limit := range []limitOf{minnorm.MinL1Limit, minnorm.MinL2Limit} {
 		norm := fmt.Sprint("L", colour+1)
 		theory := func(psi float64) (float64, error) {
 			l, err := limit(m.model, psi)

@@ -102,7 +102,7 @@ func ridgeCurve(
 		curve []point
 		cells string
 	)
-	for _, ridge := range drawnRidges { // a RidgePath's leave-one-out errors would triple the time
+	for _, ridge := range drawnRidges { // on the full set, a RidgePath takes three times as long
 		f, err := minnorm.NewKernelInterpolant(ctx, k, x, y, &minnorm.InterpolantOptions{Ridge: ridge})
 		if err != nil {
 			return nil, err
