@@ -1,7 +1,6 @@
 package apitest
 
 import (
-	"bytes"
 	"encoding"
 	"encoding/binary"
 	"errors"
@@ -45,7 +44,9 @@ func evaluate(model saveable, x mat.Matrix) (mat.Matrix, error) {
 		return m.Predict(ctx, x)
 	case *minnorm.KernelClassifier:
 		return m.Decision(ctx, x)
-	case linearClassifier:
+	case interface {
+		Decision(mat.Matrix) (*mat.VecDense, error)
+	}:
 		return m.Decision(x)
 	}
 	return model.(interface {
@@ -72,9 +73,7 @@ func TestSavedFilesOpenWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantMatrix(t, saved.file, must(evaluate(model, unitVectors)), saved.want, 1e-12)
-		if !bytes.Equal(must(model.MarshalBinary()), data) {
-			t.Errorf("%s is saved again differently", saved.file)
-		}
+		wantNothingLost(t, saved.file, model, data)
 		wantError(t, model.UnmarshalBinary(data), minnorm.ErrArgument, "zero value")
 	}
 }
@@ -169,9 +168,7 @@ func FuzzUnmarshalModel(f *testing.F) {
 				wantError(t, err, minnorm.ErrEncoding)
 				continue
 			}
-			if !bytes.Equal(must(model.MarshalBinary()), data) {
-				t.Errorf("%s is saved again differently", saved.file)
-			}
+			wantNothingLost(t, saved.file, model, data)
 			if values, err := evaluate(model, unitVectors); err == nil && math.IsNaN(mat.Norm(values, 1)) {
 				t.Errorf("%s predicts NaN", saved.file)
 			}

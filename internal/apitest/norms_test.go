@@ -237,7 +237,7 @@ func TestSavedInterceptsAndOrders(t *testing.T) {
 		},
 	} {
 		fresh := must(model.fitted.MarshalBinary())
-		again := reflect.New(reflect.TypeOf(model.loaded).Elem()).Interface().(saveable)
+		again := zeroLike(model.loaded)
 		if err := again.UnmarshalBinary(fresh); err != nil || !reflect.DeepEqual(again, model.fitted) {
 			t.Errorf("%+v came back as %+v, with %v", model.fitted, again, err)
 		}

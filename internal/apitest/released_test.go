@@ -18,16 +18,18 @@ import (
 	"github.com/minnorm/minnorm"
 )
 
-var pin = flag.Bool("pin", false, "write the pinned files that are missing; none is ever overwritten")
+var (
+	pin     = flag.Bool("pin", false, "write the pinned files that are missing; none is ever overwritten")
+	release = flag.String("release", "", "with -pin, the commit whose saved models to pin; it must be checked out")
+)
 
 // pinnedFile returns a file of testdata/saved. Under -pin, it makes a missing one.
 func pinnedFile(t *testing.T, name string, content func() []byte) []byte {
 	t.Helper()
 	path := filepath.Join("../../testdata/saved", name)
 	if _, err := os.Stat(path); *pin && os.IsNotExist(err) {
-		if err := os.WriteFile(path, content(), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(0, os.WriteFile(path, content(), 0o644))
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -98,8 +100,9 @@ func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
 			}
 			wantPinned(t, stem, flat(must(evaluate(model.loaded, z))))
 			wantPinned(t, stem, flat(must(evaluate(model.fitted, z))))
-			if !bytes.Equal(must(model.loaded.MarshalBinary()), data) || !bytes.Contains(fresh, []byte(name)) {
-				t.Errorf("%s is now saved differently", stem)
+			wantNothingLost(t, stem, model.loaded, data)
+			if !bytes.Contains(fresh, []byte(name)) {
+				t.Errorf("%s is now saved under another name", stem)
 			}
 		}
 	}
@@ -118,9 +121,7 @@ func TestSavedWeightsPredictAsTheyDid(t *testing.T) {
 	for _, f := range []*minnorm.KernelInterpolant{fitted, loaded} {
 		wantMatrix(t, "the cubic", must(f.Predict(ctx, vector(2005, 2030))), vector(0.125, 27), 1e-8)
 	}
-	if !bytes.Equal(must(loaded.MarshalBinary()), data) {
-		t.Error("it is now saved differently")
-	}
+	wantNothingLost(t, "the cubic", loaded, data)
 	for i := range data {
 		wantError(t, new(minnorm.KernelInterpolant).UnmarshalBinary(resealed(data[:i])), minnorm.ErrEncoding)
 	}
@@ -137,8 +138,9 @@ func TestSavedIterativeFitKeepsItsPasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantMatrix(t, "the tail", must(loaded.Predict(ctx, vector(4))), vector(2/math.E), 1e-12)
-	if loaded.Passes() != 2 || !bytes.Equal(must(loaded.MarshalBinary()), data) {
-		t.Errorf("it has %d passes, or is now saved differently", loaded.Passes())
+	wantNothingLost(t, "the iterative fit", loaded, data)
+	if loaded.Passes() != 2 {
+		t.Errorf("it has %d passes", loaded.Passes())
 	}
 }
 
