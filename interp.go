@@ -123,7 +123,7 @@ func NewKernelInterpolant(
 	}
 	row := describe(k)
 	system, err := ridge.NewSystem(ctx, row, x, options, ridge.Needs{Targets: targets})
-	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && !row.IsSpline() {
+	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && !row.NeedsTrend() {
 		return nil, fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
 	}
 	if err != nil {
@@ -153,6 +153,7 @@ func newSystem(
 	if err != nil {
 		return ridge.System{}, err
 	}
+	needs.Factor = true
 	return ridge.NewSystem(ctx, describe(k), x, options, needs)
 }
 

@@ -8,11 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/program"
-	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A MinL2Interpolant is ridgeless linear regression:
@@ -22,7 +23,7 @@ import (
 // It predicts as a [KernelInterpolant] with [LinearKernel] does, but has its
 // weights. It is solved on the smaller of XXᵀ and XᵀX where that is accurate, and
 // otherwise by a pivoted QR on scaled columns.
-type MinL2Interpolant struct{ fit ridge.LinearFit }
+type MinL2Interpolant struct{ fit linear.Fit }
 
 // NewMinL2Interpolant fits y. If no θ comes within Tol, the error is
 // [ErrNotInterpolable], unless the options allow LeastSquares. If rounding hides
@@ -42,7 +43,14 @@ func NewMinL2Interpolant(
 	if err != nil {
 		return nil, err
 	}
-	fit, err := ridge.FitLinear(ctx, p, options)
+	if options.Degree > 0 {
+		return nil, fmt.Errorf("%w: a MinL2Interpolant takes no Degree, which would free its own weights; "+
+			"it does take Intercept", ErrArgument)
+	}
+	fit, err := linear.Regression{
+		X: p.X, Y: p.Y, RowWeights: options.RowWeights, Ridge: options.Ridge, Tol: options.Tol,
+		LeastSquares: options.LeastSquares, Intercept: options.Intercept, Held: p.Held,
+	}.Solve(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +134,7 @@ func LassoPath(
 		return nil, err
 	}
 	p.Equality, p.Intercept = true, options.Intercept
-	path, err := program.LassoPath(ctx, p, penalties)
+	path, err := program.Path(ctx, p, penalties)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +160,7 @@ func (f *MinL1Interpolant) Intercept() float64 { return f.solution.Intercept }
 func (f *MinL1Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.solution.Weights) }
 
 // Support returns the columns whose weight is not zero, in order.
-func (f *MinL1Interpolant) Support() []int { return linear.Support(f.solution.Weights) }
+func (f *MinL1Interpolant) Support() []int { return vec.Support(f.solution.Weights) }
 
 // Norm returns ‖θ‖₁.
 func (f *MinL1Interpolant) Norm() float64 { return f.solution.Norm }
@@ -179,7 +187,7 @@ func (f *MinL1Interpolant) Iterations() (interior, pivots int) {
 //	minimise ‖θ‖_q subject to Xθ + b = y.
 //
 // Its weights go from sparse at q = 1 to nearly all of one size at q = ∞.
-type MinLqInterpolant struct{ solution program.NormedSolution }
+type MinLqInterpolant struct{ solution program.Solution }
 
 // NewMinLqInterpolant fits y, for q from 1 to +Inf. If no θ does, the error is
 // [ErrNotInterpolable]. [MinLqRisk] predicts how well.
@@ -190,7 +198,7 @@ func NewMinLqInterpolant(
 	if err != nil {
 		return nil, err
 	}
-	return &MinLqInterpolant{solution: program.NormedSolution{Solution: s, Q: q}}, nil
+	return &MinLqInterpolant{solution: s}, nil
 }
 
 // Predict returns xᵀθ + Intercept for each row of x.
@@ -208,7 +216,7 @@ func (f *MinLqInterpolant) Weights() *mat.VecDense { return input.CopyVector(f.s
 func (f *MinLqInterpolant) Intercept() float64 { return f.solution.Intercept }
 
 // Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
-func (f *MinLqInterpolant) Support() []int { return linear.Support(f.solution.Weights) }
+func (f *MinLqInterpolant) Support() []int { return vec.Support(f.solution.Weights) }
 
 // Norm returns ‖θ‖_q.
 func (f *MinLqInterpolant) Norm() float64 { return f.solution.Norm }
@@ -275,7 +283,7 @@ func newLinearProblem(
 	if err != nil {
 		return program.Problem{}, err
 	}
-	p := program.Problem{Norm: program.NormOf(q), Q: q, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
+	p := program.Problem{Program: evidence.Program{Q: q}, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
 	p.Tol, err = gapTolerance(tol)
 	if err != nil {
 		return program.Problem{}, err

@@ -10,10 +10,12 @@ import (
 
 	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/program"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // MarginOptions says which classifier to find. A nil pointer means the defaults.
@@ -33,6 +35,14 @@ type MarginOptions struct {
 	// 1/‖θ‖, and +Inf if every weight is zero. Dual is an α in [0, Cost], and no objective is
 	// below Σα − ‖Σ αᵢyᵢxᵢ‖_q′^q′/q′, where at q = 1 that norm is at most 1 and its term 0.
 	Cost float64
+}
+
+// costs returns the cost of each of n rows, or nil for a hard margin.
+func (o MarginOptions) costs(n int) []float64 {
+	if o.Cost == 0 {
+		return nil
+	}
+	return vec.Filled(n, o.Cost)
 }
 
 // A NotSeparableError proves that no classifier separates the labels. It wraps
@@ -91,7 +101,7 @@ func (c *MinL1Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 func (c *MinL1Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Support returns the columns whose weight is not zero, in order.
-func (c *MinL1Classifier) Support() []int { return linear.Support(c.solution.Weights) }
+func (c *MinL1Classifier) Support() []int { return vec.Support(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *MinL1Classifier) Intercept() float64 { return c.solution.Intercept }
@@ -174,7 +184,7 @@ func (c *MinL2Classifier) Iterations() (interior, pivots int) {
 //	minimise ‖θ‖_q subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
 //
 // At q = 1 and 2 it is the [MinL1Classifier] and the [MinL2Classifier].
-type MinLqClassifier struct{ solution program.NormedSolution }
+type MinLqClassifier struct{ solution program.Solution }
 
 // NewMinLqClassifier fits the labels y, which are +1 and −1, for q from 1 to +Inf. If no θ
 // separates them, the error is a [*NotSeparableError]. [MinLqLimit] predicts the fit.
@@ -185,7 +195,7 @@ func NewMinLqClassifier(
 	if err != nil {
 		return nil, err
 	}
-	return &MinLqClassifier{solution: program.NormedSolution{Solution: s, Q: q}}, nil
+	return &MinLqClassifier{solution: s}, nil
 }
 
 // Decision returns xᵀθ + Intercept for each row of x.
@@ -205,7 +215,7 @@ func (c *MinLqClassifier) Q() float64 { return c.solution.Q }
 func (c *MinLqClassifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
-func (c *MinLqClassifier) Support() []int { return linear.Support(c.solution.Weights) }
+func (c *MinLqClassifier) Support() []int { return vec.Support(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *MinLqClassifier) Intercept() float64 { return c.solution.Intercept }
@@ -244,7 +254,7 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	if err != nil {
 		return program.Solution{}, err
 	}
-	p.Intercept, p.Cost = o.Intercept, o.Cost
+	p.Intercept, p.Costs = o.Intercept, o.costs(len(p.Y))
 	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
 		return program.Solution{}, err
 	}
@@ -272,19 +282,20 @@ type KernelClassifier struct{ solution program.KernelSolution }
 func NewKernelClassifier(
 	ctx context.Context, k Kernel, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*KernelClassifier, error) {
-	n, _, err := input.DimsWithVector(x, y)
+	n, d, err := input.DimsWithVector(x, y)
 	if err != nil {
 		return nil, err
 	}
-	p := program.Problem{Intercept: input.OrZero(o).Intercept, Cost: input.OrZero(o).Cost}
-	p.Tol, err = gapTolerance(input.OrZero(o).Tol)
-	if err := cmp.Or(err, input.NonNegative("Cost", p.Cost), describe(k).RefuseSpline()); err != nil {
+	options, row := input.OrZero(o), describe(k)
+	tol, err := gapTolerance(options.Tol)
+	if err := cmp.Or(err, input.NonNegative("Cost", options.Cost), row.RequireDefinite()); err != nil {
 		return nil, err
 	}
-	basis, err := kern.NewBasis(ctx, describe(k), "x", x, program.KernelBytes(ctx, n))
+	basis, err := kern.NewBasis(ctx, row, "x", x, program.KernelBytes(ctx, row, n, d))
 	if err != nil {
 		return nil, err
 	}
+	p := program.Problem{Program: evidence.Program{Intercept: options.Intercept, Costs: options.costs(n), Tol: tol}}
 	p.Y, err = input.Vector("y", y)
 	if err != nil {
 		return nil, err

@@ -9,12 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/program"
-	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A master solves an L1 program over all stumps, by column generation: it solves on a few
@@ -38,7 +39,7 @@ func Exact(ctx context.Context, matrix *stump.Matrix, p program.Problem) (progra
 	}
 	for solves, least := 0, math.Inf(1); solves < mostSolves; solves++ {
 		par.Report(ctx, "column generation", solves, 0)
-		s, err := m.solve(par.Quiet(ctx), m.Cost)
+		s, err := m.solve(par.Quiet(ctx), m.Costs)
 		if err != nil {
 			return program.Solution{}, err
 		}
@@ -79,7 +80,7 @@ func (m *master) add(columns []int) {
 	m.columns = slices.Compact(m.columns)
 }
 
-func (m *master) solve(ctx context.Context, cost float64) (program.Solution, error) {
+func (m *master) solve(ctx context.Context, costs []float64) (program.Solution, error) {
 	n, width := m.matrix.Rows, len(m.columns)
 	m.X, m.Held = tile.Dense{}, m.held+par.MatrixBytes(n, width)+program.Bytes(ctx, n, width)
 	if err := par.Grow(ctx, fmt.Sprintf("a program with %d rows and %d stumps", n, width), m.Held); err != nil {
@@ -91,7 +92,7 @@ func (m *master) solve(ctx context.Context, cost float64) (program.Solution, err
 		return program.Solution{}, err
 	}
 	p := m.Problem
-	p.Cost, p.Tol = cost, m.Tol/2
+	p.Costs, p.Tol = costs, m.Tol/2
 	s, err := program.Solve(ctx, p)
 	m.interior, m.pivots = m.interior+s.Interior, m.pivots+s.Pivots
 	return s, err
@@ -99,7 +100,7 @@ func (m *master) solve(ctx context.Context, cost float64) (program.Solution, err
 
 // edges returns those of the stored columns, with their signs.
 func (m *master) edges(ctx context.Context, dual []float64) []float64 {
-	return qr.Combination(ctx, m.X, floats.MulTo(make([]float64, len(dual)), dual, m.Y))
+	return tile.Combination(ctx, m.X, m.Signed(dual))
 }
 
 // bound is the edge that no column may pass, if the solution is to hold for all of them.
@@ -108,7 +109,7 @@ func (m *master) bound(s program.Solution, edges []float64) float64 {
 	switch {
 	case s.Infeasible:
 		return max(floats.Norm(edges, math.Inf(1)), cancelled)
-	case m.Cost > 0:
+	case m.IsSoft():
 		return 1
 	}
 	return floats.Norm(edges, math.Inf(1))
@@ -122,7 +123,7 @@ func (m *master) price(ctx context.Context, s program.Solution, edges []float64)
 	}
 	// A certificate may rest on two rows. A soft margin shows all that are in trouble.
 	const cost = 10
-	soft, err := m.solve(par.Quiet(ctx), cost)
+	soft, err := m.solve(par.Quiet(ctx), vec.Filled(len(m.Y), cost))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -143,7 +144,7 @@ func (m *master) objective(s program.Solution) float64 {
 	switch {
 	case s.Infeasible:
 		return math.Inf(1)
-	case m.Cost > 0:
+	case m.IsSoft():
 		return floats.Sum(s.Dual)
 	}
 	return s.Norm
@@ -162,20 +163,15 @@ func (m *master) dropIdle(s program.Solution, edges []float64) {
 }
 
 // widen returns the solution on all columns, whose largest edge is so many times the bound.
-func (m *master) widen(s program.Solution, ratio float64) (program.Solution, error) {
+func (m *master) widen(s program.Solution, ratio float64) (_ program.Solution, err error) {
 	s.Interior, s.Pivots = m.interior, m.pivots
 	if s.Infeasible {
 		return s, nil
 	}
 	s.Weights = linear.Sparse{Columns: m.columns, Values: s.Weights}.Dense(m.matrix.Cols)
-	s.Gap += max(ratio-1, 0)
-	if ratio > 1+max(m.Tol, 1e-9) {
-		return program.Solution{}, fmt.Errorf("%w: rounding leaves a relative duality gap of %.3g over all stumps; "+
-			"raise Tol",
-			errs.ErrNoConvergence, s.Gap)
-	}
-	if m.Cost > 0 && ratio > 1+1e-12 {
+	s.Gap, err = evidence.GapOverMoreColumns(s.Gap, ratio, m.Tol)
+	if m.IsSoft() && ratio > 1+1e-12 {
 		floats.Scale(1/ratio, s.Dual)
 	}
-	return s, nil
+	return s, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Running sums are taken afresh after this many moves, so that they cannot drift.
@@ -107,7 +108,7 @@ func (s *steepest) longestRow() (longest float64) {
 		for j := range row {
 			row[j] = s.columns.Row(j)[i]
 		}
-		longest = max(longest, linear.Norm(row, linear.Conjugate(s.q)))
+		longest = max(longest, vec.Norm(row, vec.Conjugate(s.q)))
 	}
 	return longest
 }
@@ -133,7 +134,7 @@ func (s *steepest) edge(ctx context.Context, eta []float64) (float64, error) {
 func (s *steepest) move(step float64, values []float64) float64 {
 	simd.Axpy(s.theta, s.direction, step)
 	simd.Axpy(values, s.values, step)
-	return linear.Norm(s.theta, s.q)
+	return vec.Norm(s.theta, s.q)
 }
 
 func (s *steepest) weights() linear.Sparse { return linear.NewSparse(s.theta) }

@@ -1,6 +1,7 @@
 package chol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/refine"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -170,38 +172,44 @@ func (r *refinement) try(ctx context.Context) error {
 	return nil
 }
 
-func (r *refinement) converge(ctx context.Context) (Refined, error) {
-	const probeTol = 1e-8 // a singular matrix leaves about 1/√n of it
-	last, norm, inverse := r.y.Rows-1, r.norm(), newEstimator(r.l.N)
+// converge refines until each residual is about that of a solve in double precision.
+func (r *refinement) converge(ctx context.Context) (_ Refined, err error) {
+	const (
+		probeTol  = 1e-8 // a singular matrix leaves about 1/√n of it
+		mostSteps = 20   // which at the least gain is more digits than there are
+	)
+	probe, norm, inverse := r.y.Rows-1, r.norm(), newEstimator(r.l.N)
 	inverse.step()
 	r.estimator = inverse
-	probeGoal, settled, unscaled := probeTol*r.sizes[last], make([]bool, r.y.Rows), make([]float64, r.l.N)
-	for steps := 1; slices.Contains(settled, false); steps++ {
-		if err := r.step(ctx); err != nil {
-			return Refined{}, err
-		}
-		for i := range settled {
-			gain := r.measure(i)
-			// A backward stable solve leaves up to this, and mostly about √n times less.
-			stable := scalar.Epsilon * norm * floats.Norm(floats.DivTo(unscaled, r.x.Row(i), r.scale), 2)
-			stalled := !(gain >= leastGain)
-			if i == last {
-				settled[i] = r.sizes[i] <= probeGoal
-			} else {
-				usual := 4 * stable / math.Sqrt(float64(r.l.N))
-				settled[i] = r.sizes[i] <= usual || (stalled || settled[i]) && r.sizes[i] <= stable
-			}
-			if !settled[i] && stalled && steps > 1 || math.IsNaN(r.sizes[i]) {
-				return Refined{}, ErrNeedsDouble
+	probeGoal, unscaled := probeTol*r.sizes[probe], make([]float64, r.l.N)
+	steps, stable := 0, false
+	// A backward stable solve leaves up to a bound, and mostly about √n times less. The size
+	// of a step is the worst residual over that usual one.
+	correction := func() (worst float64) {
+		err = r.step(ctx)
+		r.measure(probe)
+		worst, stable = r.sizes[probe]/probeGoal, r.sizes[probe] <= probeGoal
+		for i := range probe {
+			r.measure(i)
+			bound := scalar.Epsilon * norm * floats.Norm(floats.DivTo(unscaled, r.x.Row(i), r.scale), 2)
+			if stable = stable && r.sizes[i] <= bound; r.sizes[i] != 0 {
+				worst = max(worst, r.sizes[i]/(4*bound/math.Sqrt(float64(r.l.N))))
 			}
 		}
-		par.Report(ctx, "refine", steps, 0)
+		return worst
 	}
-	for r.estimator != nil {
-		if err := r.solve(ctx, tile.Dense{}); err != nil {
-			return Refined{}, err
+	for worst := range refine.Steps(mostSteps, leastGain, correction) {
+		steps++
+		if par.Report(ctx, "refine", steps, 0); err != nil || worst <= 1 && stable {
+			break
 		}
 	}
-	x, product := r.x.RowRange(0, last), r.product.RowRange(0, last)
-	return Refined{X: x, Product: product, Condition: norm * inverse.estimate}, ctx.Err()
+	if err == nil && !stable {
+		err = ErrNeedsDouble
+	}
+	for r.estimator != nil && err == nil {
+		err = r.solve(ctx, tile.Dense{})
+	}
+	x, product := r.x.RowRange(0, probe), r.product.RowRange(0, probe)
+	return Refined{X: x, Product: product, Condition: norm * inverse.estimate}, cmp.Or(ctx.Err(), err)
 }

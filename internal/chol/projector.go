@@ -65,8 +65,7 @@ func newProjector(
 	}
 	err := Plain(ctx, p.normal, 0)
 	if errors.Is(err, ErrSmallPivot) {
-		err = errs.Imprecise("the Gram matrix is singular, and its rows differ too much in size to project on; " +
-			"standardise the columns of x")
+		err = errs.Imprecise("the Gram matrix is singular, and its rows differ too much in size to project on")
 	}
 	return p, err
 }

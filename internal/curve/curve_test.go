@@ -69,7 +69,7 @@ func TestSinglePrecisionMeasuresTheSame(t *testing.T) {
 		}
 	}
 	ctx := tile.WithEdge(t.Context(), 64)
-	p, err := newPilot(ctx, gram, y, 0)
+	p, err := newPilot(ctx, gram, y, 0, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -108,8 +108,7 @@ func (p *pilot) explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: K + Ridge·I is singular to rounding, or not positive definite, on the pilot's %d points, "+
-		"so none can be left out; standardise the columns of x, or set a larger Ridge",
-		errs.ErrNotInterpolable, p.size())
+		"so none can be left out; set a larger Ridge%s", errs.ErrNotInterpolable, p.size(), p.remedy)
 }
 
 // means returns the mean of each row.

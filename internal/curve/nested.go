@@ -3,7 +3,6 @@ package curve
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A shuffled is the pilot in one order, with A = L·Lᵀ and z = L⁻¹y. One factor serves
@@ -81,7 +81,7 @@ func measureWhole(ctx context.Context, s *shuffled[float64]) (float64, error) {
 
 // interceptPull returns the g for which an intercept turns A⁻¹ into A⁻¹ − g·gᵀ.
 func interceptPull(ctx context.Context, l tile.Lower[float64]) ([]float64, error) {
-	pull := slices.Repeat([]float64{1}, l.N)
+	pull := vec.Ones(l.N)
 	err := chol.Solve(ctx, l, tile.Vector(pull))
 	floats.Scale(1/math.Sqrt(floats.Sum(pull)), pull)
 	return pull, err

@@ -34,6 +34,7 @@ type pilot struct {
 	means  tile.Dense // of y, with a row for each point
 	unit   float64    // of y
 	labels labels
+	remedy string // for a Gram matrix that is singular to rounding
 
 	intercept bool
 	targets   tile.Dense // that are solved for: the means, and what an intercept makes of them
@@ -56,7 +57,7 @@ func readPilot(ctx context.Context, f Fit, x, y mat.Matrix) (*pilot, error) {
 	if err := basis.Gram().Fill(ctx, "Gram matrix", gram); err != nil {
 		return nil, err
 	}
-	p, err := newPilot(ctx, gram, values, f.Ridge)
+	p, err := newPilot(ctx, gram, values, f.Ridge, basis.Remedy())
 	if err == nil && f.Intercept {
 		p.freeIntercept()
 	}
@@ -77,8 +78,8 @@ func (p *pilot) freeIntercept() {
 }
 
 // newPilot takes over the Gram matrix and y.
-func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64) (*pilot, error) {
-	p := &pilot{gram: gram, y: y, labels: newLabels(y)}
+func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64, remedy string) (*pilot, error) {
+	p := &pilot{gram: gram, y: y, labels: newLabels(y), remedy: remedy}
 	p.unit, p.ridge = simd.Normalise(y.Data), ridge/simd.Normalise(gram.Data)
 	if !input.IsFinite(p.ridge * p.ridge) {
 		return nil, fmt.Errorf("%w: Ridge overflows beside the kernel's values; rescale them", errs.ErrNotFinite)
@@ -99,7 +100,7 @@ func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64) (*pilot, e
 	}
 	if p.size() < leastRows {
 		return nil, fmt.Errorf("%w: the kernel tells only %d of the %d rows of x apart, and a pilot needs %d; "+
-			"add rows, standardise the columns, or set a Ridge", errs.ErrShape, p.size(), gram.Rows, leastRows)
+			"add rows, or set a Ridge%s", errs.ErrShape, p.size(), gram.Rows, leastRows, remedy)
 	}
 	p.means = tile.New[float64](p.size(), y.Cols)
 	for at, rows := range p.points {

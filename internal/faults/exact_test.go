@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"math"
 	"math/big"
 	"slices"
@@ -174,20 +175,36 @@ func exactKernelFit(k minnorm.Kernel, x *mat.Dense, y mat.Vector, ridge float64)
 	return roundedVector(times(g, solve(g, ridge, exactVector(y))))
 }
 
-// marginBounds returns the margin that a classifier's coefficients really have,
-// and the bound that its Dual really proves. The best margin lies between them.
-func marginBounds(
-	c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense,
-) (reached, bound float64) {
-	g, a := exactGram(k, x), exactVector(c.Coefficients())
-	values, least := times(g, a), math.Inf(1)
-	for i, v := range values {
-		least = min(least, y.AtVec(i)*rounded(add(v, exact(c.Intercept()))))
+// classifierValues returns a classifier's values on its rows, and its squared norm. They come from
+// its coefficients, in exact arithmetic. A polynomial kernel's coefficients may cancel beyond use,
+// so there they come from Decision and Margin, which the dual must then bear out.
+func classifierValues(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense) ([]*big.Float, float64) {
+	switch k.(type) {
+	case minnorm.LinearKernel, minnorm.PolynomialKernel:
+		values, err := c.Decision(context.Background(), x)
+		if err != nil {
+			panic(err)
+		}
+		return exactVector(values), 1 / c.Margin() / c.Margin()
 	}
-	signed := c.Dual()
+	a := exactVector(c.Coefficients())
+	values := times(exactGram(k, x), a)
+	square := rounded(dot(a, values))
+	for i, v := range values {
+		values[i] = add(v, exact(c.Intercept()))
+	}
+	return values, square
+}
+
+// marginBounds returns the margin that a classifier really has, and the bound that its Dual
+// really proves. The best margin lies between them.
+func marginBounds(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense) (reached, bound float64) {
+	values, square := classifierValues(c, k, x)
+	margins, signed := roundedVector(values), c.Dual()
+	margins.MulElemVec(margins, y)
 	signed.MulElemVec(signed, y)
 	eta := exactVector(signed)
-	return least / math.Sqrt(rounded(dot(a, values))), math.Sqrt(rounded(dot(eta, times(g, eta))))
+	return mat.Min(margins) / math.Sqrt(square), math.Sqrt(rounded(dot(eta, times(exactGram(k, x), eta))))
 }
 
 // cancels reports whether some mixture of the rows is zero, by the first phase of

@@ -162,11 +162,8 @@ func judgeKernelCost(t *testing.T, p problem) error {
 	gram, signed := exactGram(k, p.x), c.Dual()
 	signed.MulElemVec(signed, p.labels)
 	halfSquare := func(v mat.Vector) float64 { return rounded(dot(exactVector(v), times(gram, exactVector(v)))) / 2 }
-	values := times(gram, exactVector(c.Coefficients()))
-	for i, v := range values {
-		values[i] = add(v, exact(c.Intercept()))
-	}
+	values, square := classifierValues(c, k, p.x)
 	hinges, err := p.hinges(values, c.Dual(), o.Cost)
 	bound := mat.Sum(c.Dual()) - halfSquare(signed) - math.Abs(c.Intercept()*total(signed))
-	return cmp.Or(err, judgeObjective(halfSquare(c.Coefficients())+o.Cost*hinges, bound, c.Gap()))
+	return cmp.Or(err, judgeObjective(square/2+o.Cost*hinges, bound, c.Gap()))
 }

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 
-	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Norm is an order q. Up to a constant factor, it makes the limit of √Λ·θ a shrunken
@@ -77,7 +77,7 @@ func (q Norm) terms(z, level float64) (kept, rest term) {
 	// The slower term is exp(offset + rate·v).
 	rate, offset := float64(q)-1, float64(q)*math.Log(level)
 	if q > 2 {
-		rate, offset = max(1/rate, 1e-30), -linear.Conjugate(float64(q))*math.Log(level)
+		rate, offset = max(1/rate, 1e-30), -vec.Conjugate(float64(q))*math.Log(level)
 	}
 	fast, slow, logZ := term{rate: 1}, term{rate: rate}, math.Log(z)
 	v := min(logZ, (logZ-offset)/rate)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -79,4 +81,27 @@ func (g *gradients) set(ctx context.Context, ops tile.Ops[float64], x, hidden ti
 		}
 	}
 	return err
+}
+
+// Features returns the network's gradient at each of the points: for each neuron, the
+// derivative by its output weight, and then those by its hidden ones.
+func (k Network) Features(ctx context.Context, p *Points) (tile.Dense, error) {
+	var g gradients
+	units, err := Directions(ctx, *p)
+	if err == nil {
+		err = g.set(ctx, tile.NewOps[float64](), units, k.Hidden, k.Output)
+	}
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	width, scale := 1+units.Cols, 1/math.Sqrt(float64(len(k.Output)))
+	features := tile.New[float64](units.Rows, width*len(k.Output))
+	for i := range units.Rows {
+		for j, gate := range g.gates.Row(i) {
+			neuron := features.Row(i)[j*width:][:width]
+			neuron[0] = scale * g.activations.Row(i)[j]
+			floats.ScaleTo(neuron[1:], scale*gate, units.Row(i))
+		}
+	}
+	return features, nil
 }

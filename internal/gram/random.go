@@ -8,10 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Random is the inner product of p features, √(2/p)·cos(wⱼ·x + bⱼ), or without phases
@@ -61,13 +63,7 @@ func (k Random) about(centre []float64) Random {
 
 // nearestToOrigin returns that point of the rows' bounding box.
 func nearestToOrigin(rows tile.Dense) []float64 {
-	nearest := slices.Clone(rows.Row(0))
-	for i := range rows.Rows {
-		for c, v := range rows.Row(i) {
-			nearest[c] = max(min(nearest[c], 0), min(v, max(nearest[c], 0)))
-		}
-	}
-	return nearest
+	return vec.Map(input.Ranges(context.Background(), rows), input.Range.Offset)
 }
 
 // Features returns a row of them for each of the points.
@@ -92,8 +88,8 @@ func (k Random) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 			}
 			return input.EachRow(ctx, block, func(i int) error {
 				if !k.activate(block.Row(i)) {
-					return errs.Imprecise("row %d of %s is so far out that its random features are lost in rounding; "+
-						"standardise the columns", p.number(task*band+i), p.Name)
+					return evidence.Advise(errs.Imprecise("row %d of %s is so many times 1/Gamma from the origin "+
+						"that its random features are lost in rounding", p.number(task*band+i), p.Name), p.Rows)
 				}
 				return nil
 			})

@@ -12,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // pivots solves for s, the Cholesky pivot at each node after n rows. With a degree's factor Φ,
@@ -131,7 +132,7 @@ func (p *pivots) respond(v []float64) []float64 {
 }
 
 // gains returns 1 + V at each node, which is ∂s/∂ridge.
-func (p *pivots) gains() []float64 { return p.respond(slices.Repeat([]float64{1}, len(p.s))) }
+func (p *pivots) gains() []float64 { return p.respond(vec.Ones(len(p.s))) }
 
 // biases returns the squared error at each node for the target f = Σ coef[k]·x₁⋯xₖ, and
 // fᵀ(K + ridge·I)⁻¹f/n.

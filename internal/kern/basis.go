@@ -2,10 +2,13 @@ package kern
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
@@ -96,6 +99,11 @@ func (b *Basis) Size() int { return b.points.Rows.Rows }
 // Bytes bounds the memory that the basis holds.
 func (b *Basis) Bytes() float64 { return b.bytes(b.Size()) }
 
+// BasisBytes is Bytes for a basis of n rows and d columns that is still to be made.
+func (k Kernel) BasisBytes(n, d int) float64 {
+	return (&Basis{Cols: d, blocks: k.Kind.blocks(k, d)}).bytes(n)
+}
+
 // bytes bounds the size of n prepared rows.
 func (b *Basis) bytes(n int) float64 {
 	return float64(1+b.blocks.Copies()) * (par.MatrixBytes(n, b.Cols) + par.MatrixBytes(n, 2))
@@ -113,6 +121,26 @@ func (b *Basis) Points() tile.Dense {
 		return b.Rows()
 	}
 	return tile.Dense{}
+}
+
+// Coordinates returns the rows, or no columns of them if they are precomputed values.
+func (b *Basis) Coordinates() tile.Dense { return b.ForPrediction().Rows() }
+
+// Remedy returns what the rows' units suggest where rounding spoils a fit. A kernel that needs
+// a trend has no scale to set right.
+func (b *Basis) Remedy() string {
+	if b.Kernel.NeedsTrend() {
+		return ""
+	}
+	return evidence.Remedy(b.Coordinates(), b.Points().Rows > 0)
+}
+
+// Advise adds the Remedy to an ErrNoConvergence.
+func (b *Basis) Advise(err error) error {
+	if !errors.Is(err, errs.ErrNoConvergence) {
+		return err
+	}
+	return fmt.Errorf("%w%s", err, b.Remedy())
 }
 
 // ForPrediction drops what new rows do not need: a precomputed Gram matrix, or the

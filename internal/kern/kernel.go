@@ -48,6 +48,9 @@ type Kind struct {
 	waves func(k Kernel, d float64) harmonic.Waves
 	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
 	strict func(k Kernel) bool
+	// power, if set, returns the p of a kernel that goes as the distance to the power p. Such a
+	// kernel is positive definite only beside a trend of degree p/2.
+	power func(k Kernel) int
 	// rounding, if set, is Kernel.Rounding.
 	rounding func(k Kernel, largest float64) float64
 }
@@ -117,8 +120,32 @@ func (k Kernel) IsStrict() bool { return k.Kind.strict != nil && k.Kind.strict(k
 // matrix may not be, nor a polynomial with a negative coefficient.
 func (k Kernel) IsSemidefinite() bool {
 	builtIn := k.Kind.Name != "" && k.Kind != Precomputed
-	return builtIn && !k.IsSpline() && !slices.ContainsFunc(k.Parameters, math.Signbit)
+	return builtIn && !k.NeedsTrend() && !slices.ContainsFunc(k.Parameters, math.Signbit)
 }
+
+// NeedsTrend reports whether the kernel is positive definite only beside a polynomial trend.
+func (k Kernel) NeedsTrend() bool { return k.Power() > 0 }
+
+// Power returns the power of the distance that such a kernel goes as, and 0 for any other.
+// The trend that it needs has half that degree.
+func (k Kernel) Power() int {
+	if k.Kind == nil || k.Kind.power == nil {
+		return 0
+	}
+	return k.Kind.power(k)
+}
+
+// RequireDefinite is for a call that has no trend to offer.
+func (k Kernel) RequireDefinite() error {
+	if k.NeedsTrend() {
+		return fmt.Errorf("%w: SplineKernel is positive definite only beside a polynomial trend, "+
+			"and this call needs a true kernel; MaternKernel is the nearest", errs.ErrArgument)
+	}
+	return nil
+}
+
+// HasCoordinates reports whether the kernel's rows are points, and not precomputed values.
+func (k Kernel) HasCoordinates() bool { return k.Kind != Precomputed }
 
 func always(Kernel) bool { return true }
 
@@ -161,7 +188,7 @@ func (k Kernel) Spectrum(space harmonic.Space, d float64) (harmonic.Spectrum, er
 }
 
 func (k Kernel) noSeries() error {
-	return cmp.Or(k.RefuseSpline(), fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
+	return cmp.Or(k.RequireDefinite(), fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
 		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given))
 }
 

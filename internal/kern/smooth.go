@@ -98,30 +98,8 @@ var (
 			return nil
 		},
 		strict:   always,
-		rounding: func(k Kernel, _ float64) float64 { return k.Power() },
+		rounding: func(k Kernel, _ float64) float64 { return float64(spline(k.Parameters[0]).Power) },
+		power:    func(k Kernel) int { return spline(k.Parameters[0]).Power },
 		blocks:   func(k Kernel, _ int) gram.Kernel { return spline(k.Parameters[0]) },
 	})
 )
-
-// IsSpline reports whether the kernel is definite only beside a trend.
-func (k Kernel) IsSpline() bool { return k.Kind == Spline }
-
-// Power returns a spline's.
-func (k Kernel) Power() float64 { return float64(spline(k.Parameters[0]).Power) }
-
-// NeededDegree returns that trend's, or 0 for any other kernel.
-func (k Kernel) NeededDegree() int {
-	if !k.IsSpline() {
-		return 0
-	}
-	return spline(k.Parameters[0]).Power / 2
-}
-
-// RefuseSpline is for a call that needs a true kernel.
-func (k Kernel) RefuseSpline() error {
-	if k.IsSpline() {
-		return fmt.Errorf("%w: SplineKernel is positive definite only beside a polynomial trend, "+
-			"and this call needs a true kernel; MaternKernel is the nearest", errs.ErrArgument)
-	}
-	return nil
-}

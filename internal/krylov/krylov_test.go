@@ -1,6 +1,7 @@
 package krylov
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // laplace returns exp(−‖x − z‖) on random points, with every seventh row left out.
@@ -27,7 +29,8 @@ func laplace(t *testing.T, n, d int) Problem {
 			*k.At(i, j) = math.Exp(-floats.Distance(points.Row(i), points.Row(j), 2))
 		}
 	}
-	return Problem{Gram: tile.Stored(k), Diagonal: k.Diagonal(), Counts: counts, Points: points}
+	operator := tile.Entrywise{Source: tile.Stored(k)}
+	return Problem{Operator: operator, Entries: tile.Stored(k), Diagonal: k.Diagonal(), Counts: counts, Points: points}
 }
 
 func smallPlan(n, d int) Plan { return Plan{Rows: n, Cols: d, Targets: 1, Rank: 32, Neighbours: 64} }
@@ -112,7 +115,46 @@ func TestARehearsalForetellsThePasses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if ratio := must(Rehearse(t.Context(), p, plan, 0, tol, 99)) / float64(s.Passes); ratio < 0.5 || ratio > 2 {
-		t.Errorf("foretold %.2g times the %d passes", ratio, s.Passes)
+	passes := float64(s.Passes)
+	if Rehearse(t.Context(), p, plan, 0, tol, 2*passes) != nil || Rehearse(t.Context(), p, plan, 0, tol, passes/2) == nil {
+		t.Errorf("the rehearsal is not within a factor of 2 of the %v passes", passes)
+	}
+}
+
+// recursive multiplies by ρ^|i−j| in linear time, as the sum of two first-order filters.
+type recursive struct {
+	tile.Operator
+	rho float64
+}
+
+func (r recursive) Apply(_ context.Context, _ string, dst, v tile.Dense) error {
+	for t := range v.Rows {
+		x, sum, forward, backward := v.Row(t), dst.Row(t), 0.0, 0.0
+		for i := range x {
+			j := len(x) - 1 - i
+			forward, backward = r.rho*forward+x[i], r.rho*backward+x[j]
+			sum[i] += forward - x[i]
+			sum[j] += backward
+		}
+	}
+	return nil
+}
+
+// The entries are those of another ρ, so only the operator can lead to this solution.
+func TestAnyOperatorServes(t *testing.T) {
+	const n, rho = 300, 0.5
+	near := tile.NewLower[float64](t.Context(), n)
+	for i := range n {
+		for j := range min(n, (i/near.Edge+1)*near.Edge) {
+			*near.At(i, j) = math.Pow(0.4, math.Abs(float64(i-j)))
+		}
+	}
+	p := Problem{Operator: recursive{rho: rho}, Entries: tile.Stored(near), Diagonal: vec.Ones(n), Counts: vec.Ones(n)}
+	coef := tile.New[float64](1, n)
+	must(0, must(New(t.Context(), p, smallPlan(n, 1), 0)).Solve(
+		t.Context(), coef, tile.Vector(vec.Ones(n)), []float64{1e-12}, func(int) float64 { return 99 }))
+	want := vec.Filled(n, (1-rho)/(1+rho))
+	if want[0], want[n-1] = 1/(1+rho), 1/(1+rho); !floats.EqualApprox(coef.Data, want, 1e-11) {
+		t.Errorf("the solution starts %v, want %v", coef.Data[:3], want[:3])
 	}
 }

@@ -16,8 +16,10 @@ import (
 
 // A Problem is K + Ridge·I, on those of its rows that count.
 type Problem struct {
-	Gram     tile.Source // symmetric, and with a picker
-	Diagonal []float64   // of K
+	// Operator multiplies by K. The preconditioner alone reads Entries, which must have a picker.
+	Operator tile.Operator
+	Entries  tile.Source
+	Diagonal []float64 // of K
 	Ridge    float64
 	// Counts says how many equal rows each row stands for, which is its weight in a
 	// residual. A row with none is left out, and its coefficient is zero.
@@ -61,13 +63,13 @@ const pickedAtOnce = 192
 
 // newPicker returns one goroutine's way to the entries of S·K·S.
 func (a *matrix) newPicker(ctx context.Context) tile.Picker {
-	return a.Gram.Scaled(a.scale).NewPicker(ctx)
+	return a.Entries.Scaled(a.scale).NewPicker(ctx)
 }
 
 // multiply sets each row of dst to the matrix times that row of v. It is one pass.
 func (a *matrix) multiply(ctx context.Context, dst, v, scratch tile.Dense) error {
 	tile.ScaleCols(scratch.Copy(v), a.scale)
-	if err := a.Gram.Apply(ctx, "", dst.Zero(), scratch); err != nil {
+	if err := a.Operator.Apply(ctx, "", dst.Zero(), scratch); err != nil {
 		return err
 	}
 	dst.Add(a.Ridge, scratch)

@@ -71,10 +71,10 @@ func newBallots(ctx context.Context, a *matrix, g grouping) ([]ballot, error) {
 
 // scan fills the ballots by |K|. Each task reads the tiles in one band's rows and columns.
 func scan(ctx context.Context, a *matrix, g grouping, ballots []ballot) error {
-	edge := a.Gram.Edge(ctx)
+	edge := a.Entries.Edge(ctx)
 	order := newRand().Perm(tile.Count(a.size(), edge)) // on sorted data, each row would displace the last
 	return par.Job{Stage: "neighbours", Tasks: len(order)}.Run(ctx, func(*par.Worker) par.Task {
-		read, b := a.Gram.NewReader(ctx), band{scale: a.scale, place: g.place}
+		read, b := a.Entries.NewReader(ctx), band{scale: a.scale, place: g.place}
 		return func(i int) error {
 			b.start(ballots, i*edge, min(edge, a.size()-i*edge))
 			for _, j := range order {

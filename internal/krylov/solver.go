@@ -95,7 +95,7 @@ func (s *Solver) Solve(ctx context.Context, coef, y tile.Dense, goals []float64,
 // Multiply returns K times each row of coef, in one more pass.
 func (s *Solver) Multiply(ctx context.Context, coef tile.Dense) (tile.Dense, error) {
 	product := tile.New[float64](coef.Rows, coef.Cols)
-	if err := s.a.Gram.Apply(ctx, "", product, coef); err != nil {
+	if err := s.a.Operator.Apply(ctx, "", product, coef); err != nil {
 		return tile.Dense{}, err
 	}
 	s.Passes++

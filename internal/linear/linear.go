@@ -1,13 +1,12 @@
-// Package linear applies the weights of a linear model to new rows.
+// Package linear fits least squares and ridge regression, and applies the weights of any linear
+// model to new rows.
 package linear
 
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
@@ -15,6 +14,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Apply returns xᵀθ + intercept for each row of x.
@@ -50,8 +50,7 @@ func Map(name string, x mat.Matrix, cols int, predict func(row []float64) float6
 
 // Checked hands predictions over, unless one has overflowed.
 func Checked(values []float64) (*mat.VecDense, error) {
-	column := tile.Dense{Rows: len(values), Cols: 1, Stride: 1, Data: values}
-	if err := input.FiniteResult("the prediction", column); err != nil {
+	if err := input.FiniteResult("the prediction", tile.Column(values)); err != nil {
 		return nil, err
 	}
 	return mat.NewVecDense(len(values), values), nil
@@ -72,16 +71,6 @@ func Signs(values *mat.VecDense, err error) (*mat.VecDense, error) {
 	return values, nil
 }
 
-// Support returns the places of the weights that are not zero.
-func Support(weights []float64) (columns []int) {
-	for j, v := range weights {
-		if v != 0 {
-			columns = append(columns, j)
-		}
-	}
-	return columns
-}
-
 // Sparse is weights, given by those that are not zero.
 type Sparse struct {
 	Columns []int // in order
@@ -90,7 +79,7 @@ type Sparse struct {
 
 // NewSparse copies the weights that are not zero.
 func NewSparse(weights []float64) (s Sparse) {
-	s.Columns = Support(weights)
+	s.Columns = vec.Support(weights)
 	for _, j := range s.Columns {
 		s.Values = append(s.Values, weights[j])
 	}
@@ -119,21 +108,3 @@ func (s *Sparse) Add(column int, step float64) (before, after float64) {
 	}
 	return before, after
 }
-
-// Norm returns ‖v‖_q, for 1 ≤ q ≤ ∞. No power in it overflows.
-func Norm(v []float64, q float64) float64 {
-	if q == 1 || q == 2 {
-		return floats.Norm(v, q)
-	}
-	largest, sum := floats.Norm(v, math.Inf(1)), 0.0
-	if largest == 0 || math.IsInf(q, 1) {
-		return largest
-	}
-	for _, entry := range v {
-		sum += math.Exp(q * math.Log(math.Abs(entry)/largest))
-	}
-	return largest * math.Pow(sum, 1/q)
-}
-
-// Conjugate returns the order of the dual norm, q/(q − 1).
-func Conjugate(q float64) float64 { return 1 + 1/(q-1) }

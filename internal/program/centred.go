@@ -6,11 +6,14 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/refine"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A regression with a free intercept is one without, on n − 1 orthonormal contrasts of the
@@ -40,53 +43,31 @@ func contrastShare(n int) float64 { return 1 / (float64(n) + math.Sqrt(float64(n
 func (p Problem) centred(ctx context.Context) (c Problem, err error) {
 	c = p
 	c.Intercept, c.Held = false, p.Held+par.MatrixBytes(p.X.Rows, p.X.Cols+1)
-	if err := p.grow(ctx, c.Held-p.Held); err != nil {
+	if err := p.claim(ctx, c.Held-p.Held); err != nil {
 		return c, err
 	}
-	y, err := contrasts(ctx, tile.Dense{Rows: len(p.Y), Cols: 1, Data: p.Y, Stride: 1})
+	y, err := contrasts(ctx, tile.Column(p.Y))
 	if err != nil {
 		return c, err
 	}
-	c.Y = y.Data
+	// A Y far from zero was rounded when it was stored, by far more than its contrasts show.
+	c.Y, c.YError = y.Data, min(8*scalar.Epsilon, p.Tol)*floats.Norm(p.Y, 2)
 	c.X, err = contrasts(ctx, p.X)
 	return c, err
 }
 
-func (p Problem) solveCentred(ctx context.Context) (Solution, error) {
-	c, err := p.centred(ctx)
-	if err != nil {
-		return Solution{}, err
+// uncentre turns an answer on the contrasts into one on the rows, and has that judged.
+func (p Problem) uncentre(ctx context.Context, r evidence.Report) evidence.Report {
+	n, dual := p.X.Rows, append([]float64{0}, r.Dual.Alpha...)
+	floats.AddConst(-contrastShare(n)*floats.Sum(dual), dual[1:])
+	dual[0] = simd.Remainder(0, dual[1:], vec.Ones(n-1))
+	intercept, shift := 0.0, 0.0
+	correction := func() float64 {
+		shift = floats.Sum(p.MeasurePrimal(ctx, r.Weights, intercept).Misses) / float64(n)
+		return math.Abs(shift)
 	}
-	s, err := Solve(ctx, c)
-	if err == nil && s.Infeasible { // which the rounding of a y far from zero can make it
-		c.Tol = min(8*scalar.Epsilon, p.Tol) * floats.Norm(p.Y, 2) / floats.Norm(c.Y, 2)
-		if c.Tol > p.Tol {
-			s, err = Solve(ctx, c)
-		}
+	for range refine.Steps(2, 2, correction) {
+		intercept += shift
 	}
-	if err != nil || s.Infeasible {
-		return s, err
-	}
-	return p.uncentre(ctx, s)
-}
-
-// uncentre turns a solution on the contrasts into a checked one on the rows.
-func (p Problem) uncentre(ctx context.Context, s Solution) (Solution, error) {
-	n, sum := p.X.Rows, floats.Sum(s.Dual)
-	floats.AddConst(-contrastShare(n)*sum, s.Dual)
-	s.Dual = append([]float64{simd.Remainder(0, s.Dual, filled(n-1, 1))}, s.Dual...)
-	rest := make([]float64, n)
-	for range 2 {
-		p.residual(ctx, rest, s)
-		s.Intercept += floats.Sum(rest) / float64(n)
-	}
-	if p.isSoft() {
-		err := p.certifySoft(ctx, &s)
-		return s, err
-	}
-	if err := p.checkResidual(ctx, &s); err != nil || s.Norm == 0 {
-		return s, err
-	}
-	err := p.checkGap(ctx, &s)
-	return s, err
+	return p.polish(ctx, answer{weights: r.Weights, intercept: intercept, dual: dual})
 }

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -10,30 +9,71 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
-	"github.com/minnorm/minnorm/internal/linear"
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// proveInseparable makes a certificate of an η that is nearly one, or returns nil.
-// With a kernel, whose caller knows more, it only says that the Gram matrix allows one.
-func (p Problem) proveInseparable(ctx context.Context, eta []float64) ([]float64, error) {
-	usable := eta != nil && simd.FirstNotFinite(eta) < 0
-	if p.Norm == Kernel {
-		if usable && p.cancelsInKernel(ctx, eta) {
-			return eta, nil
+// proveInseparable looks for a certificate, starting from the last dual, which may nearly be one.
+func (s *search) proveInseparable() (err error) {
+	eta := probabilities(s.last.Dual.Alpha)
+	usable := len(eta) > 0 && simd.FirstNotFinite(eta) < 0
+	if s.Kernel {
+		if usable && s.kernel.isTrustworthy(s.ctx) && s.Cancels(s.ctx, s.halved(eta)) {
+			s.refute(s.halved(eta))
 		}
-		return nil, nil
+		return nil
 	}
+	var certificate []float64
 	if usable {
-		certificate, err := p.cancelExactly(ctx, eta)
-		if certificate != nil || err != nil {
-			return certificate, err
-		}
+		certificate, err = s.cancelExactly(s.ctx, eta)
 	}
-	return contradiction(p.X, p.Y), nil
+	if certificate == nil {
+		certificate = contradiction(s.X, s.Y)
+	}
+	if certificate != nil {
+		s.refute(certificate)
+	}
+	return err
+}
+
+// halved gives each class exactly half of the weight, as a certificate with an intercept must.
+func (p Problem) halved(eta []float64) []float64 {
+	imbalance, halved := floats.Sum(p.Signed(eta)), slices.Clone(eta)
+	for i := 0; i < len(eta) && p.Intercept; i++ {
+		halved[i] /= 1 + imbalance*p.Y[i]
+	}
+	return halved
+}
+
+// columnScales returns the powers of two that bring a Euclidean classifier's columns to one size.
+func (s *search) columnScales() []float64 {
+	return vec.Map(input.Ranges(s.ctx, s.X), func(r input.Range) float64 { return vec.UnitScale(r.Magnitude()) })
+}
+
+func (s *search) hasUnevenColumns() bool {
+	return s.isHardMargin() && s.Q == 2 && !s.Kernel && slices.Min(s.columnScales()) < slices.Max(s.columnScales())
+}
+
+// onEvenColumns seeks a certificate with all columns at one size. Their sizes have no bearing
+// on whether the rows are separable, but they can keep the Euclidean program from finding out.
+func (s *search) onEvenColumns() error {
+	even := s.Problem
+	even.Tol, even.Held = evidence.WorstGap, s.Held+par.MatrixBytes(s.X.Rows, s.X.Cols)
+	if err := even.claim(s.ctx, 0); err != nil {
+		return err
+	}
+	even.X = s.X.Clone()
+	tile.ScaleCols(even.X, s.columnScales())
+	found, err := s.part(even)
+	if found.infeasible {
+		s.consider(found)
+	}
+	return err
 }
 
 // contradiction puts half on each of two equal rows with opposite labels, or is nil.
@@ -56,7 +96,7 @@ func (p Problem) cancelExactly(ctx context.Context, eta []float64) ([]float64, e
 	const rounds, least = 8, 0.25
 	eta = slices.Clone(eta)
 	for range rounds {
-		support := linear.Support(eta)
+		support := vec.Support(eta)
 		if len(support) == 0 {
 			break
 		}
@@ -99,7 +139,7 @@ func dropFaintest(eta []float64, support []int) {
 // fitOnes returns the residuals of that fit, on some rows.
 func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]float64, error) {
 	n, d := len(rows), p.X.Cols
-	if err := p.grow(ctx, qr.Bytes(ctx, n, d+1)+2*par.MatrixBytes(n, d+1)); err != nil {
+	if err := p.claim(ctx, qr.Bytes(ctx, n, d+1)+2*par.MatrixBytes(n, d+1)); err != nil {
 		return nil, err
 	}
 	origin := qr.Columns(p.X)
@@ -129,23 +169,6 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 	if err != nil {
 		return nil, err
 	}
-	fit, err := factor.Fit(ctx, filled(n, 1), 0)
+	fit, err := factor.Fit(ctx, vec.Ones(n), 0)
 	return fit.Rest, err
-}
-
-// cancelsInKernel asks that Σ ηᵢyᵢ·k(·, xᵢ) be a millionth as long as its terms.
-// A Gram matrix holds squares, so it cannot show a margin much below that.
-// With an intercept, η is first made to give each class exactly half.
-func (p Problem) cancelsInKernel(ctx context.Context, eta []float64) bool {
-	imbalance, longest, terms := floats.Sum(p.signed(eta)), 0.0, 0.0
-	for i := range eta {
-		longest = max(longest, p.X.Row(i)[i])
-		if p.Intercept {
-			eta[i] /= 1 + imbalance*p.Y[i]
-		}
-	}
-	for i, weight := range eta {
-		terms += weight * math.Sqrt(cmp.Or(p.X.Row(i)[i], longest))
-	}
-	return p.square(ctx, p.signed(eta)) <= 1e-12*terms*terms
 }

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,54 +15,97 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/scaled"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/smo"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A KernelSolution has a weight for every training row, and a basis of those
-// whose weight is not zero.
+// A KernelSolution has a weight for every training row.
 type KernelSolution struct {
 	Solution
+	// Basis has the rows whose weight is not zero, or all rows if there are Features.
 	Basis *kern.Basis
+	// Features is nil unless the classifier decides by FeatureWeights on them.
+	Features       *kern.Features
+	FeatureWeights []float64
 }
 
-// KernelBytes is what SolveKernel needs beside a basis of n rows.
-func KernelBytes(ctx context.Context, n int) float64 { return Bytes(ctx, n, n) + chol.Bytes(ctx, n) }
-
-// SolveKernel is Solve on the Gram matrix of a basis. It sets the problem's X,
-// Norm and Held.
-func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution, error) {
-	n := b.Size()
-	p.X, p.Norm, p.Held = newGram(n), Kernel, b.Bytes()+Bytes(ctx, n, n)
-	if err := b.Gram().Fill(ctx, "Gram matrix", p.X); err != nil {
-		return KernelSolution{}, err
+// KernelBytes is what SolveKernel needs beside a basis of n rows and d columns. If the Gram
+// matrix is too large, a kernel with features may do without it.
+func KernelBytes(ctx context.Context, k kern.Kernel, n, d int) float64 {
+	if count := k.FeatureCount(n, d); count > 0 && !gramFits(ctx, n, 0) {
+		return min(Bytes(ctx, n, count)+2*par.MatrixBytes(n, count), gramBytes(ctx, n))
 	}
-	k := kernelProblem{Problem: p, basis: b, diagonal: make([]float64, n)}
-	for i := range n {
-		k.diagonal[i] = p.X.Row(i)[i]
-	}
-	s, err := k.solve(ctx)
-	if err != nil || s.Infeasible {
-		return KernelSolution{Solution: s}, err
-	}
-	support, err := b.Subset(ctx, "the support vectors", linear.Support(s.Weights))
-	return KernelSolution{Solution: s, Basis: support}, err
+	return gramBytes(ctx, n)
 }
 
-// A kernelProblem knows where its Gram matrix came from. The matrix alone cannot
-// tell a margin below a millionth from none, so a certificate needs more.
-type kernelProblem struct {
-	Problem
+func gramBytes(ctx context.Context, n int) float64 { return Bytes(ctx, n, n) + chol.Bytes(ctx, n) }
+
+func gramFits(ctx context.Context, n int, held float64) bool {
+	return held+gramBytes(ctx, n) <= float64(par.MaxBytes(ctx))
+}
+
+// A kernelTable is where a Gram matrix came from. The matrix alone cannot tell a margin below a
+// millionth from none, so a certificate needs more.
+type kernelTable struct {
 	basis     *kern.Basis
+	features  int // their number, if the kernel has any
 	diagonal  []float64
 	clearRank bool // the matrix is singular, and its pivots end far above rounding
 }
 
-// factorise refuses a matrix that is not semidefinite, for which the dual proves nothing.
-func (k *kernelProblem) factorise(ctx context.Context) error {
-	n := k.X.Rows
-	factor, err := chol.New(par.Quiet(ctx), tile.NewLower[float64](ctx, n), tile.Held(k.X, true), 0, k.Held)
+// SolveKernel is Solve in the space of a kernel. It sets the problem's table, norm and Held.
+func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution, error) {
+	p.Q, p.Kernel, p.Held = 2, true, b.Bytes()
+	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b, features: b.Kernel.FeatureCount(b.Size(), b.Cols)}}
+	if s.kernel.features == 0 || gramFits(ctx, b.Size(), p.Held) {
+		if err := s.fillGram(); err != nil {
+			return KernelSolution{}, err
+		}
+	}
+	found, err := s.run()
+	if err != nil {
+		return KernelSolution{}, b.Advise(err)
+	}
+	result := KernelSolution{Basis: b.ForPrediction()}
+	if result.Solution, err = p.solution(found); err != nil && !p.IsSoft() && b.Kernel.IsStrict() {
+		err = fmt.Errorf("%w: this kernel separates any distinct rows, but here by too small a margin for float64; "+
+			"use a less smooth kernel, or set a Cost", errs.ErrNoConvergence)
+	}
+	switch {
+	case err != nil || result.Infeasible:
+		return result, b.Advise(err)
+	case !found.onFeatures:
+		result.Basis, err = b.Subset(ctx, "the support vectors", vec.Support(result.Weights))
+		return result, err
+	}
+	result.Features, result.Weights = b.Features(), vec.Product(result.Dual, p.Y)
+	result.FeatureWeights = vec.Product(found.Weights, result.Features.Weights)
+	if !p.IsSoft() { // whose dual is the multipliers over their sum, ‖f‖²
+		floats.Scale(result.Norm*result.Norm, result.Weights)
+	}
+	return result, input.FiniteResult("a coefficient", tile.Vector(result.Weights))
+}
+
+// fillGram also refuses a matrix that is not semidefinite, for which the dual proves nothing.
+func (s *search) fillGram() error {
+	k, n := s.kernel, s.kernel.basis.Size()
+	s.X, s.Held = scaled.NewGram(n), s.Held+Bytes(s.ctx, n, n)
+	if err := k.basis.Gram().Fill(s.ctx, "Gram matrix", s.X); err != nil {
+		return err
+	}
+	for i := range n {
+		k.diagonal = append(k.diagonal, s.X.Row(i)[i])
+	}
+	s.XError, s.setup.Anchor = k.basis.Kernel.Rounding(slices.Max(k.diagonal)), s.anchors()[0]
+	if k.basis.Kernel.IsSemidefinite() && (s.IsSoft() || k.features > 0 || k.basis.Kernel.IsStrict()) {
+		return nil
+	}
+	factor, err := chol.New(par.Quiet(s.ctx), tile.NewLower[float64](s.ctx, n), tile.Held(s.X, true), 0, s.Held)
 	if err != nil && !errors.Is(err, errs.ErrNoConvergence) {
 		return err
 	}
@@ -71,145 +113,139 @@ func (k *kernelProblem) factorise(ctx context.Context) error {
 	return nil
 }
 
-func (k kernelProblem) solve(ctx context.Context) (s Solution, err error) {
-	if !k.basis.Kernel.IsSemidefinite() || !k.isSoft() && !k.basis.Kernel.IsStrict() {
-		if err := k.factorise(ctx); err != nil {
-			return Solution{}, err
+func (s *search) isHardKernel() bool { return s.Kernel && s.isHardMargin() }
+func (s *search) hasPositiveGram() bool {
+	return s.Kernel && s.hasTable() && slices.Min(s.kernel.diagonal) > 0
+}
+func (s *search) hasUnevenRows() bool { return s.isHardKernel() && len(s.anchors()) > 1 }
+
+// Features that are fewer than the rows make a smaller program than the Gram matrix does.
+func (s *search) hasFewFeatures() bool {
+	return s.Kernel && 0 < s.kernel.features && s.kernel.features < len(s.Y)
+}
+func (s *search) hasManyFeatures() bool { return s.Kernel && s.kernel.features >= len(s.Y) }
+
+// findContradiction looks for two rows that contradict each other, or one that is zero.
+func (s *search) findContradiction() error {
+	rows := s.kernel.basis.Rows()
+	for i, square := range s.kernel.diagonal {
+		if square == 0 && !s.Intercept && simd.Largest(rows.Row(i)) == 0 {
+			s.refute(linear.Sparse{Columns: []int{i}, Values: []float64{1}}.Dense(rows.Rows))
+			return nil
 		}
 	}
-	if !k.isSoft() {
-		if eta := k.plainCertificate(); eta != nil {
-			return Solution{Infeasible: true, Dual: eta}, nil
-		}
+	if eta := contradiction(rows, s.Y); eta != nil {
+		s.refute(eta)
 	}
-	k.rounding = k.basis.Kernel.Rounding(slices.Max(k.diagonal))
-	if s, ok := k.solveByDescent(ctx); ok || ctx.Err() != nil {
-		return s, ctx.Err()
-	}
-	if k.isSoft() {
-		k.anchor = k.anchors()[0]
-		s, err = k.solveSoft(ctx)
-		return s, cmp.Or(ctx.Err(), err)
-	}
-	features := k.basis.Features()
-	for attempt, anchor := range k.anchors() {
-		k.anchor = anchor
-		s, err = Solve(ctx, k.Problem)
-		if s.Infeasible && (features != nil || !k.trustsGram(ctx)) {
-			s, err = Solution{}, errUndecided
-		}
-		if !errors.Is(err, errs.ErrNoConvergence) {
-			return s, err
-		}
-		if features != nil && attempt == 0 {
-			if eta, err := k.certificateOfFeatures(ctx, features); eta != nil || err != nil {
-				return Solution{Infeasible: true, Dual: eta}, err
-			}
-		}
-	}
-	if k.basis.Kernel.IsStrict() {
-		err = fmt.Errorf("%w: this kernel separates any distinct rows, but here by too small a margin for float64; "+
-			"standardise the columns of x, or use a less smooth kernel", errs.ErrNoConvergence)
-	}
-	return Solution{}, err
+	return nil
 }
 
-// plainCertificate finds two rows that contradict each other, or one that is zero.
-func (k kernelProblem) plainCertificate() []float64 {
-	for i, square := range k.diagonal {
-		if square == 0 && !k.Intercept && simd.Largest(k.basis.Rows().Row(i)) == 0 {
-			eta := make([]float64, len(k.diagonal))
-			eta[i] = 1
-			return eta
+func (s *search) dualProblem() smo.Problem {
+	return smo.Problem{Gram: s.X, Y: s.Y, Costs: s.Costs, Intercept: s.Intercept}
+}
+
+// minimalOptimisation is allowed a share of the work that the interior point would take.
+func (s *search) minimalOptimisation() error {
+	solver, n := smo.New(s.dualProblem()), len(s.Y)
+	for _, tol := range []float64{1e-4, 1e-6, 1e-8, 1e-11} {
+		if !solver.Descend(s.ctx, tol, n/8*(n/8)) {
+			break
+		}
+		rough := answer{pivots: solver.Steps}
+		rough.weights, rough.intercept = solver.Iterate()
+		if finished, err := s.finish(rough); err != nil || s.offer(finished) {
+			return err
 		}
 	}
-	return contradiction(k.basis.Rows(), k.Y)
+	return nil
+}
+
+// finish solves exactly for those of a kernel's coefficients that are not at a limit.
+func (s *search) finish(a answer) (_ answer, err error) {
+	a.weights, a.intercept, err = s.dualProblem().Finish(par.Quiet(s.ctx), a.weights, a.intercept)
+	if err == nil {
+		a.dual = s.Signed(a.weights)
+	}
+	return a, err
+}
+
+// onFeatures solves the linear program on a kernel's features, whose condition number is the
+// root of their Gram matrix's.
+func (s *search) onFeatures() error {
+	b, n := s.kernel.basis, len(s.Y)
+	features, p := b.Features(), s.Problem
+	p.Kernel, p.XError = false, max(features.Rounding, scalar.Epsilon)
+	p.Held += b.Kernel.FeatureBytes(n, b.Cols) + par.MatrixBytes(n, s.kernel.features) + Bytes(s.ctx, n, s.kernel.features)
+	if err := s.claimMore(p.Held - s.Held); err != nil {
+		if s.hasTable() && errors.Is(err, errs.ErrTooLarge) {
+			return nil // the Gram matrix may still serve
+		}
+		return err
+	}
+	table, err := features.Problem(s.ctx, b)
+	if err != nil {
+		return err
+	}
+	if p.X = table.X.Clone(); table.Origin.Degree > 0 {
+		p.origin = &table.Origin
+	}
+	tile.ScaleCols(p.X, features.Weights)
+	found, err := s.part(p)
+	found.onFeatures = true
+	if s.consider(found); !s.hasTable() {
+		s.last = found
+	}
+	return err
 }
 
 // anchors lists the sizes to try for the intercept's column. It should outweigh the
 // shortest row on the margin, and not drown it; which row that is, is not yet known.
-func (k kernelProblem) anchors() []float64 {
+func (s *search) anchors() []float64 {
 	const even = 1e3
-	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(k.diagonal)), func(v float64) bool { return v == 0 })
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(s.kernel.diagonal)), func(v float64) bool { return v == 0 })
 	if len(sorted) == 0 {
 		return []float64{1}
 	}
-	shortest, longest := sorted[0], sorted[len(sorted)-1]
-	if !k.Intercept || longest <= even*shortest {
+	shortest, median, longest := sorted[0], sorted[len(sorted)/2], sorted[len(sorted)-1]
+	if !s.Intercept || longest <= even*shortest {
 		return []float64{longest}
 	}
-	return []float64{min(sorted[len(sorted)/2], even*shortest), sorted[len(sorted)/2], longest}
+	return []float64{min(median, even*shortest), median, longest}
 }
 
-// trustsGram reports whether rows that cancel in the Gram matrix really do: its rank
-// is clear, and no column of x is too faint to show in it.
-func (k kernelProblem) trustsGram(ctx context.Context) bool {
+func (s *search) withOtherAnchors() (err error) {
+	for _, anchor := range s.anchors()[1:] {
+		if err == nil && !s.isAnswered() {
+			err = s.solveWith(setup{Settings: scaled.Settings{Anchor: anchor}})
+		}
+	}
+	return err
+}
+
+// isTrustworthy reports whether rows that cancel in the Gram matrix really do: its rank
+// is clear, and no column of x is too faint to show in it. Features decide for themselves.
+func (k *kernelTable) isTrustworthy(ctx context.Context) bool {
 	const faint = 1e-4
-	if !k.clearRank || k.basis.Kernel.IsStrict() {
+	if !k.clearRank || k.features > 0 || k.basis.Kernel.IsStrict() {
 		return false
 	}
-	if k.basis.Kernel.Kind == kern.Precomputed {
-		return true
-	}
-	least, most := columnRanges(ctx, k.basis.Rows())
-	largest := max(simd.Largest(least), simd.Largest(most))
-	for j := range most {
-		if spread := most[j] - least[j]; 0 < spread && spread < faint*largest {
-			return false
-		}
-	}
-	return true
+	ranges := input.Ranges(ctx, k.basis.Coordinates())
+	largest := simd.Largest(vec.Map(ranges, input.Range.Magnitude))
+	return !slices.ContainsFunc(ranges, func(r input.Range) bool { return 0 < r.Spread() && r.Spread() < faint*largest })
 }
-
-// certificateOfFeatures decides by a linear program, and is nil unless that proves
-// them inseparable. The sizes of the features do not matter there, so they are made alike.
-func (k kernelProblem) certificateOfFeatures(ctx context.Context, features kern.Features) ([]float64, error) {
-	n := k.basis.Size()
-	p := Problem{Y: k.Y, Norm: L2, Intercept: k.Intercept, Tol: worstGap}
-	p.Held = k.Held + features.Bytes(n) + k.basis.Bytes() + Bytes(ctx, n, len(features.Weights()))
-	if err := k.grow(ctx, p.Held-k.Held); err != nil {
-		return nil, err
-	}
-	monomials, err := features.Problem(ctx, k.basis)
-	if err != nil {
-		return nil, err
-	}
-	p.X, p.origin = monomials.X, &monomials.Origin
-	if k.basis.Kernel.Width() > 0 {
-		p.X, p.origin = p.X.Clone(), nil // random features are the basis's own, and powers of nothing
-	}
-	least, most := columnRanges(ctx, p.X)
-	scales := make([]float64, p.X.Cols)
-	for j, weight := range monomials.Weights {
-		if weight > 0 {
-			scales[j] = reciprocal(max(-least[j], most[j]))
-		}
-	}
-	tile.ScaleCols(p.X, scales)
-	s, err := Solve(ctx, p)
-	if errors.Is(err, errs.ErrNoConvergence) || err == nil && !s.Infeasible {
-		return nil, nil
-	}
-	return s.Dual, err
-}
-
-// newGram returns the storage for a Gram matrix. It has a spare column for the
-// intercept, so that Solve can work in place and put the entries back.
-func newGram(n int) tile.Dense { return tile.New[float64](n, n+1).ColRange(0, n) }
 
 // Decision returns f(x) + Intercept for each row of x.
 func (s KernelSolution) Decision(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
-	coef := s.Weights
-	if s.Basis.Size() < len(coef) {
+	span, coef := kern.Span(s.Basis), s.Weights
+	if s.Features != nil {
+		span, coef = s.Features, s.FeatureWeights
+	} else if s.Basis.Size() < len(coef) {
 		coef = slices.DeleteFunc(slices.Clone(coef), func(a float64) bool { return a == 0 })
 	}
-	values, err := kern.Combine(ctx, s.Basis, tile.Vector(coef), trend.Fit{}, x)
+	values, err := kern.Combine(ctx, span, tile.Vector(coef), trend.Fit{}, x)
 	if err != nil {
 		return nil, err
 	}
 	floats.AddConst(s.Intercept, values.Data)
-	if err := input.FiniteResult("the prediction", values); err != nil {
-		return nil, err
-	}
-	return mat.NewVecDense(values.Rows, values.Data), nil
+	return linear.Checked(values.Data)
 }

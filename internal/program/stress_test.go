@@ -12,9 +12,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/scaled"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/simplex"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 var problems = flag.Int("problems", 60, "the number of random problems for each program")
@@ -67,11 +71,11 @@ func fill(m tile.Dense, draw func() float64) {
 
 // randomProblem has labels with a sparse signal and some noise, and a shape on
 // either side of the threshold. Its targets are such a signal, or pure noise.
-func randomProblem(seed int, kind Problem) (Problem, string) {
+func randomProblem(seed int, kind evidence.Program) (Problem, string) {
 	rng := rand.New(rand.NewPCG(uint64(seed), 1))
 	design, n := designs[seed%len(designs)], 2+rng.IntN([]int{12, 60, 250}[rng.IntN(3)])
 	d := 1 + int(float64(n)*[]float64{0.1, 0.35 + 0.3*rng.Float64(), 1, 3}[rng.IntN(4)])
-	p := kind
+	p := Problem{Program: kind}
 	p.X, p.Y, p.Tol = tile.New[float64](n, d), make([]float64, n), 1e-9
 	p.Intercept = (!p.Equality || kind.Intercept) && rng.IntN(2) == 0
 	design.draw(rng, p.X)
@@ -86,29 +90,29 @@ func randomProblem(seed int, kind Problem) (Problem, string) {
 		p.Y[0], p.Y[1] = 1, -1
 	}
 	price := math.Pow(10, 4*rng.Float64()-2)
-	p.Cost, p.Penalty = p.Cost*price, p.Penalty*price
+	if p.Penalty *= price; p.Costs != nil {
+		p.Costs = vec.Filled(n, price)
+	}
 	return p, fmt.Sprintf("seed %d, %s, %d×%d, intercept %t, price %.2g", seed, design.name, n, d, p.Intercept, price)
 }
 
 // Solve checks each answer against its certificate, so it is enough that it
 // returns one. Package apitest's tests check that check.
 func TestRandomProblemsAreAllDecided(t *testing.T) {
-	kinds := map[string]Problem{}
+	kinds := map[string]evidence.Program{}
 	for _, q := range []float64{1, 1.01, 1.5, 2, 4, 10, math.Inf(1)} {
-		kinds[fmt.Sprint("margin ", q)] = Problem{Norm: NormOf(q), Q: q}
-		kinds[fmt.Sprint("pursuit ", q)] = Problem{Norm: NormOf(q), Q: q, Equality: true, Intercept: true}
+		kinds[fmt.Sprint("margin ", q)] = evidence.Program{Q: q}
+		kinds[fmt.Sprint("pursuit ", q)] = evidence.Program{Q: q, Equality: true, Intercept: true}
 		if q <= 10 {
-			kinds[fmt.Sprint("cost ", q)] = Problem{Norm: NormOf(q), Q: q, Cost: 1}
-			kinds[fmt.Sprint("penalty ", q)] = Problem{
-				Norm: NormOf(q), Q: q, Equality: true, Intercept: true, Penalty: 1,
-			}
+			kinds[fmt.Sprint("cost ", q)] = evidence.Program{Q: q, Costs: []float64{1}}
+			kinds[fmt.Sprint("penalty ", q)] = evidence.Program{Q: q, Equality: true, Intercept: true, Penalty: 1}
 		}
 	}
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			count, infeasible, interior, pivots, refused := *problems, 0, 0, 0, 0
-			if !kind.hasExactMethod() { // there are twenty such kinds
+			if !scaled.HasExactMethod(kind) { // there are twenty such kinds
 				count /= 3
 			}
 			for seed := range count {
@@ -125,7 +129,7 @@ func TestRandomProblemsAreAllDecided(t *testing.T) {
 				}
 			}
 			t.Logf("%d of %d infeasible, in %d interior steps and %d pivots", infeasible, count, interior, pivots)
-			if !kind.isSoft() && (infeasible < count/10 || infeasible > count*9/10) {
+			if !kind.IsSoft() && (infeasible < count/10 || infeasible > count*9/10) {
 				t.Errorf("%d of %d problems are infeasible, which tests only one side", infeasible, count)
 			}
 		})
@@ -137,14 +141,16 @@ func TestRandomProblemsAreAllDecided(t *testing.T) {
 func TestPivotsAloneAgree(t *testing.T) {
 	ctx := context.Background()
 	for seed := range *problems {
-		problem, what := randomProblem(seed, Problem{Norm: L1, Equality: seed%3 == 0})
+		problem, what := randomProblem(seed, evidence.Program{Q: 1, Equality: seed%3 == 0})
 		if problem.X.Rows > 60 {
 			continue
 		}
 		want, wantErr := Solve(ctx, problem)
-		p := newProgram(ctx, problem)
-		pivotErr := p.pivot()
-		got := p.unscale()
+		form, _ := scaled.New(ctx, problem.Program, scaled.Settings{}, func(float64) error { return nil })
+		rows, cols := make([]float64, form.Z.Rows), make([]float64, form.Z.Cols)
+		it, pivotErr := simplex.Solve(ctx, form, scaled.Iterate{Alpha: rows, RowPromise: rows, ColPromise: cols})
+		got := Solution{Infeasible: it.Infeasible}
+		got.Weights, _, _ = form.Unscale(it)
 		norm, rounding := floats.Norm(got.Weights, 1), 1e-9
 		for i := range problem.X.Rows {
 			rounding = max(rounding, 4*scalar.Epsilon*simd.AbsDot(got.Weights, problem.X.Row(i)))

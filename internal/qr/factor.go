@@ -21,6 +21,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Problem is to minimise ‖Aθ − y‖² + Damping²·‖θ‖², for any y.
@@ -58,7 +59,7 @@ func Bytes(ctx context.Context, n, p int) float64 {
 func New(ctx context.Context, problem Problem) (*Factor, error) {
 	f := &Factor{Problem: problem}
 	if f.Weights == nil {
-		f.Weights = slices.Repeat([]float64{1}, f.X.Cols)
+		f.Weights = vec.Ones(f.X.Cols)
 	}
 	if err := f.triangulate(ctx); err != nil {
 		return nil, err
@@ -128,7 +129,7 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 		return err
 	}
 	f.normal = tile.NewLower[float64](ctx, f.rank)
-	if err := tile.ColNormal(ctx, f.normal, f.b, slices.Repeat([]float64{1}, f.b.Rows)); err != nil {
+	if err := tile.ColNormal(ctx, f.normal, f.b, vec.Ones(f.b.Rows)); err != nil {
 		return err
 	}
 	for k, s := range f.scale {
@@ -136,7 +137,7 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 	}
 	err = chol.Plain(par.Quiet(ctx), f.normal, 0)
 	if errors.Is(err, chol.ErrSmallPivot) {
-		return errs.Imprecise("rounding cannot tell the columns of x apart; standardise them")
+		return errs.Imprecise("rounding cannot tell the columns of x apart")
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Extended returns the problem with more columns, which are the first monomials and cost
@@ -23,7 +24,7 @@ func (p Problem) Extended(monomials tile.Dense, roots []float64) Problem {
 	}
 	cols := p.X.Cols
 	if p.Weights == nil {
-		p.Weights = slices.Repeat([]float64{1}, cols)
+		p.Weights = vec.Ones(cols)
 	}
 	p.free, p.X = monomials.Rows, tile.New[float64](p.X.Rows, cols+monomials.Rows).Copy(p.X)
 	p.X.ColRange(cols, p.free).CopyTransposed(monomials)

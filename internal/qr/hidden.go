@@ -12,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Monomials says where a problem's columns came from: they are powers of some
@@ -24,7 +25,7 @@ type Monomials struct {
 
 // Columns returns the monomials that are the columns of x themselves.
 func Columns(x tile.Dense) Monomials {
-	m := Monomials{Rows: x, Degree: 1, Weights: slices.Repeat([]float64{1}, 1+x.Cols)}
+	m := Monomials{Rows: x, Degree: 1, Weights: vec.Ones(1 + x.Cols)}
 	m.Weights[0] = 0
 	return m
 }
@@ -33,7 +34,7 @@ func Columns(x tile.Dense) Monomials {
 func Used(weights []float64) int { return floats.Count(func(w float64) bool { return w > 0 }, weights) }
 
 var errHidden = errs.Imprecise("a column of x is so far from zero, or so far out in one row, " +
-	"that rounding hides how the rows differ; standardise the columns")
+	"that rounding hides how the rows differ")
 
 // checkDropped looks for remainders that were taken for rounding, and were more.
 func (f *Factor) checkDropped(ctx context.Context) (err error) {
@@ -77,7 +78,7 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 		return false, ctx.Err()
 	}
 	var work tile.Dense
-	all := poly.NewBasis(m.Rows.Cols, slices.Repeat([]float64{1}, m.Degree+1))
+	all := poly.NewBasis(m.Rows.Cols, vec.Ones(m.Degree+1))
 	// Moving mixes in the monomials that are no column, so their rank counts too. They
 	// are the last to be pivots.
 	const last = 0x1p-900
@@ -107,7 +108,7 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 		if simd.FirstNotFinite(work.Data) >= 0 {
 			return 0, errHidden
 		}
-		p, err := pivot(ctx, work, slices.Repeat([]float64{1}, work.Rows), max(doubt, roundingFloor(work.Cols)))
+		p, err := pivot(ctx, work, vec.Ones(work.Rows), max(doubt, roundingFloor(work.Cols)))
 		return p.rank, err
 	}
 	clearer, err := rankAt(0)

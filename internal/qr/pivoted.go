@@ -100,14 +100,11 @@ func (p *pivoting) step(ctx context.Context) error {
 	if err := b.apply(ctx, others, toCoordinates); err != nil {
 		return err
 	}
-	return par.Job{Tasks: others.Rows, Flops: sweepFlops(others)}.Each(ctx, func(i int) error {
+	return par.Job{Tasks: others.Rows, Flops: tile.SweepFlops(others)}.Each(ctx, func(i int) error {
 		p.measure(end+i, first)
 		return nil
 	})
 }
-
-// sweepFlops is the arithmetic that would take as long as a pass over m.
-func sweepFlops(m tile.Dense) float64 { return 2 * tile.Fetch * float64(m.Rows+1) * float64(m.Cols) }
 
 // gatherPanel moves the longest remainders to the places up to end, and returns the
 // longest of the others.
@@ -145,7 +142,7 @@ func (p *pivoting) factorPanel(ctx context.Context, end int, least float64) (hal
 		halves = append(halves, half)
 		p.rank++
 		others := p.work.RowRange(p.rank, end-p.rank)
-		err = par.Job{Tasks: others.Rows, Flops: sweepFlops(others)}.Each(ctx, func(i int) error {
+		err = par.Job{Tasks: others.Rows, Flops: tile.SweepFlops(others)}.Each(ctx, func(i int) error {
 			reflect(others.Row(i)[k:], reflector, half)
 			p.measure(p.rank+i, k)
 			p.dropIfRounding(p.rank + i)

@@ -6,19 +6,15 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// ErrRoughVariance refuses one that rounding has too much say in.
-var ErrRoughVariance = errs.Imprecise("rounding is much of a variance; standardise the columns of x")
-
 // Variances is as Gains for ‖a‖² − (A·a)ᵀG⁺(A·a). That is the least of ‖r‖² + Damping²·‖λ‖²,
 // with r = a − Aᵀλ, which is a sum of squares.
 func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) error {
-	const mostDoubt = 0.02
 	along, err := f.explain(ctx, rows)
 	if err != nil {
 		return err
@@ -31,8 +27,8 @@ func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) 
 	for i := 0; i < along.Rows && ctx.Err() == nil; i++ {
 		lambda := floats.Norm(along.Row(i), 2)
 		length := math.Hypot(f.remainder(rows.Row(i), along.Row(i)), f.Damping*lambda)
-		if f.Damping > 0 && !(f.doubt(given.Row(i), lambda) <= mostDoubt*length) {
-			return ErrRoughVariance
+		if f.Damping > 0 && !(f.doubt(given.Row(i), lambda) <= evidence.RoughDeviation*length) {
+			return evidence.ErrRoughVariance
 		}
 		dst[i] = length * length
 	}

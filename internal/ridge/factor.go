@@ -28,7 +28,7 @@ type Factor struct {
 // An inverse is one factorisation of A = K + Ridge·I. With a trend, read for A⁻¹ the
 // matrix that takes y to the coefficients a.
 type inverse interface {
-	solve(ctx context.Context, t targets) (solution, error)
+	solve(ctx context.Context, t targets) (candidate, error)
 	// noiseGain and variance return a pass over new rows, and the functions that it reads.
 	noiseGain() (kern.Span, kern.Pass)
 	variance() (kern.Span, kern.Pass)
@@ -38,14 +38,23 @@ type inverse interface {
 	logDet() float64
 }
 
-func (f *Factor) solve(ctx context.Context, t targets) (solution, error) {
-	best, err := f.inverse.solve(ctx, t)
-	best.rank, best.condition = f.rank, f.condition
-	return best, err
+// Factorise factorises K + Ridge·I, which may be singular. The system must need a Factor.
+func (s System) Factorise(ctx context.Context) (*Factor, error) {
+	return (&problem{System: s}).factorise(ctx)
 }
 
-// Size returns the number of rows.
-func (f *Factor) Size() int { return f.system.basis.Size() }
+func (p *problem) factorise(ctx context.Context) (*Factor, error) {
+	c, err := p.solve(ctx)
+	return c.factor, p.basis.Advise(err)
+}
+
+func (f *Factor) solve(ctx context.Context, t targets) (best candidate, err error) {
+	if t.count() > 0 {
+		best, err = f.inverse.solve(ctx, t)
+	}
+	best.Rank, best.condition, best.factor = f.rank, f.condition, f
+	return best, err
+}
 
 // Rank returns the numerical rank of K + Ridge·I.
 func (f *Factor) Rank() int { return f.rank }
@@ -65,19 +74,19 @@ func (f *Factor) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 func (f *Factor) fit(ctx context.Context, t targets) (Fit, error) {
 	best, err := f.solve(ctx, t)
 	if err != nil {
-		return Fit{}, err
+		return Fit{}, f.system.basis.Advise(err)
 	}
 	return f.system.finish(ctx, t, best)
 }
 
 // readTargets checks the shape of y and claims memory, before it copies y.
 func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (targets, error) {
-	count, err := input.RequireRows("y", y, f.system.total)
+	count, err := input.RequireRows("y", y, f.system.Total)
 	if err != nil {
 		return targets{}, err
 	}
 	needs.Targets = count
-	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.system.total)); err != nil {
+	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.system.Total)); err != nil {
 		return targets{}, err
 	}
 	return f.system.readTargets(ctx, y)
@@ -85,11 +94,11 @@ func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (ta
 
 // requireFullRank is for a call that needs A⁻¹ itself.
 func (f *Factor) requireFullRank(call string) error {
-	if f.Rank() == f.Size() {
+	if f.Rank() == f.system.rows {
 		return nil
 	}
 	return fmt.Errorf("%w: %s needs full rank, and the Gram matrix has rank %d of %d; set a larger Ridge",
-		errs.ErrNotInterpolable, call, f.Rank(), f.Size())
+		errs.ErrNotInterpolable, call, f.Rank(), f.system.rows)
 }
 
 // LogLikelihood returns that of each target under a Gaussian process of covariance
@@ -100,11 +109,11 @@ func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, er
 		return nil, err
 	}
 	best, err := f.solve(ctx, t)
-	if err := cmp.Or(err, f.system.accept(best)); err != nil {
+	if err := cmp.Or(f.system.basis.Advise(err), f.system.refusal(best)); err != nil {
 		return nil, err
 	}
 	s, logDet := f.system, f.inverse.logDet()
-	for _, root := range s.roots {
+	for _, root := range s.Roots {
 		logDet -= 2 * math.Log(root)
 	}
 	if s.span != nil {
@@ -113,7 +122,7 @@ func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, er
 	logs := make([]float64, t.count())
 	for i, unit := range t.units {
 		energy := unit * simd.Dot(t.scaled.Row(i), best.coef.Row(i)) * unit
-		logs[i] = -(energy + logDet + float64(f.Size()-s.span.Size())*math.Log(2*math.Pi)) / 2
+		logs[i] = -(energy + logDet + float64(f.system.rows-s.span.Size())*math.Log(2*math.Pi)) / 2
 	}
 	return logs, input.FiniteResult("the likelihood", tile.Vector(logs))
 }
@@ -125,9 +134,9 @@ func (s System) Risk(ctx context.Context, y []float64, test mat.Matrix, want []f
 	if err != nil {
 		return 0, 0, err
 	}
-	if f.Rank() < f.Size() && !s.options.LeastSquares {
+	if f.Rank() < f.system.rows && !s.options.LeastSquares {
 		return 0, 0, fmt.Errorf("%w: the Gram matrix has rank %d of %d, so it cannot fit noise; "+
-			"set a Ridge, or LeastSquares", errs.ErrNotInterpolable, f.Rank(), f.Size())
+			"set a Ridge, or LeastSquares", errs.ErrNotInterpolable, f.Rank(), f.system.rows)
 	}
 	gains, err := f.NoiseGain(ctx, test)
 	if err != nil {

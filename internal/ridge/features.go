@@ -4,108 +4,112 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/qr"
-	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// onFeatures factorises a kernel's features in place of its Gram matrix,
-// whose condition number is the square of theirs.
+// featureQR is the QR factorisation of a kernel's features. Their Gram matrix has the square
+// of their condition number.
+type featureQR struct{}
+
+// estimate makes this the last resort, unless the kernel is computed from fewer features than
+// there are rows. A Gram matrix of those would only add work.
+func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
+	if s.features == 0 || s.options.Solver.Iterates() {
+		return cost{}, false
+	}
+	width := s.features + s.monomials
+	c := cost{bytes: s.kernel.FeatureBytes(s.rows, s.cols) + qr.Bytes(ctx, s.rows, width), seconds: math.Inf(1)}
+	if s.monomials > 0 || s.options.RowWeights != nil {
+		c.bytes += par.MatrixBytes(s.rows, width)
+	}
+	if s.kernel.IsMadeOfFeatures() && s.features < s.rows {
+		c.seconds = 0
+	}
+	return c, true
+}
+
+// solve reports the Gram matrix's condition, from its own factor if there has been one.
+func (r featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
+	if p.storage.N > 0 { // which is still held
+		own, _ := r.estimate(ctx, p.shape, 0)
+		what := fmt.Sprintf("a fit by QR to %d rows and %d features", p.rows, p.features)
+		if err := par.Grow(ctx, what, p.held+p.routes[len(p.routes)-2].bytes+own.bytes); err != nil {
+			return candidate{}, err
+		}
+	}
+	features := p.whole.Features()
+	table, err := features.Problem(ctx, p.basis)
+	if err != nil {
+		return candidate{}, err
+	}
+	var monomials tile.Dense
+	if p.span != nil {
+		monomials = p.span.At(p.basis.Rows())
+	}
+	table.Damping = math.Sqrt(p.options.Ridge)
+	factor, err := qr.New(ctx, table.Extended(monomials, p.Roots))
+	if err != nil {
+		return candidate{}, err
+	}
+	f := &Factor{system: p.System, inverse: onFeatures{system: p.System, features: features, stable: factor}, rank: p.rows}
+	if p.options.Ridge == 0 {
+		f.rank = factor.Rank()
+	}
+	switch seen := p.gramFactor; {
+	case seen != nil && seen.rank >= f.rank:
+		f.condition = seen.condition
+	case p.storage.N > 0:
+		f.condition = 1 / chol.PivotFloor(p.rows)
+	default:
+		if f.condition, err = factor.Condition(ctx); err != nil {
+			return candidate{}, err
+		}
+	}
+	return f.solve(ctx, p.targets)
+}
+
+// onFeatures is the factor of the features.
 type onFeatures struct {
 	system   System
-	features kern.Features
+	features *kern.Features
 	stable   *qr.Factor
 }
 
-// featuresIfNeeded returns the kernel's features, if it has any and the Gram matrix's
-// factor, which may be nil, does not show that it suffices.
-func (s System) featuresIfNeeded(cholesky *chol.Factor, diagonal []float64) kern.Features {
-	if cholesky == nil {
-		return s.whole.Features()
-	}
-	// Rows of different lengths cost digits that a unit diagonal does not show.
-	spread := (slices.Max(diagonal) + s.options.Ridge) / (slices.Min(diagonal) + s.options.Ridge)
-	accurate := 50*scalar.Epsilon*cholesky.Condition*spread <= min(s.options.Tol, 1e-6)
-	if accurate && cholesky.Rank == s.basis.Size() {
-		return nil
-	}
-	features := s.whole.Features()
-	plain := s.options.Ridge == 0 && s.span == nil // and so of the features' own rank
-	if features == nil || accurate && plain && cholesky.Rank == qr.Used(features.Weights()) {
-		return nil
-	}
-	return features
-}
-
-// factoriseFeatures reports the Gram matrix's condition, from its factor if that was seen.
-func (s System) factoriseFeatures(ctx context.Context, features kern.Features, seen *chol.Factor) (*Factor, error) {
-	n, p := s.basis.Size(), len(features.Weights())+s.span.Size()
-	bytes := s.held + features.Bytes(n) + qr.Bytes(ctx, n, p)
-	var monomials tile.Dense
-	if s.span != nil {
-		monomials = s.span.At(s.basis.Rows())
-	}
-	if s.span != nil || s.roots != nil {
-		bytes += par.MatrixBytes(n, p)
-	}
-	if err := par.Grow(ctx, fmt.Sprintf("a fit by QR to %d rows and %d features", n, p), bytes); err != nil {
-		return nil, err
-	}
-	problem, err := features.Problem(ctx, s.basis)
-	if err != nil {
-		return nil, err
-	}
-	problem.Damping = math.Sqrt(s.options.Ridge)
-	factor, err := qr.New(ctx, problem.Extended(monomials, s.roots))
-	if err != nil {
-		return nil, err
-	}
-	f := &Factor{system: s, inverse: onFeatures{system: s, features: features, stable: factor}, rank: n}
-	if s.options.Ridge == 0 {
-		f.rank = factor.Rank()
-	}
-	f.condition = 1 / chol.PivotFloor(n)
-	if seen != nil && seen.Rank >= f.rank {
-		f.condition = seen.Condition
-	} else if s.isNarrow() {
-		f.condition, err = factor.Condition(ctx)
-	}
-	return f, err
-}
-
-func (f onFeatures) solve(ctx context.Context, t targets) (solution, error) {
-	s := solution{
+func (f onFeatures) solve(ctx context.Context, t targets) (candidate, error) {
+	s := candidate{
 		coef:     tile.New[float64](t.count(), t.scaled.Cols),
 		features: f.features,
-		weights:  tile.New[float64](t.count(), len(f.features.Weights())),
+		weights:  tile.New[float64](t.count(), len(f.features.Weights)),
 		trend:    t.trend.Clone(),
 	}
 	for i := range t.count() {
 		y := t.scaled.Row(i)
 		fit, err := f.stable.Fit(ctx, y, f.system.options.Tol)
 		if err != nil {
-			return solution{}, err
+			return candidate{}, err
 		}
 		coef, err := f.stable.Dual(ctx, fit)
 		if err != nil {
-			return solution{}, err
+			return candidate{}, err
 		}
 		copy(s.coef.Row(i), coef)
 		copy(s.weights.Row(i), fit.Coef)
 		floats.Add(s.trend.Row(i), fit.Coef[s.weights.Cols:])
 		s.norms = append(s.norms, fit.Norm)
 		simd.Axpy(fit.Rest, coef, -f.system.options.Ridge)
-		s.residual = max(s.residual, t.share(i, floats.Norm(fit.Rest, 2)))
-		s.rounding = max(s.rounding, t.share(i, fit.Error))
+		s.Residual = max(s.Residual, evidence.Share(floats.Norm(fit.Rest, 2), t.lengths[i]))
+		s.Rounding = max(s.Rounding, evidence.Share(fit.Error, t.lengths[i]))
 	}
+	s.Floor = s.Rounding
 	return s, nil
 }
 

@@ -1,25 +1,24 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
-	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/krylov"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
 // iterative is preconditioned conjugate gradients, on a Gram matrix that is stored or
-// recomputed in each pass. If the caller chose it, it stops at Tol and a stall is an
-// error. Otherwise it stands in for Cholesky, and gives way to it at any difficulty.
+// recomputed in each pass. If the caller chose it, it stops at Tol. Otherwise it stands in
+// for Cholesky's factorisation, and gives up as soon as that would be quicker.
 type iterative struct{}
 
 const (
@@ -27,149 +26,111 @@ const (
 	mostPasses = 500
 )
 
-func newPlan(k kern.Kernel, n, d, targets int) krylov.Plan {
-	plan := krylov.NewPlan(n, d, targets)
-	if k.Kind == kern.Precomputed {
-		plan.Cols = 0 // entries are picked where they lie
+// An iterativeCost is the quickest preconditioner that fits, and what goes with it.
+type iterativeCost struct {
+	plan        krylov.Plan
+	stored      float64 // the bytes of the Gram matrix
+	setUp, pass float64 // in seconds
+}
+
+func newIterativeCost(ctx context.Context, s shape, room float64) (c iterativeCost) {
+	c.plan = krylov.NewPlan(s.rows, s.cols, s.needs.Targets)
+	if !s.kernel.HasCoordinates() {
+		c.plan.Cols = 0 // entries are picked where they lie
 	}
-	return plan
-}
-
-func storedBytes(ctx context.Context, solver Solver, n int) float64 {
-	if solver == MatrixFree {
-		return 0
+	if s.options.Solver != MatrixFree {
+		c.stored = tile.LowerBytes(ctx, s.rows)
 	}
-	return tile.LowerBytes(ctx, n)
+	n := float64(s.rows)
+	c.plan = c.plan.Within(ctx, room-c.stored)
+	c.setUp, c.pass = c.plan.SetUpFlops()/55e9, (n*n/2+c.plan.Entries())*(3.6e-10+3.3e-11*float64(s.needs.Targets))
+	return c
 }
 
-// plan returns the quickest preconditioner that fits, and the bytes held beside it.
-func (iterative) plan(ctx context.Context, p *problem) (krylov.Plan, float64) {
-	held := p.shared + storedBytes(ctx, p.options.Solver, p.basis.Size())
-	quickest := newPlan(p.basis.Kernel, p.basis.Size(), p.basis.Cols, p.targets.count())
-	return quickest.Within(ctx, float64(par.MaxBytes(ctx))-held), held
+// estimate counts the passes that the easiest kernels take, so that a rehearsal is made only
+// where it could pay. Conjugate gradients need a matrix that is definite without a trend.
+func (iterative) estimate(ctx context.Context, s shape, room float64) (cost, bool) {
+	c, fewestPasses := newIterativeCost(ctx, s, room), min(2+2*float64(s.cols), 25)
+	return cost{bytes: c.stored + c.plan.Bytes(ctx), seconds: c.setUp + fewestPasses*c.pass},
+		s.options.Solver != Direct && !s.needs.Factor && !s.kernel.NeedsTrend()
 }
 
-func (r iterative) suits(ctx context.Context, p *problem) bool {
-	if p.options.Solver != Auto {
-		return p.options.Solver.Iterates()
-	}
-	plan, held := r.plan(ctx, p)
-	fits := held+plan.Bytes(ctx) <= float64(par.MaxBytes(ctx))
-	served := !p.basis.Kernel.IsSpline() && !p.isNarrow()
-	return fits && served && newCosts(ctx, p, plan).breakEven() >= fewestPasses(p.basis.Cols)
-}
-
-func (r iterative) solve(ctx context.Context, p *problem) (solution, error) {
-	best, err := r.attempt(ctx, p)
+func (r iterative) solve(ctx context.Context, p *problem) (candidate, error) {
+	best, err := r.iterate(ctx, p)
 	var stall krylov.Stall
-	switch {
-	case !errors.As(err, &stall):
+	if !errors.As(err, &stall) {
 		return best, err
-	case p.options.Solver == Auto:
-		runtime.GC() // Cholesky may need the preconditioner's room
-		return solution{}, errGaveWay
 	}
-	return solution{}, fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; standardise the "+
-		"columns of x, or set a larger Ridge or Tol, or DirectSolver",
-		errs.ErrNoConvergence, stall, best.residual, p.options.Tol, p.options.Ridge)
+	if p.rival > 0 {
+		runtime.GC() // the next route may need the preconditioner's room
+	}
+	return candidate{gaveUp: fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; set a larger "+
+		"Ridge or Tol, or DirectSolver", errs.ErrNoConvergence, stall, best.Residual, p.options.Tol, p.options.Ridge)}, nil
 }
 
-// attempt returns the residual reached along with a stall.
-func (r iterative) attempt(ctx context.Context, p *problem) (solution, error) {
-	plan, held := r.plan(ctx, p)
-	if err := p.claim(ctx, "an iterative fit", held+plan.Bytes(ctx)); err != nil {
-		return solution{}, err
+// iterate returns the residual reached along with a stall.
+func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err error) {
+	costs := newIterativeCost(ctx, p.shape, float64(par.MaxBytes(ctx))-p.held)
+	matrix := krylov.Problem{Ridge: p.options.Ridge, Points: p.basis.Points()}
+	if costs.stored == 0 {
+		matrix.Entries = p.basis.Fused(p.targets.count()).Scaled(p.Roots)
+		matrix.Diagonal, err = matrix.Entries.Diagonal(ctx)
+	} else {
+		err = p.fill(ctx, false)
+		matrix.Entries, matrix.Diagonal = tile.Stored(p.storage), p.diagonal
 	}
-	system, operator, err := r.operator(ctx, p)
 	if err != nil {
-		return solution{}, err
+		return candidate{}, err
 	}
-	it := iteration{System: system, targets: p.targets, merging: p.merge(operator.Diagonal), tol: p.options.Tol}
-	costs := newCosts(ctx, p, plan)
-	it.budget = func(passes int) float64 { return float64(mostPasses - passes) }
-	if p.options.Solver == Auto {
-		it.budget = func(passes int) float64 { return min(costs.choleskyInPasses(), float64(mostPasses-passes)) }
-		it.tol = min(it.tol, autoTol)
+	it := iteration{problem: p, merging: p.merge(matrix.Diagonal), tol: p.options.Tol, budget: mostPasses}
+	matrix.Operator, matrix.Counts = p.operator(matrix.Entries, matrix.Diagonal), it.merging.counts
+	if p.span != nil {
+		matrix.Constraints = p.span.Q
 	}
-	zeros := func() tile.Dense { return tile.New[float64](p.targets.count(), p.basis.Size()) }
-	best, err := p.measure(ctx, p.targets, zeros(), zeros())
-	best.rank, best.condition = it.merging.rank, float64(min(it.merging.rank, 1))
-	if err == nil && it.merging.rank <= p.span.Size() && p.options.Solver == Auto {
-		err = krylov.Stall("nothing is left to iterate on")
-	}
-	if err != nil || it.merging.rank <= p.span.Size() {
+	zeros := func() tile.Dense { return tile.New[float64](p.targets.count(), p.rows) }
+	best, err = p.measure(ctx, p.targets, zeros(), zeros())
+	best.Rank, best.condition = it.merging.rank, float64(min(it.merging.rank, 1))
+	if it.merging.rank <= p.span.Size() {
+		if p.rival > 0 {
+			err = cmp.Or(err, error(krylov.Stall("nothing is left to iterate on")))
+		}
 		return best, err
 	}
 
-	operator.Counts = it.merging.counts
-	if p.options.Solver == Auto {
-		err = rehearse(ctx, operator, plan, held, costs.breakEven())
+	held := p.held + costs.stored
+	if p.rival > 0 && err == nil {
+		it.tol, it.budget = min(it.tol, autoTol), p.rival/costs.pass
+		err = krylov.Rehearse(ctx, matrix, costs.plan, held, autoTol, (p.rival-costs.setUp)/costs.pass)
 	}
 	if err == nil {
-		it.solver, err = krylov.New(ctx, operator, plan, held)
+		it.solver, err = krylov.New(ctx, matrix, costs.plan, held)
 	}
 	if err == nil {
 		best, err = it.run(ctx, best)
 	}
-	if err == nil {
-		err = system.addRounding(ctx, p.targets, &best, operator.Diagonal)
-	}
-	if err == nil && p.options.Solver == Auto && !p.standsInForCholesky(best, operator.Diagonal) {
-		err = krylov.Stall("only Cholesky decides refusals, and the use of features")
+	if best.diagonal = matrix.Diagonal; err == nil {
+		best.Fit, err = p.demand().WithRounding(ctx, best.Fit, matrix.Operator, best.coef, p.targets.lengths)
 	}
 	return best, err
 }
 
-// rehearse returns a stall if a small copy of the problem foretells more than so many passes.
-func rehearse(ctx context.Context, operator krylov.Problem, plan krylov.Plan, held, most float64) error {
-	passes, err := krylov.Rehearse(ctx, operator, plan, held, autoTol, most)
-	if err == nil && passes > most {
-		return krylov.Stall("Cholesky is quicker")
-	}
-	return err
-}
-
-// operator returns the system and the matrix as the passes will read them.
-func (iterative) operator(ctx context.Context, p *problem) (_ System, operator krylov.Problem, err error) {
-	system := p.System
-	if p.options.Solver == MatrixFree {
-		system.gram = p.basis.Fused(p.targets.count()).Scaled(p.roots)
-		operator.Diagonal, err = system.gram.Diagonal(ctx)
-	} else {
-		err = p.fill(ctx)
-		system.gram, operator.Diagonal = tile.Stored(p.filled.Lower), p.filled.diagonal
-	}
-	operator.Gram, operator.Ridge, operator.Points = system.gram, p.options.Ridge, p.basis.Points()
-	if p.span != nil {
-		operator.Constraints = p.span.Q
-	}
-	return system, operator, err
-}
-
-// standsInForCholesky reports whether the direct route would have returned this fit.
-func (s System) standsInForCholesky(best solution, diagonal []float64) bool {
-	seen := &chol.Factor{Rank: best.rank, Condition: best.condition}
-	return max(best.missed, best.rounding) <= s.options.Tol && s.featuresIfNeeded(seen, diagonal) == nil
-}
-
 // An iteration restarts conjugate gradients on the true residual.
 type iteration struct {
-	System
-	merging merging
-	targets targets
-	solver  *krylov.Solver
-	budget  krylov.Budget
-	tol     float64
+	*problem
+	merging     merging
+	solver      *krylov.Solver
+	tol, budget float64 // the latter in passes that are still to come
 }
 
 // run improves a solution until it meets tol, or rounding lets it come no nearer.
-func (it iteration) run(ctx context.Context, best solution) (solution, error) {
+func (it iteration) run(ctx context.Context, best candidate) (candidate, error) {
 	const leastGain = 8
 	rest := it.merging.project(best.rest.Clone())
 	goals, aims := make([]float64, rest.Rows), make([]float64, rest.Rows)
 	for t := range goals {
 		goals[t] = goal(it.tol*it.targets.lengths[t], floats.Distance(it.targets.scaled.Row(t), rest.Row(t), 2))
 	}
+	budget := func(passes int) float64 { return min(it.budget, float64(mostPasses-passes)) }
 	// The true residual follows the method's closely, until rounding stops it. So a restart
 	// is most likely at that floor already, and need only show whether it is.
 	for margin, gain := 0.9, 1e14; ; margin, gain = 0.5, leastGain*leastGain {
@@ -178,38 +139,35 @@ func (it iteration) run(ctx context.Context, best solution) (solution, error) {
 			aims[t] = max(margin*goals[t], before[t]/gain)
 		}
 		passes := it.solver.Passes
-		stalled := it.solver.Solve(ctx, best.coef, rest, aims, it.budget)
-		if stalled != nil && (it.options.Solver == Auto || passes == it.solver.Passes || !isStall(stalled)) {
+		stalled := it.solver.Solve(ctx, best.coef, rest, aims, budget)
+		if stalled != nil && (it.rival > 0 || passes == it.solver.Passes || !errors.As(stalled, new(krylov.Stall))) {
 			return best, stalled
 		}
 		var err error
 		if best, err = it.check(ctx, best.coef); err != nil {
-			return solution{}, err
+			return candidate{}, err
 		}
 
-		improving := make([]bool, len(goals))
+		improving := false
 		for t, after := range lengths(it.merging.project(rest.Copy(best.rest))) {
-			improving[t] = after > goals[t] && after < before[t]/leastGain
-			best.missed = max(best.missed, it.targets.share(t, after))
+			improving = improving || after > goals[t] && after < before[t]/leastGain
 		}
-		if stalled != nil || !slices.Contains(improving, true) {
+		if best.Reachable = evidence.Worst(rest, it.targets.lengths); stalled != nil || !improving {
 			return best, stalled
 		}
 	}
 }
 
 // check measures the true residual, in one more pass.
-func (it iteration) check(ctx context.Context, coef tile.Dense) (solution, error) {
+func (it iteration) check(ctx context.Context, coef tile.Dense) (candidate, error) {
 	if _, err := it.span.Remove(ctx, it.merging.project(coef)); err != nil {
-		return solution{}, err
+		return candidate{}, err
 	}
 	product, err := it.solver.Multiply(ctx, coef)
 	if err != nil {
-		return solution{}, err
+		return candidate{}, err
 	}
 	best, err := it.measure(ctx, it.targets, coef, product)
-	best.rank, best.condition, best.passes = it.merging.rank, it.solver.Condition, it.solver.Passes
+	best.Rank, best.condition, best.passes = it.merging.rank, it.solver.Condition, it.solver.Passes
 	return best, err
 }
-
-func isStall(err error) bool { return errors.As(err, new(krylov.Stall)) }

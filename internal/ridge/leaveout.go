@@ -22,7 +22,7 @@ func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, err
 	if err != nil {
 		return tile.Dense{}, err
 	}
-	predictions := f.system.spread(misses).Transposed()
+	predictions := f.system.Spread(misses).Transposed()
 	for i := range predictions.Rows {
 		for j, unit := range t.units {
 			predictions.Row(i)[j] = (predictions.Row(i)[j] + t.given.Row(i)[j]/unit) * unit
@@ -37,14 +37,14 @@ func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, err
 func (f *Factor) canLeaveOneOut() error {
 	if s := f.system; s.span != nil && s.span.Essential >= 0 {
 		return fmt.Errorf("%w: row %d cannot be left out, as the others do not determine the trend; "+
-			"add rows, or take a smaller trend", errs.ErrArgument, s.place(s.span.Essential))
+			"add rows, or take a smaller trend", errs.ErrArgument, s.Place(s.span.Essential))
 	}
 	return f.requireFullRank("leave-one-out")
 }
 
 // predictDropped sets the rows of no weight, which the fit to all has left out already.
 func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t targets) error {
-	dropped := f.system.dropped()
+	dropped := f.system.Dropped()
 	if dropped == nil {
 		return nil
 	}
@@ -64,10 +64,10 @@ func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t t
 func (f *Factor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Dense, error) {
 	misses, factors, err := f.inverse.leaveOneOut(ctx, t)
 	if err != nil {
-		return tile.Dense{}, err
+		return tile.Dense{}, f.system.basis.Advise(err)
 	}
 	for i, v := range factors {
-		factors[i] = -1 / v / f.system.root(i)
+		factors[i] = -1 / v / f.system.Root(i)
 	}
 	tile.ScaleCols(misses, factors)
 	return misses, nil

@@ -6,20 +6,21 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
 // A merging lets one row stand for all that equal it. Without a ridge they make K
 // singular, and the pseudo-inverse fits their mean target with equal coefficients.
 type merging struct {
-	weighting
+	input.Weighting
 	leader []int     // the row that stands for each
 	counts []float64 // the weight that each stands for, over its own; none if the kernel vanishes on it
 	rank   int       // the number of rows that stand for any
 }
 
 func (s System) merge(diagonal []float64) merging {
-	m := merging{weighting: s.weighting, leader: make([]int, len(diagonal)), counts: make([]float64, len(diagonal))}
+	m := merging{Weighting: s.Weighting, leader: make([]int, len(diagonal)), counts: make([]float64, len(diagonal))}
 	for i := range m.leader {
 		m.leader[i] = i
 	}
@@ -41,7 +42,7 @@ func (s System) merge(diagonal []float64) merging {
 }
 
 // ratio returns the multiple that row i of the weighted K is of its leader's.
-func (m merging) ratio(i int) float64 { return m.root(i) / m.root(m.leader[i]) }
+func (m merging) ratio(i int) float64 { return m.Root(i) / m.Root(m.leader[i]) }
 
 // project replaces each row of v by its means over equal rows, which is its part in the
 // range of K. A coefficient that a leader holds alone is so shared out.

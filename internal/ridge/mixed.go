@@ -5,55 +5,44 @@ import (
 	"errors"
 
 	"github.com/minnorm/minnorm/internal/chol"
-	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
 // mixed factorises in float32, and refines against the float64 Gram matrix. It
-// gives way at any difficulty: float64 alone decides ranks and errors.
+// gives up at any difficulty: float64 alone decides ranks and errors.
 type mixed struct{}
 
-func (mixed) bytes(ctx context.Context, p *problem) float64 {
-	return p.held + chol.MixedBytes(ctx, p.basis.Size(), p.targets.count())
-}
-
-// suits has the sizes from which a factor in single precision saves more than
-// its refinement costs. BenchmarkMixed chose them.
-func (m mixed) suits(ctx context.Context, p *problem) bool {
+// estimate has the sizes from which a factor in single precision saves more than its refinement
+// costs; BenchmarkMixed chose them. A kernel that needs a trend is too ill-conditioned as a rule.
+func (mixed) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 	const leastTiles, rowsPerTarget = 12, 150
-	n := p.basis.Size()
-	pays := n >= leastTiles*tile.Edge(ctx, n) && n >= rowsPerTarget*p.targets.count() && !keepsGram(n, p.basis.Cols)
-	spline := p.basis.Kernel.IsSpline() // whose matrix is too ill-conditioned as a rule
-	return pays && !spline && !p.isNarrow() && tile.SingleIsFaster() && m.bytes(ctx, p) <= float64(par.MaxBytes(ctx))
+	n := float64(s.rows)
+	pays := s.rows >= leastTiles*tile.Edge(ctx, s.rows) && s.rows >= rowsPerTarget*s.needs.Targets && !s.keepsGram()
+	return cost{
+		bytes:   chol.Bytes(ctx, s.rows) + chol.MixedBytes(ctx, s.rows, s.needs.Targets),
+		seconds: min(1.9e-12*n*n*n+5e-9*n*n, 0.99*choleskySeconds(n)),
+	}, pays && !s.needs.Factor && !s.options.Solver.Iterates() && !s.kernel.NeedsTrend() && tile.SingleIsFaster()
 }
 
-func (m mixed) solve(ctx context.Context, p *problem) (solution, error) {
-	if err := p.claim(ctx, "a fit in mixed precision", m.bytes(ctx, p)); err != nil {
-		return solution{}, err
+func (mixed) solve(ctx context.Context, p *problem) (candidate, error) {
+	if err := p.fill(ctx, true); err != nil {
+		return candidate{}, err
 	}
-	if err := p.fill(ctx); err != nil {
-		return solution{}, err
-	}
-	if err := p.deflate(ctx, &p.filled); err != nil {
-		return solution{}, err
-	}
-	refined, err := chol.SolveMixed(ctx, p.filled.Lower, p.options.Ridge, p.targets.scaled)
+	refined, err := chol.SolveMixed(ctx, p.storage, p.options.Ridge, p.targets.scaled)
 	if errors.Is(err, chol.ErrNeedsDouble) {
-		return solution{}, errGaveWay
+		return candidate{gaveUp: err}, nil
+	}
+	if err == nil {
+		err = p.deflation.Restore(ctx, refined.X, refined.Product)
 	}
 	if err != nil {
-		return solution{}, err
+		return candidate{}, err
 	}
-	if err := p.filled.deflation.Restore(ctx, refined.X, refined.Product); err != nil {
-		return solution{}, err
-	}
-	best, err := p.measure(ctx, p.targets, refined.X, refined.Product)
+	c, err := p.measure(ctx, p.targets, refined.X, refined.Product)
 	if err != nil {
-		return solution{}, err
+		return candidate{}, err
 	}
-	if !(best.residual <= p.options.Tol) {
-		return solution{}, errGaveWay
-	}
-	best.rank, best.condition = p.basis.Size(), refined.Condition
-	return best, p.addRounding(ctx, p.targets, &best, p.filled.diagonal)
+	c.Reachable, c.Rank, c.condition, c.diagonal = c.Residual, p.rows, refined.Condition, p.diagonal
+	c.Fit, err = p.demand().WithRounding(ctx, c.Fit, p.operator(p.gram, p.diagonal), c.coef, p.targets.lengths)
+	return c, err
 }

@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
-	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
@@ -21,24 +21,26 @@ import (
 // NoiseGain returns ‖λ‖² for each row of x.
 func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) ([]float64, error) {
 	span, pass := f.inverse.noiseGain()
-	return forEachRow(ctx, "noise gain", span, pass, x)
+	return f.forEachRow(ctx, "noise gain", span, pass, x)
 }
 
 // Variance returns that of the prediction's error under a Gaussian process, for each row of x.
 func (f *Factor) Variance(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	if f.system.basis.Kernel.Kind == kern.Precomputed {
+	if !f.system.kernel.HasCoordinates() {
 		return nil, fmt.Errorf("%w: Variance needs k(x,x), which the rows of a PrecomputedKernel do not hold; "+
 			"give the kernel as a KernelFunc", errs.ErrArgument)
 	}
 	span, pass := f.inverse.variance()
-	return forEachRow(ctx, "variance", span, pass, x)
+	return f.forEachRow(ctx, "variance", span, pass, x)
 }
 
-func forEachRow(ctx context.Context, stage string, span kern.Span, pass kern.Pass, x mat.Matrix) ([]float64, error) {
+func (f *Factor) forEachRow(
+	ctx context.Context, stage string, span kern.Span, pass kern.Pass, x mat.Matrix,
+) ([]float64, error) {
 	pass.Stage, pass.Cols = stage, 1
 	values, err := pass.Over(ctx, span, x)
 	if err != nil {
-		return nil, err
+		return nil, f.system.basis.Advise(err)
 	}
 	return values.Data, input.FiniteResult("the "+stage, values)
 }
@@ -54,8 +56,8 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 	s := f.system
 	var values tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
-		err := batch.Values.Fill(ctx, "", values.Reshape(dst.Rows, s.total))
-		r := reduction{u: s.weigh(s.keep(values)), variances: make([]float64, dst.Rows)}
+		err := batch.Values.Fill(ctx, "", values.Reshape(dst.Rows, s.Total))
+		r := reduction{u: s.Weigh(s.Keep(values)), variances: make([]float64, dst.Rows)}
 		if err == nil && s.span != nil {
 			r.p, err = s.span.Coordinates(ctx, batch.Rows)
 		}
@@ -67,9 +69,9 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 		}
 		return then(ctx, dst.Data, batch, r)
 	}
-	work := s.total + 6*s.span.Size()
-	if f.cholesky.Rank < s.size() {
-		work += 2 * s.size() // to project the values
+	work := s.Total + 6*s.span.Size()
+	if f.cholesky.Rank < s.Size() {
+		work += 2 * s.Size() // to project the values
 	}
 	return s.whole, kern.Pass{Work: work, Fill: fill}
 }
@@ -80,7 +82,7 @@ func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 		if f.system.span != nil {
 			err = cmp.Or(err, tile.Mul(ctx, r.u, 1, r.p, f.system.span.Q))
 		}
-		f.system.weigh(r.u)
+		f.system.Weigh(r.u)
 		for i := range r.u.Rows {
 			gains[i] = simd.Dot(r.u.Row(i), r.u.Row(i))
 		}
@@ -91,9 +93,8 @@ func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 func (f onGram) variance() (kern.Span, kern.Pass) {
 	// On raw columns a polynomial kernel is so large that its rounding can be all of the
 	// difference, and of the noise that an error bar adds to it.
-	const leastShare = 1e-12
 	ridge := f.system.options.Ridge
-	guarded := ridge > 0 && f.system.whole.Features() != nil
+	guarded := ridge > 0 && f.system.features > 0
 	return f.reducing(func(ctx context.Context, variances []float64, batch kern.Batch, r reduction) error {
 		prior, err := f.system.whole.Diagonal(ctx, batch)
 		if err != nil {
@@ -102,8 +103,8 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 		explained, err := f.cholesky.Energies(ctx, r.u)
 		for i, part := range explained {
 			variances[i] = max(prior[i]+r.variances[i]-part, 0)
-			if guarded && variances[i]+ridge < leastShare*prior[i] {
-				return cmp.Or(err, qr.ErrRoughVariance)
+			if guarded && variances[i]+ridge < evidence.LeastVariance*prior[i] {
+				return cmp.Or(err, evidence.ErrRoughVariance)
 			}
 		}
 		return err
@@ -113,7 +114,7 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 // extending returns the pass that hands on each batch's features, with the trend's beside them.
 func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) error) (kern.Span, kern.Pass) {
 	var rows tile.Dense
-	count, span := len(f.features.Weights()), f.system.span
+	count, span := len(f.features.Weights), f.system.span
 	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
 		rows.Reshape(dst.Rows, count+span.Size())
 		if err := batch.Values.Fill(ctx, "", rows.ColRange(0, count)); err != nil {
@@ -124,12 +125,12 @@ func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) 
 		}
 		return then(ctx, dst.Data, rows)
 	}
-	return f.features, kern.Pass{Work: 4*(count+span.Size()) + len(f.system.roots), Fill: fill}
+	return f.features, kern.Pass{Work: 4*(count+span.Size()) + len(f.system.Roots), Fill: fill}
 }
 
 func (f onFeatures) noiseGain() (kern.Span, kern.Pass) {
 	return f.extending(func(ctx context.Context, gains []float64, rows tile.Dense) error {
-		return f.stable.Gains(ctx, gains, rows, f.system.roots)
+		return f.stable.Gains(ctx, gains, rows, f.system.Roots)
 	})
 }
 

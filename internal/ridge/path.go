@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
 )
 
 // A Step is the fit at one ridge of a path.
@@ -23,7 +25,7 @@ type Step struct {
 
 // PathNeeds is what Path holds.
 func PathNeeds(targets, ridges int) Needs {
-	return Needs{Targets: targets, Ridges: ridges, Gram: true, LeaveOneOut: true}
+	return Needs{Targets: targets, Ridges: ridges, Factor: true, LeaveOneOut: true}
 }
 
 // Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge
@@ -33,19 +35,11 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	if err != nil {
 		return nil, err
 	}
-	factorise := System.Factorise
-	if !s.isNarrow() {
-		if err := s.storeGram(ctx); err != nil {
-			return nil, err
-		}
-		work := tile.NewLower[float64](ctx, s.basis.Size())
-		factorise = func(s System, ctx context.Context) (*Factor, error) { return s.factoriseIn(ctx, work) }
-	}
-	path := make([]Step, len(ridges))
+	p, path := &problem{System: s}, make([]Step, len(ridges)) // every ridge uses the same storage
 	var failures []error
 	for i, ridge := range ridges {
-		s.options.Ridge = ridge
-		step, err := s.step(par.Quiet(ctx), t, factorise)
+		p.options.Ridge, p.gramFactor = ridge, nil
+		step, err := p.step(par.Quiet(ctx), t)
 		switch {
 		case err == nil:
 			path[i] = step
@@ -62,20 +56,20 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 	return path, errors.Join(failures...)
 }
 
-func (s System) step(
-	ctx context.Context, t targets, factorise func(System, context.Context) (*Factor, error),
-) (_ Step, err error) {
-	shares := s.shares()
-	if s.roots != nil && s.options.mustInterpolate() { // see Options.weighting
-		s.roots = nil
-		if err := s.prepare(ctx); err != nil {
+func (p *problem) step(ctx context.Context, t targets) (_ Step, err error) {
+	shares := trend.Weights(p.Roots, p.rows)
+	floats.Scale(1/floats.Sum(shares), shares)
+	if p.Roots != nil && p.options.mustInterpolate() {
+		p = &problem{System: p.System, storage: p.storage}
+		p.Roots = nil
+		if err := p.prepare(ctx); err != nil {
 			return Step{}, err
 		}
-		if t, err = s.readTargets(ctx, input.Adopt(t.given)); err != nil {
+		if t, err = p.newTargets(ctx, t.given); err != nil {
 			return Step{}, err
 		}
 	}
-	f, err := factorise(s, ctx)
+	f, err := p.factorise(ctx)
 	if err != nil {
 		return Step{}, err
 	}

@@ -1,21 +1,21 @@
-// Package ridge solves (K + ridge·I)a = y. Each route to a solution is one file,
-// and all share the evidence that a fit is judged by.
+// Package ridge solves (K + ridge·I)a = y. A plan lists the routes that can serve a system, each of
+// which is one file. They return candidates, and package evidence judges those.
 package ridge
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/poly"
-	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
 )
@@ -43,11 +43,11 @@ const (
 // Iterates reports whether the caller has asked for conjugate gradients.
 func (s Solver) Iterates() bool { return s == Iterative || s == MatrixFree }
 
-// Needs lists what a call will hold beside its rows and one factorisation.
+// Needs lists what a call wants beyond a fit's own route.
 type Needs struct {
 	Targets     int     // the columns of y
+	Factor      bool    // a factorisation, for more than one solve
 	Ridges      int     // of a path, whose fits are kept while others are solved
-	Gram        bool    // a stored copy of the Gram matrix
 	LeaveOneOut bool    // the room to invert the factor
 	Other       float64 // bytes of the caller's own
 }
@@ -56,9 +56,6 @@ type Needs struct {
 func (needs Needs) bytes(ctx context.Context, n int) float64 {
 	const targetCopies = 7
 	bytes := float64(targetCopies+needs.Ridges)*par.MatrixBytes(n, needs.Targets) + needs.Other
-	if needs.Gram {
-		bytes += tile.LowerBytes(ctx, n)
-	}
 	if needs.LeaveOneOut {
 		bytes += par.MatrixBytes(n, min(n, tile.Edge(ctx, n)))
 	}
@@ -68,125 +65,114 @@ func (needs Needs) bytes(ctx context.Context, n int) float64 {
 // A System is (K + Ridge·I)a = y, before there is a y. Its rows are those that the
 // weighting keeps, and its K is the weighted one.
 type System struct {
-	weighting
-	basis   *kern.Basis
-	whole   *kern.Basis // with a function for each of the caller's rows
-	unused  tile.Dense  // the rows of no weight
-	gram    tile.Source
-	span    *trend.Span // nil without a trend
-	options Options
-	held    float64 // the bytes claimed
-	shared  float64 // those of them that every route needs
+	shape
+	input.Weighting
+	routes []plannedRoute
+	held   float64 // the bytes claimed beside a route's own
+
+	basis  *kern.Basis
+	whole  *kern.Basis // with a function for each of the caller's rows
+	unused tile.Dense  // the rows of no weight
+	gram   tile.Source
+	span   *trend.Span // nil without a trend
 }
 
-// NewSystem claims all the memory that the call needs, and then copies x.
-func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, needs Needs) (System, error) {
+// NewSystem makes a plan, claims the memory for its first route, and then copies x.
+func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, needs Needs) (s System, err error) {
 	total, d, err := input.Dims("x", x)
 	if err := cmp.Or(err, k.Check(d)); err != nil {
 		return System{}, err
 	}
-	s := System{}
-	s.weighting, err = o.weighting(total, needs.Ridges > 0)
-	if err != nil {
+	if s.Weighting, err = input.ReadWeighting(o.RowWeights, total); err != nil {
 		return System{}, err
 	}
-	n := s.size()
-	var monomials int
-	s.options, monomials, err = o.withTrend(k, n, d)
-	if err != nil {
+	if o.mustInterpolate() && needs.Ridges == 0 {
+		s.Roots = nil
+	}
+	s.shape = shape{kernel: k, rows: s.Size(), cols: d, features: k.FeatureCount(total, d), options: o, needs: needs}
+	if err := s.addTrend(); err != nil {
 		return System{}, err
 	}
-
-	needs.Other += trend.Bytes(n, monomials)
-	if n < total {
-		needs.Other += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Ridges))
+	work := needs.bytes(ctx, s.rows) + trend.Bytes(s.rows, s.monomials)
+	if s.rows < total {
+		work += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Ridges))
 	}
-	needs.Gram = needs.Gram || keepsGram(n, d) && !o.Solver.Iterates()
-	shared, least := needs.bytes(ctx, n), chol.Bytes(ctx, n)
-	if o.Solver.Iterates() {
-		least = storedBytes(ctx, o.Solver, n) + newPlan(k, n, d, needs.Targets).Within(ctx, 0).Bytes(ctx)
-	} else if isNarrow(k, n) {
-		needs.Gram = false
-		shared, least = needs.bytes(ctx, n), qr.Bytes(ctx, n, k.Width())
+	s.held = work + k.BasisBytes(total, d)
+	if s.routes = s.plan(ctx, float64(par.MaxBytes(ctx))-s.held); s.routes == nil {
+		return System{}, fmt.Errorf("%w: SplineKernel is solved directly only; set Solver to AutoSolver or "+
+			"DirectSolver, or iterate on a MaternKernel", errs.ErrArgument)
 	}
-	if err := s.read(ctx, k, x, shared+least); err != nil {
+	if err := s.read(ctx, x, work+s.routes[0].bytes); err != nil {
 		return System{}, err
 	}
-	s.shared = shared + s.whole.Bytes()
-	s.held = s.shared + least
 	return s, s.prepare(ctx)
 }
 
-// read copies x, once there is room for it and for the work.
-func (s *System) read(ctx context.Context, k kern.Kernel, x mat.Matrix, work float64) (err error) {
-	rows := x
-	if s.kept != nil && k.Kind != kern.Precomputed {
-		rows = standIn{Matrix: x, weighting: s.weighting}
+// mustInterpolate reports whether every row must be fitted. Only the zero weights matter then,
+// and the others would let a light row's error pass unseen.
+func (o Options) mustInterpolate() bool { return o.Ridge == 0 && !o.LeastSquares }
+
+// addTrend adds the degree that the kernel needs, and counts the monomials.
+func (s *shape) addTrend() error {
+	o := &s.options
+	if !s.kernel.HasCoordinates() && o.Degree > 0 {
+		return fmt.Errorf("%w: PrecomputedKernel has no rows to take powers of, so it takes no Degree; "+
+			"it does take Intercept", errs.ErrArgument)
 	}
-	s.whole, err = kern.NewBasis(ctx, k, "x", rows, work)
-	if s.basis = s.whole; err != nil || s.kept == nil {
+	if o.Degree = max(o.Degree, s.kernel.Power()/2); !o.Intercept && !s.kernel.NeedsTrend() {
+		return nil
+	}
+	var ok bool
+	if s.monomials, ok = poly.Count(s.cols, o.Degree); !ok || s.monomials > s.rows {
+		return fmt.Errorf("%w: the rows, %d×%d, do not determine a trend of degree %d, which has more terms; "+
+			"add rows, or lower Degree or a spline's Power", errs.ErrArgument, s.rows, s.cols, o.Degree)
+	}
+	return nil
+}
+
+func (s shape) demand() evidence.System {
+	return evidence.System{Rows: s.rows, Ridge: s.options.Ridge, Tol: s.options.Tol, LeastSquares: s.options.LeastSquares}
+}
+
+// read copies x, once there is room for it and for the work.
+func (s *System) read(ctx context.Context, x mat.Matrix, work float64) (err error) {
+	rows := x
+	if s.Kept != nil && s.kernel.HasCoordinates() {
+		rows = standIn{Matrix: x, kept: s.Kept}
+	}
+	s.whole, err = kern.NewBasis(ctx, s.kernel, "x", rows, work)
+	if s.basis = s.whole; err != nil || s.Kept == nil {
 		return err
 	}
 	given, err := input.Borrow(ctx, "x", x)
 	if err != nil {
 		return err
 	}
-	s.unused = given.Gather(s.dropped())
-	s.basis, err = s.whole.Restrict(ctx, s.kept)
+	s.unused = given.Gather(s.Dropped())
+	s.basis, err = s.whole.Restrict(ctx, s.Kept)
 	return err
 }
 
 // prepare weighs the Gram matrix, and lays the trend on the rows.
 func (s *System) prepare(ctx context.Context) (err error) {
-	s.gram = s.basis.Gram().Scaled(s.roots)
-	if s.options.Intercept {
-		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.roots, s.options.Degree)
+	if s.gram = s.basis.Gram().Scaled(s.Roots); s.monomials > 0 {
+		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.Roots, s.options.Degree)
 	}
 	return err
 }
 
-func (o Options) mustInterpolate() bool { return o.Ridge == 0 && !o.LeastSquares }
-
-// weighting reads the weights of n rows. Where all rows must be interpolated, only the
-// zeros matter, and the others would let a light row's error pass unseen.
-func (o Options) weighting(n int, otherRidges bool) (weighting, error) {
-	w, err := readWeighting(o.RowWeights, n)
-	if o.mustInterpolate() && !otherRidges {
-		w.roots = nil
-	}
-	return w, err
+// A standIn shows a kept row in place of each dropped one, which then has no say in how
+// the rows are centred, and cannot make the kernel overflow.
+type standIn struct {
+	mat.Matrix
+	kept []int
 }
 
-// withTrend adds the degree that a kernel needs, and counts the monomials on n rows of d columns.
-func (o Options) withTrend(k kern.Kernel, n, d int) (_ Options, monomials int, _ error) {
-	switch {
-	case k.IsSpline() && o.Solver.Iterates():
-		return o, 0, fmt.Errorf("%w: SplineKernel is solved directly only; set Solver to AutoSolver or DirectSolver, "+
-			"or iterate on a MaternKernel", errs.ErrArgument)
-	case k.Kind == kern.Precomputed && o.Degree > 0:
-		return o, 0, fmt.Errorf("%w: PrecomputedKernel has no rows to take powers of, so it takes no Degree; "+
-			"it does take Intercept", errs.ErrArgument)
+func (s standIn) At(i, j int) float64 {
+	if _, kept := slices.BinarySearch(s.kept, i); !kept {
+		i = s.kept[0]
 	}
-	o.Intercept, o.Degree = o.Intercept || k.IsSpline(), max(o.Degree, k.NeededDegree())
-	if !o.Intercept {
-		return o, 0, nil
-	}
-	monomials, ok := poly.Count(d, o.Degree)
-	if !ok || monomials > n {
-		return o, 0, fmt.Errorf("%w: the rows, %d×%d, do not determine a trend of degree %d, "+
-			"which has more terms; add rows, or lower Degree or a spline's Power", errs.ErrArgument, n, d, o.Degree)
-	}
-	return o, monomials, nil
+	return s.Matrix.At(i, j)
 }
 
-// keepsGram reports whether the Gram matrix is so small, in itself or beside
-// the rows, that a copy is a better price for the residual than a second pass.
-func keepsGram(n, d int) bool { return n <= max(128, d/2) }
-
-// storeGram computes the Gram matrix once, for every later use of s.
-func (s *System) storeGram(ctx context.Context) error {
-	stored := tile.NewLower[float64](ctx, s.basis.Size())
-	err := s.gram.FillLower(ctx, "Gram matrix", stored)
-	s.gram = tile.Stored(stored)
-	return err
-}
+func (s standIn) T() mat.Matrix { return mat.Transpose{Matrix: s} }

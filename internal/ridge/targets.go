@@ -30,29 +30,22 @@ func (s System) readTargets(ctx context.Context, y mat.Matrix) (targets, error) 
 	if err != nil {
 		return targets{}, err
 	}
-	t := targets{given: given, scaled: s.keep(given.Transposed()), trend: tile.New[float64](given.Cols, s.span.Size())}
+	return s.newTargets(ctx, given)
+}
+
+func (s System) newTargets(ctx context.Context, given tile.Dense) (targets, error) {
+	t := targets{given: given, scaled: s.Keep(given.Transposed()), trend: tile.New[float64](given.Cols, s.span.Size())}
 	for i := range given.Cols {
 		t.units = append(t.units, simd.Normalise(t.scaled.Row(i)))
 		if s.span != nil {
-			t.trend.Row(i)[0] = trend.Centre(t.scaled.Row(i), s.roots)
+			t.trend.Row(i)[0] = trend.Centre(t.scaled.Row(i), s.Roots)
 		}
 	}
-	t.lengths = lengths(s.weigh(t.scaled))
+	t.lengths = lengths(s.Weigh(t.scaled))
 	return t, s.span.Extract(ctx, t.trend, t.scaled)
 }
 
 func (t targets) count() int { return len(t.units) }
-
-// share returns a length relative to target i's.
-func (t targets) share(i int, length float64) float64 { return share(length, t.lengths[i]) }
-
-// share returns length/whole, or 0 if the length is.
-func share(length, whole float64) float64 {
-	if length == 0 {
-		return 0
-	}
-	return length / whole
-}
 
 func lengths(m tile.Dense) []float64 {
 	all := make([]float64, m.Rows)

@@ -8,7 +8,7 @@ import "github.com/minnorm/minnorm/internal/wire"
 // reader keeps the earlier ones, and testdata/saved a file of each.
 var (
 	kernelInterpolant = wire.Format{Kind: "KernelInterpolant", Version: 3}
-	kernelClassifier  = wire.Format{Kind: "KernelClassifier", Version: 1}
+	kernelClassifier  = wire.Format{Kind: "KernelClassifier", Version: 2}
 	minL1Interpolant  = wire.Format{Kind: "MinL1Interpolant", Version: 2}
 	minL2Interpolant  = wire.Format{Kind: "MinL2Interpolant", Version: 2}
 	minL1Classifier   = wire.Format{Kind: "MinL1Classifier", Version: 1}

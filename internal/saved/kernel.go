@@ -7,19 +7,18 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/kern"
-	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
+	"github.com/minnorm/minnorm/internal/vec"
 	"github.com/minnorm/minnorm/internal/wire"
 )
 
 var KernelInterpolant = Model[ridge.Fit]{
-	format:  kernelInterpolant,
-	version: interpolantVersion,
-	isZero:  func(f ridge.Fit) bool { return f.Basis == nil },
+	format: kernelInterpolant,
+	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
 	write: func(w *wire.Writer, f ridge.Fit) error {
 		if err := writeBasis(w, f.Basis); err != nil {
 			return err
@@ -30,13 +29,9 @@ var KernelInterpolant = Model[ridge.Fit]{
 		w.Float(f.Ridge)
 		w.Float(f.Residual)
 		w.Float(f.Condition)
-		if interpolantVersion(f) >= 2 {
-			w.Floats(f.Weights.Data)
-			w.Int(f.Passes)
-		}
-		if f.Trend.Polynomials != nil {
-			writeTrend(w, f.Trend)
-		}
+		w.Floats(f.Weights.Data)
+		w.Int(f.Passes)
+		writeTrend(w, f.Trend)
 		return nil
 	},
 	read: func(r *wire.Reader) (f ridge.Fit) {
@@ -66,18 +61,11 @@ var KernelInterpolant = Model[ridge.Fit]{
 	},
 }
 
-// interpolantVersion is the earliest that holds the whole fit.
-func interpolantVersion(f ridge.Fit) int {
-	switch {
-	case f.Trend.Polynomials != nil:
-		return 3
-	case f.Features != nil || f.Passes > 0:
-		return 2
-	}
-	return 1
-}
-
+// writeTrend writes no trend as one with no coefficients.
 func writeTrend(w *wire.Writer, f trend.Fit) {
+	if f.Polynomials == nil {
+		f.Polynomials = new(trend.Polynomials)
+	}
 	w.Int(f.Degree)
 	w.Floats(f.Centre)
 	w.Floats(f.Scale)
@@ -89,6 +77,9 @@ func readTrend(r *wire.Reader, targets int, rows tile.Dense) trend.Fit {
 	centre := r.Floats()
 	scale := r.Floats()
 	coef := r.Floats()
+	if degree+len(centre)+len(scale)+len(coef) == 0 {
+		return trend.Fit{}
+	}
 	cols := min(degree, 1) * rows.Cols
 	sound := degree <= trend.HighestDegree && len(centre) == cols && len(scale) == cols && !slices.Contains(scale, 0)
 	if sound && (degree == 0 || cols > 0) && targets > 0 && len(coef)%targets == 0 {
@@ -101,9 +92,9 @@ func readTrend(r *wire.Reader, targets int, rows tile.Dense) trend.Fit {
 	return trend.Fit{}
 }
 
-func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (kern.Features, tile.Dense) {
+func restoreWeights(r *wire.Reader, b *kern.Basis, targets int, weights []float64) (*kern.Features, tile.Dense) {
 	features, count := b.Features(), len(weights)/targets
-	if features == nil || len(weights) != targets*len(features.Weights()) {
+	if features == nil || len(weights) != targets*len(features.Weights) {
 		r.Fail("the weights do not match the kernel's features")
 		return nil, tile.Dense{}
 	}
@@ -119,20 +110,26 @@ var KernelClassifier = Model[program.KernelSolution]{
 		}
 		w.Floats(s.Weights)
 		writeSeparation(w, s.Solution)
+		w.Floats(s.FeatureWeights)
 		return nil
 	},
 	read: func(r *wire.Reader) (s program.KernelSolution) {
 		k, rows := readBasis(r)
 		s.Weights = r.Floats()
 		readSeparation(r, &s.Solution)
-		kept := len(linear.Support(s.Weights))
-		if k.Kind == kern.Precomputed {
+		if s.Q = 2; r.Version >= 2 {
+			s.FeatureWeights = r.Floats()
+		}
+		kept, byFeatures := len(vec.Support(s.Weights)), len(s.FeatureWeights) > 0
+		if !k.HasCoordinates() || byFeatures {
 			kept = len(s.Weights)
 		}
 		if kept != rows.Rows || len(s.Weights) != len(s.Dual) {
 			r.Fail("the coefficients do not match the rows")
 		}
-		s.Basis = restoreBasis(r, k, rows, false)
+		if s.Basis = restoreBasis(r, k, rows, byFeatures); s.Basis != nil && byFeatures {
+			s.Features, _ = restoreWeights(r, s.Basis, 1, s.FeatureWeights)
+		}
 		return s
 	},
 }
@@ -163,7 +160,7 @@ func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
 	}
 	n := r.Int()
 	d := r.Int()
-	if n == 0 || (d == 0) != (k.Kind == kern.Precomputed) {
+	if n == 0 || (d > 0) != k.HasCoordinates() {
 		r.Fail("the training rows are %d×%d", n, d)
 	}
 	rows := readMatrix(r, n, d)

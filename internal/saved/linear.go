@@ -4,119 +4,88 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/program"
-	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/wire"
 )
 
 var (
-	MinL1Classifier = linearClassifier(minL1Classifier)
-	MinL2Classifier = linearClassifier(minL2Classifier)
+	MinL1Classifier  = linearModel(minL1Classifier, 1, writeClassifier, readClassifier)
+	MinL2Classifier  = linearModel(minL2Classifier, 2, writeClassifier, readClassifier)
+	MinLqClassifier  = linearModel(minLqClassifier, 0, writeClassifier, readClassifier)
+	MinL1Interpolant = linearModel(minL1Interpolant, 1, writePursuit, pursuitReader(2))
+	MinLqInterpolant = linearModel(minLqInterpolant, 0, writePursuit, pursuitReader(1))
 )
 
-func linearClassifier(format wire.Format) Model[program.Solution] {
+// linearModel is for a type whose norm has the order q. If that is 0, the type may have any
+// order, which is saved first. Saved numbers are finite, so there 0 stands for ∞.
+func linearModel(
+	format wire.Format, q float64, write func(*wire.Writer, program.Solution), read func(*wire.Reader, *program.Solution),
+) Model[program.Solution] {
 	return Model[program.Solution]{
 		format: format,
-		isZero: hasNoWeights,
+		isZero: func(s program.Solution) bool { return s.Weights == nil },
 		write: func(w *wire.Writer, s program.Solution) error {
-			w.Floats(s.Weights)
-			writeSeparation(w, s)
+			if math.IsInf(s.Q, 1) {
+				s.Q = 0
+			}
+			if q == 0 {
+				w.Float(s.Q)
+			}
+			write(w, s)
 			return nil
 		},
 		read: func(r *wire.Reader) (s program.Solution) {
-			s.Weights = readWeights(r)
-			readSeparation(r, &s)
+			if s.Q = q; q == 0 {
+				s.Q = cmp.Or(r.Size(), math.Inf(1))
+			}
+			if read(r, &s); s.Q < 1 {
+				r.Fail("q is %v", s.Q)
+			}
 			return s
 		},
 	}
 }
 
-var MinL1Interpolant = Model[program.Solution]{
-	format:  minL1Interpolant,
-	isZero:  hasNoWeights,
-	version: func(s program.Solution) int { return versionWith(s.Intercept) },
-	write: func(w *wire.Writer, s program.Solution) error {
-		writePursuit(w, s)
-		if s.Intercept != 0 {
-			w.Float(s.Intercept)
-		}
-		return nil
-	},
-	read: func(r *wire.Reader) program.Solution {
-		s := readPursuit(r)
-		if r.Version >= 2 {
-			s.Intercept = r.Float()
-		}
-		return s
-	},
+func writeClassifier(w *wire.Writer, s program.Solution) {
+	w.Floats(s.Weights)
+	writeSeparation(w, s)
 }
 
-var MinLqClassifier = normed(minLqClassifier, MinL1Classifier.write, MinL1Classifier.read)
-
-var MinLqInterpolant = normed(minLqInterpolant,
-	func(w *wire.Writer, s program.Solution) error {
-		writePursuit(w, s)
-		w.Float(s.Intercept)
-		return nil
-	},
-	func(r *wire.Reader) program.Solution {
-		s := readPursuit(r)
-		s.Intercept = r.Float()
-		return s
-	},
-)
-
-// normed puts q before a solution's fields. Saved numbers are finite, so 0 stands for ∞.
-func normed(
-	format wire.Format, write func(*wire.Writer, program.Solution) error, read func(*wire.Reader) program.Solution,
-) Model[program.NormedSolution] {
-	return Model[program.NormedSolution]{
-		format: format,
-		isZero: func(s program.NormedSolution) bool { return s.Weights == nil },
-		write: func(w *wire.Writer, s program.NormedSolution) error {
-			if math.IsInf(s.Q, 1) {
-				s.Q = 0
-			}
-			w.Float(s.Q)
-			return write(w, s.Solution)
-		},
-		read: func(r *wire.Reader) program.NormedSolution {
-			q := cmp.Or(r.Size(), math.Inf(1))
-			if q < 1 {
-				r.Fail("q is %v", q)
-			}
-			return program.NormedSolution{Q: q, Solution: read(r)}
-		},
-	}
+func readClassifier(r *wire.Reader, s *program.Solution) {
+	s.Weights = readWeights(r)
+	readSeparation(r, s)
 }
 
 func writePursuit(w *wire.Writer, s program.Solution) {
 	w.Floats(s.Weights)
 	w.Float(s.Residual)
 	writeOptimum(w, s)
+	w.Float(s.Intercept)
 }
 
-func readPursuit(r *wire.Reader) (s program.Solution) {
-	s.Weights = readWeights(r)
-	s.Residual = r.Size()
-	readOptimum(r, &s)
-	return s
+// pursuitReader is for a format that has an intercept from the given version on.
+func pursuitReader(withIntercept int) func(*wire.Reader, *program.Solution) {
+	return func(r *wire.Reader, s *program.Solution) {
+		s.Weights = readWeights(r)
+		s.Residual = r.Size()
+		if readOptimum(r, s); r.Version >= withIntercept {
+			s.Intercept = r.Float()
+		}
+	}
 }
 
-var MinL2Interpolant = Model[ridge.LinearFit]{
-	format:  minL2Interpolant,
-	isZero:  func(f ridge.LinearFit) bool { return f.Weights == nil },
-	version: func(f ridge.LinearFit) int { return versionWith(f.Intercept) },
-	write: func(w *wire.Writer, f ridge.LinearFit) error {
+var MinL2Interpolant = Model[linear.Fit]{
+	format: minL2Interpolant,
+	isZero: func(f linear.Fit) bool { return f.Weights == nil },
+	write: func(w *wire.Writer, f linear.Fit) error {
 		w.Floats(f.Weights)
 		w.Float(f.Residual)
 		w.Int(f.Rank)
-		if f.Intercept != 0 {
-			w.Float(f.Intercept)
-		}
+		w.Float(f.Intercept)
 		return nil
 	},
-	read: func(r *wire.Reader) (f ridge.LinearFit) {
+	read: func(r *wire.Reader) (f linear.Fit) {
 		f.Weights = readWeights(r)
 		f.Residual = r.Size()
 		f.Rank = r.Int()
@@ -126,16 +95,6 @@ var MinL2Interpolant = Model[ridge.LinearFit]{
 		return f
 	},
 }
-
-// versionWith is the earliest version of a linear interpolant that holds its intercept.
-func versionWith(intercept float64) int {
-	if intercept == 0 {
-		return 1
-	}
-	return 2
-}
-
-func hasNoWeights(s program.Solution) bool { return s.Weights == nil }
 
 func readWeights(r *wire.Reader) []float64 {
 	weights := r.Floats()

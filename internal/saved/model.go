@@ -10,12 +10,9 @@ import (
 // A Model is the saved form of one kind of model.
 type Model[T any] struct {
 	format wire.Format
-	// version, if set, returns the earliest version that can hold a model. Earlier
-	// releases then open as much as they can.
-	version func(T) int
-	isZero  func(T) bool
-	write   func(*wire.Writer, T) error
-	read    func(*wire.Reader) T // which reports through the reader
+	isZero func(T) bool
+	write  func(*wire.Writer, T) error
+	read   func(*wire.Reader) T // which reports through the reader
 }
 
 // A fitted model may be in use by other goroutines, so it is never overwritten.
@@ -26,9 +23,6 @@ var errNotZero = fmt.Errorf("%w: loading needs a zero value, and this one is in 
 func (m Model[T]) Save(model T) ([]byte, error) {
 	if m.isZero(model) {
 		return nil, errs.ErrZeroValue
-	}
-	if m.version != nil {
-		m.format.Version = m.version(model)
 	}
 	w := wire.NewWriter(m.format)
 	if err := m.write(w, model); err != nil {

@@ -36,6 +36,9 @@ func Vector[T simd.Float](v []T) Matrix[T] {
 	return Matrix[T]{Rows: 1, Cols: len(v), Data: v, Stride: len(v)}
 }
 
+// Column returns v as a matrix of one column.
+func Column(v []float64) Dense { return Dense{Rows: len(v), Cols: 1, Data: v, Stride: 1} }
+
 // Row returns row i, sharing its storage.
 func (m Matrix[T]) Row(i int) []T {
 	if m.Cols <= 0 {
@@ -175,3 +178,19 @@ func ScaleCols(m Dense, factors []float64) {
 
 // Count returns how many blocks of the given size cover n.
 func Count(n, size int) int { return (n + size - 1) / size }
+
+// SwapRows exchanges two rows.
+func (m Matrix[T]) SwapRows(a, b int) {
+	first, second := m.Row(a), m.Row(b)
+	for j := range first {
+		first[j], second[j] = second[j], first[j]
+	}
+}
+
+// SwapCols exchanges two columns.
+func (m Matrix[T]) SwapCols(a, b int) {
+	for i := range m.Rows {
+		row := m.Row(i)
+		row[a], row[b] = row[b], row[a]
+	}
+}

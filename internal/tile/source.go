@@ -151,3 +151,18 @@ func (s Source) Fill(ctx context.Context, stage string, dst Dense) error {
 		}
 	})
 }
+
+// Gathered is the symmetric source of order n that fill reads from scattered memory.
+func Gathered(n int, fill Filler) Source {
+	return Source{Rows: n, Cols: n, Symmetric: true, Flops: 40, NewFiller: func(context.Context) Filler { return fill }}
+}
+
+// Principal is the principal submatrix of a symmetric m, on the given rows and columns.
+func Principal(m Dense, lines []int) Source {
+	return Gathered(len(lines), func(dst Dense, row, col int) error {
+		for i := range dst.Rows {
+			Gather(dst.Row(i), m.Row(lines[row+i]), lines[col:col+dst.Cols])
+		}
+		return nil
+	})
+}

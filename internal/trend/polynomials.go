@@ -13,6 +13,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // HighestDegree is past that at which monomials can be told apart in float64.
@@ -30,7 +31,7 @@ type Polynomials struct {
 
 // New takes over a centre and a scale, whose monomials poly.Count can count.
 func New(degree int, centre, scale []float64) *Polynomials {
-	basis := poly.NewBasis(len(centre), slices.Repeat([]float64{1}, degree+1))
+	basis := poly.NewBasis(len(centre), vec.Ones(degree+1))
 	return &Polynomials{Degree: degree, Centre: centre, Scale: scale, basis: basis, powers: poly.Powers(degree)}
 }
 

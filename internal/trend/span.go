@@ -14,6 +14,7 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Span is the polynomials on a fit's rows, each row times the root of its weight. It is
@@ -158,7 +159,7 @@ func (s *Span) Coordinates(ctx context.Context, rows tile.Dense) (tile.Dense, er
 
 // Weights returns the squares of roots, scaled so that the largest is 1. Nil roots are n ones.
 func Weights(roots []float64, n int) []float64 {
-	weights := slices.Repeat([]float64{1}, n)
+	weights := vec.Ones(n)
 	if roots != nil {
 		floats.ScaleTo(weights, 1/floats.Max(roots), roots)
 		floats.Mul(weights, weights)

@@ -1,0 +1,154 @@
+// Package activeset is Goldfarb and Idnani's dual active-set method, for the classifier of
+// least norm in a Euclidean space or a kernel's.
+package activeset
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/scaled"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A method has the shortest θ that holds the leading rows at their targets. Violated rows join
+// them one by one.
+//
+// θ only ever moves by increments, each checked on Z itself. Recomputed from α,
+// it would break constraints on badly scaled data.
+type method struct {
+	*span
+	point
+	listener   context.Context
+	infeasible bool // α is then the certificate
+	pivots     int
+}
+
+// Solve starts from the rows that are promised, and would reach the optimum from any.
+func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled.Iterate, error) {
+	promised := p.Rows.BringForward(p.Rows.Promising(start.RowPromise))
+	rows, err := newSpan(par.Quiet(ctx), p, min(len(promised), 2*p.Z.Cols))
+	if err != nil {
+		return scaled.Iterate{}, err
+	}
+	s := &method{span: rows, point: point{make([]float64, p.Z.Cols), make([]float64, rows.size())}, listener: ctx}
+	err = s.run()
+	return scaled.Iterate{Theta: s.theta, Alpha: p.Rows.ByIndex(s.alpha), Infeasible: s.infeasible, Steps: s.pivots}, err
+}
+
+// run admits violated rows until there are none. The intercept pays for its
+// distance from an anchor, which then moves up to it, until it pays nothing.
+func (s *method) run() error {
+	const pivotsPerRow = 16 // a method that makes progress needs a few
+	last := math.Inf(1)
+	for limit := pivotsPerRow * s.Z.Rows; !s.infeasible && s.pivots < limit && s.ctx.Err() == nil; {
+		s.reach(s.point, s.Rows.Targets(s.size()))
+		if s.dropNegative() {
+			continue
+		}
+		if row, shortfall := s.mostViolated(); shortfall != 0 {
+			if err := s.admit(row, shortfall); err != nil {
+				return err
+			}
+			continue
+		}
+		imbalance := s.imbalance()
+		if imbalance == 0 || !(math.Abs(imbalance) < 0.9*last) {
+			break
+		}
+		s.theta[s.Weights] += imbalance
+		last = math.Abs(imbalance)
+	}
+	return s.ctx.Err()
+}
+
+// imbalance is the intercept's entry of Zᵀα: its distance from its anchor.
+func (s *method) imbalance() (sum float64) {
+	for i := 0; s.Intercept && i < len(s.alpha); i++ {
+		sum += s.alpha[i] * s.Z.Row(i)[s.Weights]
+	}
+	return sum
+}
+
+func (s *method) dropNegative() (dropped bool) {
+	noise := scalar.Epsilon * floats.Norm(s.alpha, math.Inf(1))
+	for i := s.size() - 1; i >= 0; i-- {
+		if s.alpha[i] < -noise {
+			simd.Axpy(s.theta, s.alone(i).theta, -s.alpha[i])
+			s.drop(i)
+			dropped = true
+		}
+	}
+	return dropped
+}
+
+// drop moves an active row behind those that have an α.
+func (s *method) drop(at int) {
+	for i := at + 1; i < len(s.alpha); i++ {
+		s.Rows.Swap(i-1, i)
+	}
+	s.remove(at)
+	s.alpha = slices.Delete(s.alpha, at, at+1)
+}
+
+// mostViolated returns a row and what its value lacks, which is 0 if none does.
+func (s *method) mostViolated() (row int, shortfall float64) {
+	exactness, worst := min(1e-12, s.Tol/8), 0.0
+	values := tile.MulVec(s.ctx, make([]float64, s.Z.Rows), s.Z, s.theta)
+	for i := s.size(); i < len(values); i++ {
+		target := s.Rows.Lines[i].Low
+		violation := (target - values[i]) / target
+		if violation > max(worst, exactness) && target-values[i] > 4*scalar.Epsilon*simd.AbsDot(s.theta, s.Z.Row(i)) {
+			row, shortfall, worst = i, target-values[i], violation
+		}
+	}
+	return row, shortfall
+}
+
+// admit raises a row's α until the row meets its target, dropping each active
+// row whose α falls to zero on the way.
+func (s *method) admit(row int, shortfall float64) error {
+	if err := s.reserve(); err != nil {
+		return err
+	}
+	s.Rows.Swap(row, s.size())
+	s.alpha = append(s.alpha, 0)
+	for {
+		s.pivots++
+		par.Report(s.listener, "active set", s.pivots, 0)
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
+		k := s.size()
+		d := s.alone(k)
+		move := s.reach(d, nil)
+		gain := s.SquaredLength(d.theta, d.alpha, k)
+
+		length, blocker := shortfall/gain, -1
+		least := scaled.Flat * floats.Norm(d.alpha, 1)
+		for i, change := range d.alpha[:k] {
+			if (change < -least || gain > 0 && change < 0) && max(s.alpha[i], 0) < -change*length {
+				length, blocker = max(s.alpha[i], 0)/-change, i
+			}
+		}
+		if math.IsInf(length, 0) {
+			s.infeasible, s.alpha = true, d.alpha
+			return nil
+		}
+		floats.AddScaled(s.alpha, length, d.alpha)
+		if gain > 0 || s.Kernel {
+			floats.AddScaled(s.theta, length, d.theta)
+		}
+		if blocker < 0 {
+			s.add(move, d.theta, math.Sqrt(gain))
+			return nil
+		}
+		shortfall = max(shortfall-length*gain, math.SmallestNonzeroFloat64)
+		s.drop(blocker)
+	}
+}

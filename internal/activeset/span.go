@@ -1,0 +1,119 @@
+package activeset
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/refine"
+	"github.com/minnorm/minnorm/internal/scaled"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A span is the leading rows of Z as L·Q, with L lower triangular and the rows
+// of Q orthonormal. It gains and loses a row at a time.
+//
+// Q is L⁻¹Z, and is left at that with a kernel, or while no row is added. Rows
+// that differ only in their smallest columns cannot be added without it.
+type span struct {
+	*scaled.Program
+	ctx context.Context
+	l   chol.Updatable
+	q   tile.Dense // with room for one more row; empty while implicit
+}
+
+// A point is a combination θ of the leading rows, with weights α.
+type point struct{ theta, alpha []float64 }
+
+// newSpan spans the first rows, but for those that a factorisation of their
+// inner products cannot tell from dependent ones.
+func newSpan(ctx context.Context, p *scaled.Program, count int) (*span, error) {
+	most := float64(min(p.Z.Rows, p.Z.Cols))
+	if err := p.Claim(tile.LowerBytes(ctx, count) + 4*most*most); err != nil {
+		return nil, err
+	}
+	l, kept, err := chol.NewUpdatable(ctx, p.Gram(count), p.Z.Cols)
+	p.Rows.BringForward(kept)
+	return &span{Program: p, ctx: ctx, l: l}, err
+}
+
+func (s *span) size() int { return len(s.l) }
+
+func (s *span) explicit() bool { return s.q.Rows > 0 }
+
+// reserve readies the span to add a row.
+func (s *span) reserve() error {
+	k, known := s.size(), s.q.Rows
+	if s.Kernel || k < s.q.Rows {
+		return nil
+	}
+	rows := k + k/4 + 16
+	if err := s.Claim(4*float64(rows)*float64(rows) + 8*float64(rows+s.q.Rows)*float64(s.Z.Cols)); err != nil {
+		return err
+	}
+	s.q = tile.New[float64](rows, s.Z.Cols).Copy(s.q)
+	for i := known; i < k && s.ctx.Err() == nil; i++ {
+		row := tile.MulVecT(s.ctx, s.q.Row(i), s.q.RowRange(0, i), s.l[i])
+		floats.Scale(1/s.l[i][i], floats.SubTo(row, s.Z.Row(i), row))
+	}
+	return nil
+}
+
+// alone is the point that is row i.
+func (s *span) alone(i int) point {
+	alpha := make([]float64, i+1)
+	alpha[i] = 1
+	return point{s.Combine(s.ctx, make([]float64, s.Z.Cols), s.Z.RowRange(0, i+1), alpha), alpha}
+}
+
+// reach moves a point within the span until it has the wanted values on the
+// rows; nil wants it orthogonal to them. It returns the move's coordinates in Q.
+func (s *span) reach(at point, wanted []float64) []float64 {
+	k := s.size()
+	rows, q := s.Z.RowRange(0, k), s.q.RowRange(0, k)
+	total, step, change := make([]float64, k, k+1), make([]float64, k), make([]float64, s.Z.Cols)
+	correction := func() float64 {
+		if wanted == nil && s.explicit() {
+			floats.Scale(-1, tile.MulVec(s.ctx, step, q, at.theta))
+		} else {
+			floats.Scale(-1, tile.MulVec(s.ctx, step, rows, at.theta))
+			simd.Axpy(step, wanted, 1)
+			s.l.Forward(step)
+		}
+		return floats.Norm(step, 2)
+	}
+	for range refine.Steps(refine.Usual, 2, correction) {
+		floats.Add(total, step)
+		if s.explicit() {
+			floats.Add(at.theta, tile.MulVecT(s.ctx, change, q, step))
+		}
+		s.l.Backward(step)
+		simd.Axpy(at.alpha, step, 1)
+		if !s.explicit() {
+			floats.Add(at.theta, s.Combine(s.ctx, change, rows, step))
+		}
+	}
+	return total
+}
+
+// add takes in the next row of Z, given the move that made it orthogonal to the
+// span, what was left of it, and the length of that.
+func (s *span) add(move, rest []float64, length float64) {
+	if s.explicit() {
+		floats.ScaleTo(s.q.Row(s.size()), 1/length, rest)
+	}
+	floats.Scale(-1, move)
+	s.l = append(s.l, append(move, length))
+}
+
+// remove takes a row out of L, and keeps Q in step.
+func (s *span) remove(at int) {
+	s.l.Remove(at, func(i int, cosine, sine float64) {
+		if s.explicit() {
+			gonum.Implementation{}.Drot(s.q.Cols, s.q.Row(i), 1, s.q.Row(i+1), 1, cosine, sine)
+		}
+	})
+}

@@ -1,0 +1,69 @@
+package chol
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// An Updatable is a Cholesky factor L that gains and loses a row at a time.
+type Updatable [][]float64
+
+// NewUpdatable factorises a Gram matrix on at most so many of its rows, and returns those.
+// It leaves out any that it cannot tell from dependent ones.
+func NewUpdatable(ctx context.Context, gram tile.Source, most int) (t Updatable, kept []int, err error) {
+	const independent = 1e-8
+	l := tile.NewLower[float64](ctx, gram.Rows)
+	if err := gram.FillLower(ctx, "", l); err != nil {
+		return nil, nil, err
+	}
+	dropped, err := Dropping(ctx, l, independent)
+	for i := 0; i < gram.Rows && len(kept) < most && ctx.Err() == nil; i++ {
+		if !dropped[i] {
+			kept = append(kept, i)
+			row := make([]float64, len(kept))
+			for j, from := range kept {
+				row[j] = *l.At(i, from)
+			}
+			t = append(t, row)
+		}
+	}
+	return t, kept, err
+}
+
+// Forward replaces x by L⁻¹x.
+func (t Updatable) Forward(x []float64) {
+	for i, row := range t {
+		x[i] = (x[i] - simd.Dot(row[:i], x)) / row[i]
+	}
+}
+
+// Backward replaces x by L⁻ᵀx.
+func (t Updatable) Backward(x []float64) {
+	for i, row := range slices.Backward(t) {
+		x[i] /= row[i]
+		simd.Axpy(x, row[:i], -x[i])
+	}
+}
+
+// Remove takes a row out. Each later row is then one too long, until a Givens rotation of
+// neighbouring columns, which it reports, folds that entry in.
+func (t *Updatable) Remove(at int, rotated func(i int, cosine, sine float64)) {
+	*t = slices.Delete(*t, at, at+1)
+	var cosines, sines []float64
+	for i := at; i < len(*t); i++ {
+		row := (*t)[i]
+		carried := row[at]
+		for j, c := range cosines {
+			right := row[at+j+1]
+			row[at+j], carried = c*carried+sines[j]*right, c*right-sines[j]*carried
+		}
+		length := math.Hypot(carried, row[i+1])
+		cosine, sine := carried/length, row[i+1]/length
+		cosines, sines, (*t)[i] = append(cosines, cosine), append(sines, sine), append(row[:i], length)
+		rotated(i, cosine, sine)
+	}
+}

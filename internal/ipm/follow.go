@@ -1,0 +1,140 @@
+package ipm
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/scaled"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// Options say how to follow the central path.
+type Options struct {
+	// UseQR solves Newton's systems by QR, which is slower and tolerates worse conditioning. It
+	// is for a program that is known to be feasible.
+	UseQR bool
+	// Gap says how far an iterate is from proved. If it is nil, as it must be while a Gram matrix
+	// is in use, the method returns its first iterate whose products are near rounding.
+	Gap func(scaled.Iterate) float64
+}
+
+// Follow takes the central path to its end, and returns the iterate of least gap. If the method
+// breaks down before it has one, the iterate is empty.
+func Follow(ctx context.Context, program *scaled.Program, o Options) (best scaled.Iterate, err error) {
+	p := &solver{Program: program, ctx: par.Quiet(ctx), listener: ctx, toEnd: true, useQR: o.UseQR}
+	rows, err := p.rowsToKeep()
+	var m *method
+	if err == nil {
+		m, err = p.newMethod(rows, p.Z.Cols, (*method).startAtCentre)
+	}
+	if err == nil {
+		best, err = m.follow(o.Gap)
+	}
+	if best.Steps = p.steps; errors.Is(err, errs.ErrNoConvergence) { // which a QR factorisation gives
+		return best, nil
+	}
+	return best, err
+}
+
+func (m *method) follow(gap func(scaled.Iterate) float64) (best scaled.Iterate, err error) {
+	const (
+		mostSteps = 250
+		patience  = 4 // steps that may fail to lower the gap
+		// Products below these shares of the objective make an iterate worth measuring, and final.
+		nearEnd, atEnd = 1e-8, 1e-13
+	)
+	mayBeInfeasible, threshold := !m.Soft && !m.Equality && !m.useQR, nearEnd
+	if gap == nil {
+		threshold = atEnd
+	}
+	least, enough, idle := math.Inf(1), m.Tol/1000, 0.0
+	for moved := true; moved && least > enough && idle < patience; {
+		if m.flatness() <= 1e-8 && mayBeInfeasible {
+			return m.certificate(), nil
+		}
+		if moved, err = m.advance(); err != nil {
+			return best, err
+		}
+		moved = moved && m.steps <= mostSteps
+		if moved && m.count() > 0 && !(m.product(0, 0) <= threshold*m.kappa*simd.Dot(m.target, m.alpha)) {
+			continue
+		}
+		if gap == nil {
+			return m.iterate(m.position(0)), nil
+		}
+		before := least
+		for _, at := range []point{m.predicted, m.position(0)} {
+			if it := m.iterate(at); least > enough {
+				if g := gap(it); g <= least {
+					best, least = it, g
+				}
+			}
+		}
+		switch {
+		case least < before/2:
+		case least < evidence.WorstGap:
+			idle++
+		default: // it may not yet be plain which multipliers vanish
+			idle += 0.25
+		}
+	}
+	return best, nil
+}
+
+// startAtCentre starts at θ = 0, with products as large as a row's share of the objective
+// there. A soft program's steps are then the same in any units.
+func (m *method) startAtCentre() {
+	prices := vec.Map(m.Rows.Lines[:m.z.Rows], func(l scaled.Line) float64 { return l.Price })
+	switch {
+	case m.Soft && m.Equality:
+		m.penalty = prices
+	case m.Soft:
+		m.slack, m.hinge = newPairs(vec.Scaled(0.5, prices), m.Level), newPairs(vec.Scaled(0.5, prices), m.Level)
+	case !m.Equality:
+		m.slack = newPairs(reciprocals(m.target), 1)
+	}
+	if m.Q != 2 {
+		m.split = newSplit(m.costs(m.Weights), m.Q, m.Level)
+	}
+	m.hasIntercept, m.hasKappa, m.total = m.Intercept, !m.Soft && m.Q > 2, float64(m.z.Rows)
+}
+
+// forgiveRounding takes an entry of w for what the norm wants of it, where they differ only
+// by the rounding of its sum. For a column of timestamps that can be all of it.
+func (m *method) forgiveRounding() {
+	noise := scalar.Epsilon * floats.Norm(m.alpha, 1)
+	for j := 0; j < len(m.cost) && m.ofDual; j++ {
+		if wanted := m.up.primal[j] - m.down.primal[j]; math.Abs(m.w[j]-wanted) < noise*m.Cols.Lines[j].Size {
+			m.w[j] = wanted
+		}
+	}
+}
+
+// rowsToKeep brings independent equalities to the front where there may be many others.
+func (p *solver) rowsToKeep() (int, error) {
+	n, d := p.Z.Rows, p.Z.Cols
+	if !p.Equality || p.Soft || n <= d && !p.useQR {
+		return n, nil
+	}
+	if err := p.Claim(par.MatrixBytes(n, d) + qr.Bytes(p.ctx, d, n)); err != nil {
+		return 0, err
+	}
+	levelled := p.Z.Transposed()
+	for j := range d {
+		floats.Scale(vec.UnitScale(simd.Largest(levelled.Row(j))), levelled.Row(j))
+	}
+	factor, err := qr.New(p.ctx, qr.Problem{X: levelled})
+	if err != nil {
+		return 0, err
+	}
+	return max(len(p.Rows.BringForward(factor.Independent())), 1), nil
+}

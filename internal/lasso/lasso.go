@@ -1,0 +1,160 @@
+// Package lasso minimises ½‖Xθ − y‖² + penalty·‖θ‖₁, by coordinate descent on a working set and
+// then an active-set method.
+package lasso
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/refine"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// exactness is the share by which a column's correlation may pass the penalty at an optimum.
+const exactness = 1e-12
+
+// A Path follows the solution as the penalty falls, in stages. Each stage works on the Gram
+// matrix of a few columns, and one pass over X then shows which others it wants.
+type Path struct {
+	x             tile.Dense
+	y             []float64
+	ctx, listener context.Context // the first reports no progress
+	claim         func(bytes float64) error
+
+	penalty float64    // that was last asked for
+	reached float64    // the penalty that the weights are for
+	rest    []float64  // y − Xθ
+	pull    []float64  // Xᵀ·rest
+	columns tile.Dense // of the working set, as rows, each times its scale
+	descent
+}
+
+// NewPath starts where every weight is zero. It calls claim with the bytes that it is about to hold.
+func NewPath(ctx context.Context, x tile.Dense, y []float64, claim func(bytes float64) error) *Path {
+	l := &Path{x: x, y: y, ctx: par.Quiet(ctx), listener: ctx, claim: claim, rest: slices.Clone(y)}
+	l.columns = tile.New[float64](0, x.Rows)
+	l.pull = tile.MulVecT(l.ctx, make([]float64, x.Cols), x, y)
+	l.reached, l.most = floats.Norm(l.pull, math.Inf(1)), min(x.Rows, x.Cols)
+	return l
+}
+
+// Steps returns the changes of support in the last descent.
+func (l *Path) Steps() int { return l.steps }
+
+// Descend lowers the penalty by stages, and stays at the last until no column is missing.
+func (l *Path) Descend(penalty float64) error {
+	const mostRounds, usual = 60, 0.5
+	l.penalty, l.steps = penalty, 0
+	if l.reached <= l.penalty && len(l.set) == 0 || !(l.reached <= math.MaxFloat64) {
+		return nil
+	}
+	for rounds, ratio := 0, usual; rounds < mostRounds; {
+		next, before := max(ratio*l.reached, l.penalty), l.steps
+		if err := l.choose(0.7 * next); err != nil {
+			return err
+		}
+		l.minimise(l.ctx, next)
+		par.Report(l.listener, "lasso", l.steps, 0)
+		floats.SubTo(l.rest, l.y, tile.MulVecT(l.ctx, l.rest, l.columns, l.weights))
+		tile.MulVecT(l.ctx, l.pull, l.x, l.rest)
+		if err := l.ctx.Err(); err != nil {
+			return err
+		}
+		l.reached, ratio = next, max(ratio*ratio, 1e-3)
+		if l.steps > before+len(l.active)/16 { // or else the support has nearly settled
+			ratio = usual
+		}
+		if next == l.penalty {
+			rounds++
+			if len(l.missing(next*(1+exactness))) == 0 {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// missing returns the columns outside the working set whose correlation with the residual is above the floor.
+func (l *Path) missing(floor float64) []int {
+	pull := vec.Map(l.pull, math.Abs)
+	for _, j := range l.set {
+		pull[j] = 0
+	}
+	return vec.Ranked(pull, floor)
+}
+
+// choose makes a working set of the support, and the columns most correlated with the residual.
+func (l *Path) choose(floor float64) error {
+	const fewest = 128
+	kept := len(l.active)
+	support := make([]int, kept)
+	for at, i := range l.active {
+		support[at] = l.set[i]
+	}
+	l.set = support
+	added := l.missing(floor)
+	added = added[:min(len(added), max(kept, fewest))]
+	slices.Sort(added)
+	l.set = append(support, added...)
+	size := len(l.set)
+	bytes := 2*par.MatrixBytes(size, l.x.Rows+size) + 2*tile.LowerBytes(l.ctx, size)
+	if err := l.claim(bytes); err != nil {
+		return err
+	}
+
+	columns, scales := tile.New[float64](size, l.x.Rows), make([]float64, size)
+	columns.RowRange(0, kept).CopyRows(l.columns, l.active)
+	for i := 0; i < l.x.Rows && l.ctx.Err() == nil; i++ {
+		row := l.x.Row(i)
+		for at, j := range added {
+			columns.Data[(kept+at)*columns.Stride+i] = row[j]
+		}
+	}
+	for at := range scales {
+		if at < kept {
+			scales[at] = l.scales[l.active[at]]
+		} else {
+			scales[at] = 1 / simd.Normalise(columns.Row(at))
+		}
+	}
+	l.columns = columns
+	return l.restart(l.ctx, columns, scales, l.y)
+}
+
+// Solution returns the weights, and the residual over the penalty, which is the dual. costs, if
+// set, multiply the penalty of each column.
+//
+// It refines the weights on the columns themselves, which their Gram matrix knows only to its
+// condition. The residual moves by increments, and so is better than y − Xθ in the large columns.
+func (l *Path) Solution(costs []float64) (theta, dual []float64) {
+	theta, dual = make([]float64, l.x.Cols), slices.Clone(l.y)
+	support := l.columns.Gather(l.active)
+	weights, step := tile.Gather(make([]float64, support.Rows), l.weights, l.active), make([]float64, support.Rows)
+	floats.Sub(dual, tile.Combination(l.ctx, support, weights))
+	correction := func() float64 {
+		for at, i := range l.active {
+			price := math.Copysign(l.penalty*l.scales[i], l.weights[i])
+			if costs != nil {
+				price *= costs[l.set[i]]
+			}
+			step[at] = -simd.Remainder(price, support.Row(at), dual)
+		}
+		l.factor.Forward(step)
+		return floats.Norm(step, 2)
+	}
+	for range refine.Steps(6, 2, correction) {
+		l.factor.Backward(step)
+		floats.Add(weights, step)
+		floats.Sub(dual, tile.MulVecT(l.ctx, make([]float64, l.x.Rows), support, step))
+	}
+	for at, i := range l.active {
+		theta[l.set[i]] = weights[at] * l.scales[i]
+	}
+	return theta, vec.Map(dual, func(miss float64) float64 { return miss / l.penalty })
+}

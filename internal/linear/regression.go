@@ -1,0 +1,166 @@
+package linear
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// A Regression is to minimise ‖Xθ + b − y‖² + d·Ridge·‖θ‖², for d columns. Without a ridge, it
+// asks for the θ of least norm.
+type Regression struct {
+	X                       tile.Dense
+	Y                       []float64
+	RowWeights              mat.Vector
+	Ridge, Tol              float64
+	LeastSquares, Intercept bool
+	Held                    float64 // the bytes that the caller has claimed, a copy of X included
+}
+
+// A Fit is the linear kernel's fit, as weights on the columns.
+type Fit struct {
+	Weights             []float64
+	Intercept, Residual float64
+	Rank                int
+}
+
+// A weighted is a regression on the rows that count. Its Y is weighted, and is about its mean if
+// there is an intercept. Its X is neither.
+type weighted struct {
+	Regression
+	input.Weighting
+	damping float64 // the root of d·Ridge
+}
+
+// A solution is θ, and then the intercept if there is one. It is empty if a method has given up.
+type solution struct {
+	evidence.Fit
+	coef []float64
+}
+
+// Solve uses the normal equations where their own evidence shows that they suffice, and otherwise QR.
+func (p Regression) Solve(ctx context.Context) (Fit, error) {
+	r, err := p.weighted(ctx)
+	if err != nil {
+		return Fit{}, err
+	}
+	unit, mean := simd.Normalise(r.Y), 0.0
+	length := floats.Norm(r.Weigh(tile.Vector(slices.Clone(r.Y))).Data, 2)
+	if r.Intercept {
+		mean = trend.Centre(r.Y, r.Roots)
+	}
+	r.Weigh(tile.Vector(r.Y))
+	s, err := r.byCentring(ctx)
+	const rounding = 1e-8 // a smaller residual may be the normal equations' own
+	if err == nil && (s.coef == nil || r.Ridge == 0 && r.Tol < s.Residual && s.Residual < rounding) {
+		s, err = r.byQR(ctx)
+	}
+	if err != nil {
+		return Fit{}, evidence.Advise(err, r.X)
+	}
+	floats.Scale(unit, s.coef)
+	f := Fit{Weights: s.coef[:r.X.Cols], Residual: s.TrueResidual(), Rank: s.Rank}
+	if r.Intercept {
+		// Tol is held to y about its mean, but every linear fit reports against y itself.
+		f.Intercept, f.Residual = s.coef[r.X.Cols]+mean*unit, f.Residual*evidence.Share(floats.Norm(r.Y, 2), length)
+	}
+	err = cmp.Or(input.FiniteResult("the fit", tile.Vector(s.coef)), input.Finite("the intercept", f.Intercept))
+	if r.Ridge > 0 { // whose residual is the training error
+		f.Rank = min(r.X.Rows, len(s.coef))
+	} else if err == nil {
+		err = evidence.System{Rows: r.X.Rows, Tol: r.Tol, LeastSquares: r.LeastSquares}.Refusal(s.Fit)
+	}
+	return f, evidence.Advise(err, r.X)
+}
+
+func (p Regression) weighted(ctx context.Context) (r weighted, err error) {
+	r = weighted{Regression: p, damping: math.Sqrt(p.Ridge) * math.Sqrt(float64(p.X.Cols))}
+	if r.Weighting, err = input.ReadWeighting(p.RowWeights, p.X.Rows); p.Ridge == 0 && !p.LeastSquares {
+		r.Roots = nil // an interpolant heeds only the zero weights
+	}
+	if err == nil && (r.Intercept || r.Kept != nil || r.Roots != nil) {
+		r.Held += 2 * par.MatrixBytes(p.X.Rows, p.X.Cols+1)
+		err = r.claim(ctx, 0)
+	}
+	if err != nil {
+		return r, err
+	}
+	if r.Y = r.Keep(tile.Vector(slices.Clone(p.Y))).Row(0); r.Kept != nil {
+		r.X = p.X.Gather(r.Kept)
+	}
+	return r, nil
+}
+
+func (p Regression) claim(ctx context.Context, bytes float64) error {
+	return par.Grow(ctx, fmt.Sprintf("a fit to %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
+}
+
+func (r weighted) byQR(ctx context.Context) (solution, error) {
+	if err := r.claim(ctx, qr.Bytes(ctx, r.X.Rows, r.X.Cols+1)); err != nil {
+		return solution{}, err
+	}
+	var ones tile.Dense
+	if r.Intercept {
+		ones = tile.Vector(vec.Ones(r.X.Rows))
+	}
+	factor, err := qr.New(ctx, qr.Problem{X: r.X, Damping: r.damping, Origin: qr.Columns(r.X)}.Extended(ones, r.Roots))
+	if err != nil {
+		return solution{}, err
+	}
+	fit, err := factor.Fit(ctx, r.Y, r.Tol)
+	s, length := solution{coef: fit.Coef}, floats.Norm(r.Y, 2)
+	s.Rank, s.Residual = factor.Rank(), evidence.Share(floats.Norm(fit.Rest, 2), length)
+	s.Rounding = evidence.Share(fit.Error, length)
+	return s, err
+}
+
+// byCentring takes the intercept and the weights out of the normal equations.
+func (r weighted) byCentring(ctx context.Context) (solution, error) {
+	if !r.Intercept && r.Roots == nil {
+		return r.byNormalEquations(ctx)
+	}
+	d := r.X.Cols
+	columns, means := tile.New[float64](d+1, r.X.Rows), make([]float64, d)
+	if err := input.Transpose(ctx, columns, r.X); err != nil {
+		return solution{}, err
+	}
+	if r.Intercept {
+		for j := range means {
+			means[j] = trend.Centre(columns.Row(j), r.Roots)
+		}
+		// A constant column restores the rank. It is orthogonal to the others and to y, and gets no weight.
+		floats.AddConst(simd.Largest(columns.Data), columns.Row(d))
+	} else {
+		columns = columns.RowRange(0, d)
+	}
+	if r.X = r.Weigh(columns).Transposed(); simd.FirstNotFinite(r.X.Data) >= 0 {
+		return solution{}, nil
+	}
+	s, err := r.byNormalEquations(ctx)
+	if s.coef == nil || !r.Intercept {
+		return s, err
+	}
+	// On columns far from zero, the intercept cancels most of xᵀθ. QR knows what that may cost.
+	const harmless = 1e-10
+	s.coef[d] = -simd.Dot(means, s.coef[:d])
+	cancelled := simd.AbsDot(means, s.coef[:d]) * floats.Norm(r.Weigh(tile.Vector(vec.Ones(r.X.Rows))).Data, 2)
+	if !(scalar.Epsilon*cancelled <= min(harmless, r.Tol)*floats.Norm(r.Y, 2)) {
+		return solution{}, nil
+	}
+	return s, nil
+}

@@ -1,0 +1,118 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// An answer is what a method has found, before it is measured.
+type answer struct {
+	weights, dual    []float64
+	intercept        float64
+	interior, pivots int
+}
+
+// polish scales the two sides of an answer to make up for rounding, and has the result judged.
+// It changes nothing in the answer itself.
+func (p Problem) polish(ctx context.Context, a answer) evidence.Report {
+	ctx = par.Quiet(ctx)
+	primal := p.MeasurePrimal(ctx, a.weights, a.intercept)
+	switch {
+	case p.IsSoft():
+		primal = p.clearOfHinges(ctx, primal, a.dual)
+		objective, _ := p.Objective(primal, a.dual)
+		dual := p.MeasureDual(ctx, a.dual)
+		if t := dual.Shrinkage(evidence.Negligible * objective); t < 1-evidence.Negligible {
+			dual = p.MeasureDual(ctx, vec.Scaled(t, a.dual))
+		}
+		return p.Judge(primal, dual)
+	case p.Equality:
+		dual := p.MeasureDual(ctx, vec.Scaled(vec.UnitScale(simd.Largest(a.dual)), a.dual))
+		return p.Judge(primal, p.MeasureDual(ctx, vec.Scaled(1/cmp.Or(dual.Norm, 1), dual.Alpha)))
+	}
+	for roundings := 1.0; roundings <= 4 && !primal.MeetsMargins(); roundings++ {
+		primal = p.stretched(ctx, primal, roundings, func(int) bool { return true })
+	}
+	return p.Judge(primal, p.MeasureDual(ctx, probabilities(a.dual)))
+}
+
+// stretched grows a classifier's weights until the chosen rows are outside their margins by so
+// many roundings. It does nothing if they are so already or are far inside.
+func (p Problem) stretched(
+	ctx context.Context, primal evidence.Primal, roundings float64, chosen func(row int) bool,
+) evidence.Primal {
+	reached := 1.0
+	for i, miss := range primal.Misses {
+		if chosen(i) {
+			reached = min(reached, 1-miss-roundings*primal.Roundings[i])
+		}
+	}
+	if !(0.5 < reached && reached < 1) {
+		return primal
+	}
+	return p.MeasurePrimal(ctx, vec.Scaled(1/reached, primal.Weights), primal.Intercept/reached)
+}
+
+// clearOfHinges stretches a soft classifier's weights if that pays. Under a high Cost, rows that
+// rounding leaves just inside their margins would be dear.
+func (p Problem) clearOfHinges(ctx context.Context, primal evidence.Primal, alpha []float64) evidence.Primal {
+	if p.Equality {
+		return primal
+	}
+	value, rounding := p.Objective(primal, alpha)
+	isFree, atStake := func(i int) bool { return alpha[i] < p.Costs[i] }, rounding
+	for i, miss := range primal.Misses {
+		if isFree(i) {
+			atStake += p.Costs[i] * max(miss, 0)
+		}
+	}
+	if atStake <= evidence.Negligible*value {
+		return primal
+	}
+	other := p.stretched(ctx, primal, 4, isFree)
+	if otherValue, otherRounding := p.Objective(other, alpha); otherValue+otherRounding < value+rounding {
+		return other
+	}
+	return primal
+}
+
+// probabilities returns the positive part of α, scaled to sum to 1.
+func probabilities(alpha []float64) []float64 {
+	eta := vec.Map(alpha, func(a float64) float64 { return max(a, 0) })
+	floats.Scale(1/floats.Sum(eta), eta)
+	return eta
+}
+
+// balanced makes Σ αᵢyᵢ zero again in a classifier with an intercept, after some multipliers have
+// been put at their limits. It moves those that have room, in proportion to it.
+func (p Problem) balanced(a answer) answer {
+	if !p.Intercept || a.weights == nil {
+		return a
+	}
+	room := slices.Clone(a.dual)
+	for i, cost := range p.Costs {
+		room[i] = min(a.dual[i], cost-a.dual[i])
+	}
+	if share := simd.Remainder(0, a.dual, p.Y) / floats.Sum(room); math.Abs(share) <= 1 {
+		a.dual = floats.AddScaledTo(room, a.dual, share, p.Signed(room))
+	}
+	return a
+}
+
+// distance says how far an answer is from proved. It is +Inf if it is no answer at all.
+func (p Problem) distance(ctx context.Context, a answer) float64 {
+	r := p.polish(ctx, a)
+	if p.IsSoft() || !(r.Residual > r.Gap) {
+		return r.Gap
+	}
+	return r.Residual
+}

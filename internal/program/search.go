@@ -1,0 +1,99 @@
+package program
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/lasso"
+)
+
+// An attempt is one way to an answer. It offers what it finds to the search.
+type attempt struct {
+	suits func(*search) bool
+	run   func(*search) error // an error, such as a cancellation, ends the search
+	// improves says that the attempt is worth making even after an answer on a Gram matrix has
+	// been accepted, if that answer misses Tol and was excused by the matrix's rounding.
+	improves bool
+}
+
+// attempts is the one list, the quickest first. It is a function because some start a search of their own.
+func attempts() []attempt {
+	return []attempt{
+		{suits: (*search).isLasso, run: (*search).coordinateDescent},
+		{suits: (*search).isHardKernel, run: (*search).findContradiction},
+		{suits: (*search).hasPositiveGram, run: (*search).minimalOptimisation},
+		{suits: (*search).hasFewFeatures, run: (*search).onFeatures, improves: true},
+		{suits: (*search).hasTable, run: (*search).interiorPoint, improves: true},
+		{suits: (*search).hasManyFeatures, run: (*search).onFeatures, improves: true},
+		{suits: (*search).mayHaveNoInterpolant, run: (*search).fromLeastSquares},
+		{suits: (*search).mayHaveNoSeparator, run: (*search).fromEuclidean},
+		{suits: (*search).isSoftLinear, run: (*search).withQR},
+		{suits: (*search).hasUnevenRows, run: (*search).withOtherAnchors},
+		{suits: (*search).isSpoiltByRounding, run: (*search).withRoomForRounding},
+		{suits: (*search).isHardMargin, run: (*search).proveInseparable},
+		{suits: (*search).hasUnevenColumns, run: (*search).onEvenColumns},
+	}
+}
+
+// A search is a problem on its way down the attempts, with what they have learnt.
+type search struct {
+	Problem
+	ctx     context.Context
+	kernel  *kernelTable // nil for a linear program
+	descent *lasso.Path  // nil until a lasso has been attempted
+
+	setup      setup   // of the last interior point
+	last, best outcome // the last that was offered, and the accepted one of least gap
+}
+
+// An outcome is a measured answer, or the proof that there is none.
+type outcome struct {
+	evidence.Report
+	infeasible       bool // and in a classifier, the dual is the certificate
+	onFeatures       bool // the weights are those of a kernel's features
+	interior, pivots int
+}
+
+// run returns the best outcome if any was accepted, and otherwise the last.
+func (s *search) run() (outcome, error) {
+	for _, a := range attempts() {
+		if s.isSettled() || s.isAnswered() && !(a.improves && s.Kernel && !s.best.onFeatures) || !a.suits(s) {
+			continue
+		}
+		// After a cancellation the evidence is arbitrary.
+		if err := a.run(s); err != nil || s.ctx.Err() != nil {
+			return outcome{}, cmp.Or(s.ctx.Err(), err)
+		}
+	}
+	if s.isAnswered() || s.best.infeasible {
+		return s.best, nil
+	}
+	return s.last, nil
+}
+
+// offer polishes and measures an answer, and reports whether the search is settled.
+func (s *search) offer(a answer) bool {
+	s.last = outcome{Report: s.polish(s.ctx, a), interior: a.interior, pivots: a.pivots}
+	s.consider(s.last)
+	return s.isSettled()
+}
+
+func (s *search) consider(o outcome) {
+	if o.infeasible && !s.isAnswered() || o.Verdict == evidence.Accepted && (!s.isAnswered() || o.Gap < s.best.Gap) {
+		s.best = o
+	}
+}
+
+// refute records that the program has no answer. A classifier gives its certificate.
+func (s *search) refute(certificate []float64) {
+	s.consider(outcome{infeasible: true, Report: evidence.Report{Dual: evidence.Dual{Alpha: certificate}}})
+}
+
+func (s *search) isAnswered() bool { return s.best.Verdict == evidence.Accepted }
+func (s *search) isSettled() bool  { return s.best.infeasible || s.isAnswered() && s.best.Gap <= s.Tol }
+
+// part solves another problem on the way to this one.
+func (s *search) part(p Problem) (outcome, error) { return (&search{Problem: p, ctx: s.ctx}).run() }
+
+func (s *search) claimMore(bytes float64) error { return s.claim(s.ctx, bytes) }

@@ -1,0 +1,177 @@
+package ridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/refine"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
+)
+
+// cholesky is Cholesky's factorisation in float64, with pivots if K is singular.
+type cholesky struct{}
+
+func choleskySeconds(n float64) float64 { return 3.6e-12 * n * n * n }
+
+// keepsGram reports whether a copy of the Gram matrix is a better price than computing it again:
+// it is small, in itself or beside the rows, or it will serve several ridges.
+func (s shape) keepsGram() bool { return s.rows <= max(128, s.cols/2) || s.needs.Ridges > 0 }
+
+func (cholesky) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
+	c := cost{bytes: chol.Bytes(ctx, s.rows), seconds: choleskySeconds(float64(s.rows))}
+	if s.keepsGram() {
+		c.bytes += tile.LowerBytes(ctx, s.rows)
+	}
+	return c, !s.options.Solver.Iterates()
+}
+
+func (r cholesky) solve(ctx context.Context, p *problem) (candidate, error) {
+	if p.keepsGram() && p.storage.N == 0 {
+		kept := tile.NewLower[float64](ctx, p.rows)
+		if err := p.gram.FillLower(ctx, "Gram matrix", kept); err != nil {
+			return candidate{}, err
+		}
+		p.gram = tile.Stored(kept)
+	}
+	if err := p.fill(ctx, true); err != nil {
+		return candidate{}, err
+	}
+	own, _ := r.estimate(ctx, p.shape, 0)
+	factor, err := chol.Filled(ctx, p.storage, p.deflation.Source(p.gram), p.options.Ridge, p.held+own.bytes)
+	switch p.filled = false; {
+	case errors.Is(err, errs.ErrNotPositiveSemidefinite):
+		return candidate{gaveUp: p.explainIndefinite(ctx, err)}, nil
+	case errors.Is(err, errs.ErrNoConvergence):
+		return candidate{gaveUp: err}, nil
+	case err != nil:
+		return candidate{}, err
+	}
+	inverse := onGram{system: p.System, cholesky: factor, diagonal: p.diagonal, deflation: p.deflation}
+	p.gramFactor = &Factor{system: p.System, inverse: inverse, rank: factor.Rank, condition: factor.Condition}
+	c, err := p.gramFactor.solve(ctx, p.targets)
+	c.diagonal = p.diagonal
+	return c, err
+}
+
+func (s System) explainIndefinite(ctx context.Context, err error) error {
+	if s.kernel.NeedsTrend() {
+		return errs.Imprecise("rounding hides how the rows differ under this spline; %s",
+			s.demand().SplineRemedy(s.basis.Rows(), s.kernel.Power()))
+	}
+	if diagonal, _ := s.basis.Gram().Diagonal(ctx); simd.Largest(diagonal) == 0 {
+		return fmt.Errorf("%w. This one is zero on its diagonal, as a thin plate is, and is definite only beside "+
+			"a polynomial trend: use SplineKernel, or set Intercept or Degree", err)
+	}
+	return fmt.Errorf("%w, or a Ridge that outweighs its negative eigenvalues", err)
+}
+
+// onGram is the factor of the Gram matrix itself.
+type onGram struct {
+	system    System
+	cholesky  *chol.Factor
+	diagonal  []float64        // of K
+	deflation *trend.Deflation // which is what was factorised, if there is a trend
+}
+
+func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error) {
+	s, singular := f.system, f.cholesky.Rank < f.system.rows
+	steps := 2
+	if singular {
+		steps = 1
+		// What the factor left out of K matters where its last pivots are no larger.
+		if s.options.LeastSquares && !f.cholesky.HasClearRank() {
+			steps = 4
+		}
+	}
+	best = candidate{coef: tile.New[float64](t.count(), s.rows), rest: t.scaled}
+	var next candidate
+	correction := func() float64 {
+		next, err = f.improve(ctx, t, best, singular && best.norms != nil)
+		return next.Residual
+	}
+	for residual := range refine.Steps(steps, 1, correction) {
+		if best = next; err != nil || residual <= s.options.Tol {
+			break
+		}
+	}
+	if err == nil && best.Residual > s.options.Tol {
+		best.RankMayBeHigher = s.options.Ridge > 0 || !f.cholesky.HasClearRank() ||
+			s.kernel.IsStrict() && f.cholesky.Rank < s.basis.Rows().DistinctRows()
+		// Where the range of K is the choice of the pivots' floor, no fit is owed its projection.
+		if !singular || !best.RankMayBeHigher {
+			reachable := best.rest.Clone()
+			err = f.cholesky.Project(ctx, reachable)
+			best.Reachable = evidence.Worst(reachable, t.lengths)
+		}
+	}
+	if err == nil {
+		best.Fit, err = s.demand().WithRounding(ctx, best.Fit, s.operator(s.gram, f.diagonal), best.coef, t.lengths)
+	}
+	return best, err
+}
+
+// improve adds the solution for what another leaves of the targets. With a line search, it adds
+// as much of that as lowers each target's residual most.
+func (f onGram) improve(ctx context.Context, t targets, from candidate, lineSearch bool) (candidate, error) {
+	coef := from.rest.Clone()
+	if err := f.cholesky.Solve(ctx, coef); err != nil {
+		return candidate{}, err
+	}
+	coef.Add(1, from.coef)
+	next, err := f.measure(ctx, t, coef)
+	if err != nil || !lineSearch {
+		return next, err
+	}
+	for i := range t.count() {
+		coef, change := next.coef.Row(i), next.rest.Row(i)
+		floats.Sub(change, from.rest.Row(i))
+		if square := simd.Dot(change, change); square > 0 {
+			floats.Sub(coef, from.coef.Row(i))
+			floats.AddScaledTo(coef, from.coef.Row(i), -simd.Dot(change, from.rest.Row(i))/square, coef)
+		}
+	}
+	return f.measure(ctx, t, next.coef)
+}
+
+// measure multiplies by the Gram matrix itself.
+func (f onGram) measure(ctx context.Context, t targets, coef tile.Dense) (candidate, error) {
+	if _, err := f.system.span.Remove(ctx, coef); err != nil {
+		return candidate{}, err
+	}
+	product := tile.New[float64](coef.Rows, coef.Cols)
+	if err := f.system.gram.Apply(ctx, "residual", product, coef); err != nil {
+		return candidate{}, err
+	}
+	return f.system.measure(ctx, t, coef, product)
+}
+
+// solveInPlace replaces each row v by the coefficients that fit it.
+func (f onGram) solveInPlace(ctx context.Context, v tile.Dense) error {
+	if err := f.cholesky.Solve(ctx, v); err != nil {
+		return err
+	}
+	_, err := f.system.span.Remove(ctx, v)
+	return err
+}
+
+func (f onGram) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
+	diagonal, err = f.cholesky.InverseDiagonal(ctx)
+	if err != nil {
+		return tile.Dense{}, nil, err
+	}
+	f.deflation.TrimInverse(diagonal, f.system.options.Ridge)
+	coef = t.scaled.Clone()
+	return coef, diagonal, f.solveInPlace(ctx, coef)
+}
+
+func (f onGram) logDet() float64 {
+	return f.cholesky.LogDet() - f.deflation.LogDetAdded(f.system.options.Ridge)
+}

@@ -1,0 +1,119 @@
+package ridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/trend"
+)
+
+// A Fit is a solution in the caller's units, which has been accepted.
+type Fit struct {
+	Basis *kern.Basis
+	Coef  tile.Dense // a row for each target
+	// Features is nil unless the fit predicts by Weights on them.
+	Features                   *kern.Features
+	Weights                    tile.Dense
+	Trend                      trend.Fit
+	Norms                      []float64
+	Rank, Passes               int
+	Ridge, Residual, Condition float64
+}
+
+// Predict returns the fit at each row of x, with a column for each target.
+func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
+	if f.Features != nil {
+		return kern.Combine(ctx, f.Features, f.Weights, f.Trend, x)
+	}
+	return kern.Combine(ctx, f.Basis, f.Coef, f.Trend, x)
+}
+
+// Fit solves for y, which has a row for each of the system's.
+func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
+	t, err := s.readTargets(ctx, y)
+	if err != nil {
+		return Fit{}, err
+	}
+	best, err := (&problem{System: s, targets: t}).solve(ctx)
+	if err != nil {
+		return Fit{}, s.basis.Advise(err)
+	}
+	return s.finish(ctx, t, best)
+}
+
+// measure takes over the coefficients, and K times them. It adds the trend that leaves least.
+func (s System) measure(ctx context.Context, t targets, coef, product tile.Dense) (candidate, error) {
+	c := candidate{coef: coef, trend: t.trend.Clone()}
+	for i := range t.count() {
+		c.norms = append(c.norms, math.Sqrt(max(simd.Dot(coef.Row(i), product.Row(i)), 0)))
+		floats.SubTo(product.Row(i), t.scaled.Row(i), product.Row(i))
+	}
+	err := s.span.Extract(ctx, c.trend, product)
+	c.rest, c.Fit = s.demand().Measure(product, coef, t.lengths)
+	return c, err
+}
+
+// operator returns the product by every entry of a source for K, whose diagonal is given.
+func (s System) operator(gram tile.Source, diagonal []float64) tile.Operator {
+	largest := math.SmallestNonzeroFloat64
+	for i, v := range diagonal {
+		largest = max(largest, v/s.Root(i)/s.Root(i))
+	}
+	return tile.Entrywise{Source: gram, Sizes: diagonal, EntryError: s.kernel.Rounding(largest)}
+}
+
+// finish undoes the scaling and the weighting of the targets, and has the fit judged.
+func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, error) {
+	f := Fit{
+		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Features: best.features, Weights: best.weights,
+		Norms: best.norms, Rank: best.Rank, Ridge: s.options.Ridge, Residual: best.TrueResidual(),
+		Condition: best.condition, Passes: best.passes,
+	}
+	if f.Features == nil && s.kernel.IsMadeOfFeatures() {
+		f.Features, f.Weights = s.whole.Features(), tile.New[float64](t.count(), s.features)
+		table, err := f.Features.Problem(ctx, s.whole)
+		if err := cmp.Or(err, tile.Mul(ctx, f.Weights, 1, f.Coef, table.X)); err != nil {
+			return Fit{}, err
+		}
+	}
+	if s.span != nil {
+		f.Trend = trend.Fit{Polynomials: s.span.Polynomials, Coef: best.trend}
+	}
+	for i, unit := range t.units {
+		f.Norms[i] *= unit
+		finite := input.IsFinite(f.Norms[i] + f.Residual)
+		for _, part := range []tile.Dense{f.Coef, f.Weights, f.Trend.Coef} {
+			floats.Scale(unit, part.Row(i))
+			finite = finite && simd.FirstNotFinite(part.Row(i)) < 0
+		}
+		if !finite {
+			return Fit{}, fmt.Errorf("%w: the fit to column %d of y overflows; rescale y or the kernel",
+				errs.ErrNotFinite, i)
+		}
+	}
+	if err := s.refusal(best); err != nil {
+		return Fit{}, err
+	}
+	return f, nil
+}
+
+// refusal returns nil if the candidate is accepted, and otherwise the reason with its remedies.
+func (s System) refusal(c candidate) error {
+	err := s.demand().Refusal(c.Fit)
+	if s.kernel.NeedsTrend() && errors.Is(err, errs.ErrNoConvergence) {
+		return errs.Imprecise("the spline's terms cancel, and leave a residual of %.3g at rank %d of %d rows; %s",
+			c.TrueResidual(), c.Rank, s.rows, s.demand().SplineRemedy(s.basis.Rows(), s.kernel.Power()))
+	}
+	return s.basis.Advise(err)
+}

@@ -1,0 +1,225 @@
+// Package smo is sequential minimal optimisation, for the dual of a kernel classifier. It
+// maximises yᵀa − ½aᵀKa, with each yᵢaᵢ between 0 and its cost.
+//
+// It moves one coefficient at a time, or two under an intercept, which keeps Σa at 0. Once
+// that has shown which are at a limit, one linear system gives the rest exactly.
+package smo
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/chol"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/refine"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Problem is a Gram matrix with its labels.
+type Problem struct {
+	Gram      tile.Dense
+	Y         []float64
+	Costs     []float64 // nil for a hard margin
+	Intercept bool
+}
+
+// A Solver descends on a problem whose Gram matrix has a positive diagonal.
+type Solver struct {
+	Problem
+	Steps int
+
+	diagonal, coef, low, high []float64
+	rest                      []float64 // y − Ka; it equals the intercept where a coefficient is free
+	// These are +Inf where a coefficient is at that limit, and else 0. Added to the rest,
+	// they spare the searches a branch that cannot be predicted.
+	atLow, atHigh []float64
+}
+
+// New starts with every coefficient at zero.
+func New(p Problem) *Solver {
+	zeros := func() []float64 { return make([]float64, len(p.Y)) }
+	s := &Solver{
+		Problem: p, rest: slices.Clone(p.Y),
+		diagonal: zeros(), coef: zeros(), low: zeros(), high: zeros(), atLow: zeros(), atHigh: zeros(),
+	}
+	for i := range p.Y {
+		s.diagonal[i] = p.Gram.Row(i)[i]
+		s.low[i], s.high[i] = p.limits(i)
+		s.set(i, 0)
+	}
+	return s
+}
+
+func (p Problem) limits(i int) (low, high float64) {
+	cost := math.Inf(1)
+	if p.Costs != nil {
+		cost = p.Costs[i]
+	}
+	return min(p.Y[i]*cost, 0), max(p.Y[i]*cost, 0)
+}
+
+// Iterate returns the present coefficients, which must not be changed, and the middle of the
+// intercepts that the rows allow.
+func (s *Solver) Iterate() (coef []float64, intercept float64) {
+	if !s.Intercept {
+		return s.coef, 0
+	}
+	up, down := s.extremes()
+	return s.coef, (s.at(up, s.at(down, 0)) + s.at(down, s.at(up, 0))) / 2
+}
+
+// Descend takes steps until no row is out by more than tol, and reports whether it got
+// there within a total of so many.
+func (s *Solver) Descend(ctx context.Context, tol float64, budget int) bool {
+	for ; s.Steps < budget; s.Steps++ {
+		if s.Steps%256 == 0 {
+			par.Report(ctx, "pairwise descent", s.Steps, 0)
+			if ctx.Err() != nil {
+				return false
+			}
+		}
+		up, down := s.extremes()
+		highest, lowest := s.at(up, math.Inf(-1)), s.at(down, math.Inf(1))
+		switch {
+		case s.Intercept && !(highest-lowest > tol), !s.Intercept && !(max(highest, -lowest) > tol):
+			return true
+		case s.Intercept:
+			s.trade(up, s.partner(up))
+		case highest > -lowest:
+			s.move(up, s.coef[up]+highest/s.diagonal[up])
+		default:
+			s.move(down, s.coef[down]+lowest/s.diagonal[down])
+		}
+	}
+	return false
+}
+
+func (s *Solver) at(i int, otherwise float64) float64 {
+	if i < 0 {
+		return otherwise
+	}
+	return s.rest[i]
+}
+
+// extremes returns the row with the highest rest of those whose coefficient can rise, and
+// with the lowest of those whose coefficient can fall; or −1.
+func (s *Solver) extremes() (up, down int) {
+	up, down = -1, -1
+	highest, lowest := math.Inf(-1), math.Inf(1)
+	atLow, atHigh := s.atLow[:len(s.rest)], s.atHigh[:len(s.rest)]
+	for i, r := range s.rest {
+		if r-atHigh[i] > highest {
+			up, highest = i, r
+		}
+		if r+atLow[i] < lowest {
+			down, lowest = i, r
+		}
+	}
+	return up, down
+}
+
+// curvature is that of the dual, when one coefficient rises as another falls.
+func (s *Solver) curvature(i, j int, between float64) float64 {
+	return max(s.diagonal[i]+s.diagonal[j]-2*between, scalar.Epsilon*s.diagonal[i])
+}
+
+// partner returns the row whose fall gains most, as Fan, Chen and Lin choose it.
+func (s *Solver) partner(up int) (down int) {
+	row, highest, own, gain := s.Gram.Row(up), s.rest[up], s.diagonal[up], 0.0
+	rest, atLow, diagonal := s.rest[:len(row)], s.atLow[:len(row)], s.diagonal[:len(row)]
+	for j, between := range row {
+		gap := highest - rest[j] - atLow[j]
+		if gap*math.Abs(gap) > gain*(own+diagonal[j]-2*between) && gap > 0 {
+			down, gain = j, gap*gap/s.curvature(up, j, between)
+		}
+	}
+	return down
+}
+
+func (s *Solver) trade(up, down int) {
+	rise, fall := s.high[up]-s.coef[up], s.coef[down]-s.low[down]
+	step := min((s.rest[up]-s.rest[down])/s.curvature(up, down, s.Gram.Row(up)[down]), rise, fall)
+	raised, lowered := s.coef[up]+step, s.coef[down]-step
+	if step == rise {
+		raised = s.high[up]
+	}
+	if step == fall {
+		lowered = s.low[down]
+	}
+	s.move(up, raised)
+	s.move(down, lowered)
+}
+
+func (s *Solver) move(i int, to float64) {
+	to = min(max(to, s.low[i]), s.high[i])
+	simd.Axpy(s.rest, s.Gram.Row(i), s.coef[i]-to)
+	s.set(i, to)
+}
+
+func (s *Solver) set(i int, coef float64) {
+	s.coef[i], s.atLow[i], s.atHigh[i] = coef, 0, 0
+	if coef <= s.low[i] {
+		s.atLow[i] = math.Inf(1)
+	}
+	if coef >= s.high[i] {
+		s.atHigh[i] = math.Inf(1)
+	}
+}
+
+// Finish returns the optimum if the coefficients that are at a limit stay there. The others are
+// then cut back to their limits.
+func (p Problem) Finish(ctx context.Context, start []float64, intercept float64) ([]float64, float64, error) {
+	var free []int
+	for i, a := range start {
+		if low, high := p.limits(i); low < a && a < high {
+			free = append(free, i)
+		}
+	}
+	coef := slices.Clone(start)
+	if len(free) == 0 {
+		return coef, intercept, nil
+	}
+	// A constant added to the free rows' Gram matrix, which the intercept makes up for, gives
+	// it full rank wherever the bordered system has that.
+	l, constant := tile.NewLower[float64](ctx, len(free)), 0.0
+	if err := tile.Principal(p.Gram, free).FillLower(ctx, "", l); err != nil {
+		return nil, 0, err
+	}
+	if p.Intercept {
+		constant = slices.Min(l.Diagonal())
+		for j := range l.Tiles() {
+			floats.AddConst(constant, l.Column(j).Data)
+		}
+	}
+	_, err := chol.Dropping(ctx, l, 1e-13)
+	sides, shift := tile.New[float64](2, len(free)), 0.0
+	step, byIntercept := sides.Row(0), sides.Row(1)
+	correction := func() float64 {
+		imbalance := floats.Sum(coef)
+		for at, i := range free {
+			step[at], byIntercept[at] = simd.Remainder(p.Y[i]-intercept, p.Gram.Row(i), coef)-constant*imbalance, 1
+		}
+		if err = cmp.Or(err, chol.Solve(ctx, l, sides)); p.Intercept {
+			shift = (floats.Sum(step) + imbalance) / floats.Sum(byIntercept)
+			simd.Axpy(step, byIntercept, -shift)
+		}
+		return floats.Norm(step, 2)
+	}
+	for range refine.Steps(2, 2, correction) {
+		intercept += shift
+		for at, i := range free {
+			coef[i] += step[at]
+		}
+	}
+	for _, i := range free {
+		low, high := p.limits(i)
+		coef[i] = min(max(coef[i], low), high)
+	}
+	return coef, intercept, err
+}

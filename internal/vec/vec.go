@@ -1,0 +1,85 @@
+// Package vec has the small operations on slices that gonum's floats lacks.
+package vec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Norm returns ‖v‖_q, for 1 ≤ q ≤ ∞. No power in it overflows.
+func Norm(v []float64, q float64) float64 {
+	if q == 1 || q == 2 {
+		return floats.Norm(v, q)
+	}
+	largest, sum := floats.Norm(v, math.Inf(1)), 0.0
+	if largest == 0 || math.IsInf(q, 1) {
+		return largest
+	}
+	for _, entry := range v {
+		sum += math.Exp(q * math.Log(math.Abs(entry)/largest))
+	}
+	return largest * math.Pow(sum, 1/q)
+}
+
+// Conjugate returns the order of the dual norm, q/(q − 1).
+func Conjugate(q float64) float64 { return 1 + 1/(q-1) }
+
+// Support returns the places of the weights that are not zero.
+func Support(weights []float64) (columns []int) {
+	for j, v := range weights {
+		if v != 0 {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
+// Filled returns n copies of a value.
+func Filled(n int, value float64) []float64 { return slices.Repeat([]float64{value}, n) }
+
+// Ones returns n ones.
+func Ones(n int) []float64 { return Filled(n, 1) }
+
+// Map returns f of each item.
+func Map[T any](items []T, f func(T) float64) []float64 {
+	values := make([]float64, len(items))
+	for i, item := range items {
+		values[i] = f(item)
+	}
+	return values
+}
+
+// Scaled returns a copy of v times a factor.
+func Scaled(factor float64, v []float64) []float64 {
+	return floats.ScaleTo(make([]float64, len(v)), factor, v)
+}
+
+// Product returns the products of the entries of u and v.
+func Product(u, v []float64) []float64 { return floats.MulTo(make([]float64, len(u)), u, v) }
+
+// AddAbs adds |factor·xⱼ| to each of the sums.
+func AddAbs(sums, x []float64, factor float64) {
+	for j := range sums {
+		sums[j] += math.Abs(factor * x[j])
+	}
+}
+
+// Ranked returns the places of the scores that are above the floor, the highest first.
+func Ranked(scores []float64, floor float64) (places []int) {
+	for i, score := range scores {
+		if score > floor {
+			places = append(places, i)
+		}
+	}
+	slices.SortFunc(places, func(i, j int) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), i-j) })
+	return places
+}
+
+// UnitScale returns the power of two that brings size into [½, 1). Scaling by it rounds nothing.
+func UnitScale(size float64) float64 {
+	_, exponent := math.Frexp(size)
+	return math.Ldexp(1, min(-exponent, 1000))
+}
