@@ -12,11 +12,9 @@ import (
 
 	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/errs"
-	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/stump"
 )
 
@@ -87,11 +85,8 @@ type Boost struct {
 // On [Stumps] it holds 48 for each row, and AdaBoostStep is discrete AdaBoost.
 func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	options, err := o.resolve()
-	if err != nil {
-		return nil, err
-	}
-	n, p, err := input.DimsWithVector(x, y)
-	if err != nil {
+	n, p, shapes := input.DimsWithVector(x, y)
+	if err := cmp.Or(err, shapes); err != nil {
 		return nil, err
 	}
 	b, bytes := &Boost{options: options, columns: p}, boost.Bytes(n, p)+input.BorrowBytes(x)
@@ -105,11 +100,8 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	if err := par.ClaimDefault(fmt.Sprintf("boosting on %d rows and %d columns", n, p), bytes); err != nil {
 		return nil, err
 	}
-	labels, err := input.Vector("y", y)
+	labels, err := input.Labels(y, false)
 	if err != nil {
-		return nil, err
-	}
-	if err := input.CheckLabels(labels, false); err != nil {
 		return nil, err
 	}
 	how := boost.Options{Rule: stepRules[options.Rule], Shrinkage: options.Shrinkage, Q: options.Q}
@@ -122,10 +114,7 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 		return nil, err
 	}
 	b.state, err = boost.New(rows, labels, how)
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
+	return input.OrNil(b, err)
 }
 
 // Run boosts until done, which it asks before each round. After MaxRounds it
@@ -313,22 +302,6 @@ func (s *Stumps) Ensemble(weights mat.Vector) (*Ensemble, error) {
 		return nil, fmt.Errorf("%w: the sum of the weights overflows; rescale them", ErrNotFinite)
 	}
 	return &Ensemble{sum: s.matrix.Ensemble(linear.NewSparse(theta))}, nil
-}
-
-// newStumpProblem is newLinearProblem without the matrix.
-func newStumpProblem(ctx context.Context, _ float64, x mat.Matrix, y mat.Vector, tol float64) (program.Problem, error) {
-	n, d, err := input.DimsWithVector(x, y)
-	if err != nil {
-		return program.Problem{}, err
-	}
-	p := program.Problem{Program: evidence.Program{Q: 1}, Held: 2*boost.RowBytes*float64(n) + par.MatrixBytes(3, d)}
-	p.Tol, err = gapTolerance(tol)
-	what := fmt.Sprintf("a program with %d rows and %d stumps", n, d)
-	if err := cmp.Or(err, par.Claim(ctx, what, p.Held)); err != nil {
-		return program.Problem{}, err
-	}
-	p.Y, err = input.Vector("y", y)
-	return p, err
 }
 
 // applyWeights returns xᵀθ + intercept for each row of x, and spares Stumps being read entry by entry.

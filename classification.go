@@ -174,11 +174,8 @@ func (m ClassificationModel) layout(p int) (sample.Layout, error) {
 	labels := m.labels()
 	m.Intercept = false // which would refuse a link that gives one label
 	_, atoms, err := m.prepare()
-	if err != nil {
-		return sample.Layout{}, err
-	}
-	law, err := resolveLaw(m.Law)
-	if err != nil {
+	law, lawErr := resolveLaw(m.Law)
+	if err := cmp.Or(err, lawErr); err != nil {
 		return sample.Layout{}, err
 	}
 	return sample.NewLayout(law, labels, atoms, p)
@@ -207,10 +204,7 @@ func (m ClassificationModel) Sample(n, p int, src rand.Source) (*ClassificationS
 		return nil, err
 	}
 	x, y, err := layout.Draw(rng, n)
-	if err != nil {
-		return nil, err
-	}
-	return &ClassificationSample{X: x, Y: y, layout: layout}, nil
+	return input.OrNil(&ClassificationSample{X: x, Y: y, layout: layout}, err)
 }
 
 // Theta returns θ*.
@@ -295,10 +289,7 @@ func (m ClassificationModel) SampleAuxiliary(n, p int, src rand.Source) (*Auxili
 		return nil, err
 	}
 	draws, err := layout.DrawAuxiliary(rng, n)
-	if err != nil {
-		return nil, err
-	}
-	return &AuxiliarySample{draws: draws}, nil
+	return input.OrNil(&AuxiliarySample{draws: draws}, err)
 }
 
 // Shortfall returns the empirical F̂, in which a mean over the n draws takes the

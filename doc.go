@@ -46,7 +46,7 @@
 // An answer carries its evidence: a rank, a residual, a duality gap or a
 // certificate, checked against the caller's own data. No jitter is ever added.
 // Columns may be raw: timestamps beside ratios, repeated rows. Where float64 then
-// cannot deliver, the error is [ErrNoConvergence], and says to standardise them.
+// cannot deliver, the error is [ErrNoConvergence], and names any column that may be why.
 //
 // Long work takes a context, stops within about 100 ms of its cancellation, and
 // leaves no goroutine behind. A panic in a caller's function reaches the

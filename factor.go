@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/ridge"
@@ -15,7 +14,7 @@ import (
 
 // A GramFactor is a factorisation of K + Ridge·I, for more than one use of it.
 // It holds about 4n² bytes.
-type GramFactor struct{ factor *ridge.Factor }
+type GramFactor struct{ factor ridge.Factor }
 
 // NewGramFactor factorises the Gram matrix of the rows of x, which may be
 // singular.
@@ -28,35 +27,19 @@ func NewGramFactor(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOp
 	if err != nil {
 		return nil, err
 	}
-	return &GramFactor{factor: factor}, nil
+	return &GramFactor{factor: *factor}, nil
 }
 
 // Rank is as for [KernelInterpolant.Rank].
-func (g *GramFactor) Rank() int {
-	if g.factor == nil {
-		return 0
-	}
-	return g.factor.Rank()
-}
+func (g *GramFactor) Rank() int { return g.factor.Rank() }
 
 // Condition is as for [KernelInterpolant.Condition].
-func (g *GramFactor) Condition() float64 {
-	if g.factor == nil {
-		return 0
-	}
-	return g.factor.Condition()
-}
+func (g *GramFactor) Condition() float64 { return g.factor.Condition() }
 
 // Interpolate fits y as [NewKernelInterpolant] does, without factorising again.
 func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInterpolant, error) {
-	if g.factor == nil {
-		return nil, errs.ErrZeroValue
-	}
 	fit, err := g.factor.Fit(ctx, y)
-	if err != nil {
-		return nil, err
-	}
-	return &KernelInterpolant{fit: fit}, nil
+	return input.OrNil(&KernelInterpolant{fit: fit}, err)
 }
 
 // NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x: the variance of
@@ -64,14 +47,7 @@ func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInte
 // no error bar, as it is blind to the bias and vanishes far from the data; see
 // [GramFactor.Variance]. A trend and RowWeights change it as they do the prediction.
 func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
-	if g.factor == nil {
-		return nil, errs.ErrZeroValue
-	}
-	gains, err := g.factor.NoiseGain(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	return mat.NewVecDense(len(gains), gains), nil
+	return g.factor.NoiseGain(ctx, x)
 }
 
 // Variance returns, for each row of x, what the error bar there is made from:
@@ -86,17 +62,10 @@ func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense
 // interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² − ‖fit‖²).
 //
 // What rounding takes below zero is returned as zero. Where it would be much of an error bar,
-// as for a polynomial kernel with a Ridge on raw columns, the error is [ErrNoConvergence]:
-// standardise them. [PrecomputedKernel] is refused.
+// as for a polynomial kernel with a Ridge on raw columns, the error is [ErrNoConvergence].
+// [PrecomputedKernel] is refused.
 func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
-	if g.factor == nil {
-		return nil, errs.ErrZeroValue
-	}
-	variances, err := g.factor.Variance(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	return mat.NewVecDense(len(variances), variances), nil
+	return g.factor.Variance(ctx, x)
 }
 
 // LogLikelihood returns that of each column of y under a Gaussian process. With A = K + Ridge·I,
@@ -107,9 +76,6 @@ func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense,
 // contrasts, which no trend changes. Compare it only between fits of one Degree. A singular A
 // gets [ErrNotInterpolable].
 func (g *GramFactor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
-	if g.factor == nil {
-		return nil, errs.ErrZeroValue
-	}
 	return g.factor.LogLikelihood(ctx, y)
 }
 
@@ -120,14 +86,7 @@ func (g *GramFactor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64
 // The formula is wrong for a singular A, which gets [ErrNotInterpolable]. With a
 // trend, the other rows must determine it.
 func (g *GramFactor) LeaveOneOut(ctx context.Context, y mat.Matrix) (*mat.Dense, error) {
-	if g.factor == nil {
-		return nil, errs.ErrZeroValue
-	}
-	predictions, err := g.factor.LeaveOneOut(ctx, y)
-	if err != nil {
-		return nil, err
-	}
-	return input.Adopt(predictions), nil
+	return input.Result(g.factor.LeaveOneOut(ctx, y))
 }
 
 // A RidgeFit is one step of a [RidgePath].
@@ -150,11 +109,8 @@ type RidgeFit struct {
 func RidgePath(
 	ctx context.Context, k Kernel, x, y mat.Matrix, ridges []float64, o *InterpolantOptions,
 ) ([]RidgeFit, error) {
-	if err := checkRidges(ridges, o); err != nil {
-		return nil, err
-	}
 	targets, err := countTargets(x, y)
-	if err != nil {
+	if err := cmp.Or(checkRidges(ridges, o), err); err != nil {
 		return nil, err
 	}
 	system, err := newSystem(ctx, k, x, o, ridge.PathNeeds(targets, len(ridges)))

@@ -24,10 +24,7 @@ type Shortfall struct {
 // Intercept, c₁V becomes c₁V + βY, at the β that makes F least.
 func (m ClassificationModel) Shortfall(kappa, c1, c2 float64) (Shortfall, error) {
 	labels, _, err := m.prepare()
-	if err != nil {
-		return Shortfall{}, err
-	}
-	if err := checkShortfall(kappa, c1, c2); err != nil {
+	if err := cmp.Or(err, checkShortfall(kappa, c1, c2)); err != nil {
 		return Shortfall{}, err
 	}
 	f, d1, d2 := labels.F(kappa, c1, c2)
@@ -97,7 +94,11 @@ func SolveFixedPoint(m ClassificationModel, psi, kappa float64) (FixedPoint, err
 // A MarginLimit is what a maximum-margin classifier tends to, as n and p grow
 // with p/n fixed.
 type MarginLimit struct {
-	Norm        int     // Q, if that is 1 or 2; otherwise 0
+	// Norm is Q if that is 1 or 2, and otherwise 0.
+	//
+	// Deprecated: Use Q.
+	Norm int
+
 	Kappa       float64 // κ*, the root of T; see Margin
 	TestError   float64 // P(c₁V + βY + c₂Z₂ < 0)
 	Cosine      float64 // with θ*, in the Λ inner product: c₁/√(c₁² + c₂²)

@@ -19,7 +19,9 @@ import (
 type InterpolantOptions struct {
 	// Ridge makes the system (K + Ridge·I)a = y. K is not divided by n.
 	Ridge float64
-	// Tol is the Residual up to which a fit interpolates; 0 means 1e-6.
+	// Tol is the Residual up to which a fit interpolates, and at which an iterative solver
+	// stops; 0 means 1e-6. A fit with a Ridge is not refused for missing it, if it is as
+	// accurate as float64 allows and its fitted values are right to a thousandth of y.
 	Tol float64
 	// LeastSquares returns the limit Ridge → 0 where nothing interpolates, in
 	// place of [ErrNotInterpolable]: the least-squares fit of least norm.
@@ -108,17 +110,15 @@ type KernelInterpolant struct{ fit ridge.Fit }
 // Tol of y, the error is [ErrNotInterpolable]. If rounding is the cause, it is
 // [ErrNoConvergence] too. Even with LeastSquares, no fit is worse than zero.
 //
-// Where the Gram matrix of a linear or polynomial kernel is too ill-conditioned,
-// the fit is found by QR on the kernel's features, and predicts by weights on them.
+// A linear or polynomial kernel has finitely many features, as do [RandomFeatures] and a
+// [FiniteNTK]. Where their Gram matrix is too ill-conditioned or too large, the fit is found
+// by QR on the features, and predicts by weights on them.
 func NewKernelInterpolant(
 	ctx context.Context, k Kernel, x, y mat.Matrix, o *InterpolantOptions,
 ) (*KernelInterpolant, error) {
 	targets, err := countTargets(x, y)
-	if err != nil {
-		return nil, err
-	}
-	options, err := o.resolve()
-	if err != nil {
+	options, optionsErr := o.resolve()
+	if err := cmp.Or(err, optionsErr); err != nil {
 		return nil, err
 	}
 	row := describe(k)
@@ -130,10 +130,7 @@ func NewKernelInterpolant(
 		return nil, err
 	}
 	fit, err := system.Fit(ctx, y)
-	if err != nil {
-		return nil, err
-	}
-	return &KernelInterpolant{fit: fit}, nil
+	return input.OrNil(&KernelInterpolant{fit: fit}, err)
 }
 
 // countTargets returns the columns of y, which must have a row for each of x's.
@@ -163,11 +160,7 @@ func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Den
 	if f.fit.Basis == nil {
 		return nil, errs.ErrZeroValue
 	}
-	values, err := f.fit.Predict(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	return input.Adopt(values), nil
+	return input.Result(f.fit.Predict(ctx, x))
 }
 
 // Coefficients returns a, with a row for each training row and a column for

@@ -187,22 +187,15 @@ func Gram(ctx context.Context, k Kernel, x mat.Matrix) (*mat.SymDense, error) {
 // a column for each row of z.
 func CrossGram(ctx context.Context, k Kernel, x, z mat.Matrix) (*mat.Dense, error) {
 	rows, _, err := input.Dims("x", x)
-	if err != nil {
-		return nil, err
-	}
-	cols, _, err := input.Dims("z", z)
-	if err != nil {
+	cols, _, zErr := input.Dims("z", z)
+	if err := cmp.Or(err, zErr); err != nil {
 		return nil, err
 	}
 	basis, err := kern.NewBasis(ctx, describe(k), "z", z, par.MatrixBytes(rows, cols))
 	if err != nil {
 		return nil, err
 	}
-	values, err := basis.Cross(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	return input.Adopt(values), nil
+	return input.Result(basis.Cross(ctx, x))
 }
 
 // describe finds a kernel's row in the table. It goes by concrete types, so that

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/linear"
 	"github.com/minnorm/minnorm/internal/par"
@@ -39,7 +39,7 @@ func NewMinL2Interpolant(
 	if err != nil {
 		return nil, err
 	}
-	p, err := newLinearProblem(ctx, 2, x, y, options.Tol)
+	p, err := newLinearProblem(ctx, 2, x, y, options.Tol, false)
 	if err != nil {
 		return nil, err
 	}
@@ -51,10 +51,7 @@ func NewMinL2Interpolant(
 		X: p.X, Y: p.Y, RowWeights: options.RowWeights, Ridge: options.Ridge, Tol: options.Tol,
 		LeastSquares: options.LeastSquares, Intercept: options.Intercept, Held: p.Held,
 	}.Solve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &MinL2Interpolant{fit: fit}, nil
+	return input.OrNil(&MinL2Interpolant{fit: fit}, err)
 }
 
 // Predict returns xᵀθ + b for each row of x.
@@ -108,10 +105,7 @@ func NewMinL1Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *PursuitOptions,
 ) (*MinL1Interpolant, error) {
 	s, err := pursue(ctx, 1, x, y, input.OrZero(o))
-	if err != nil {
-		return nil, err
-	}
-	return &MinL1Interpolant{solution: s}, nil
+	return input.OrNil(&MinL1Interpolant{solution: s}, err)
 }
 
 // LassoPath returns a fit for each of the penalties, in their order, at little more than the
@@ -129,7 +123,7 @@ func LassoPath(
 		}
 	}
 	options := input.OrZero(o)
-	p, err := newLinearProblem(ctx, 1, x, y, options.Tol)
+	p, err := newLinearProblem(ctx, 1, x, y, options.Tol, false)
 	if err != nil {
 		return nil, err
 	}
@@ -195,10 +189,7 @@ func NewMinLqInterpolant(
 	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *PursuitOptions,
 ) (*MinLqInterpolant, error) {
 	s, err := pursue(ctx, q, x, y, input.OrZero(o))
-	if err != nil {
-		return nil, err
-	}
-	return &MinLqInterpolant{solution: s}, nil
+	return input.OrNil(&MinLqInterpolant{solution: s}, err)
 }
 
 // Predict returns xᵀθ + Intercept for each row of x.
@@ -245,7 +236,7 @@ func pursue(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Pursui
 	if err := checkOrder(q, "Penalty", o.Penalty); err != nil {
 		return program.Solution{}, err
 	}
-	p, err := newLinearProblem(ctx, q, x, y, o.Tol)
+	p, err := newLinearProblem(ctx, q, x, y, o.Tol, false)
 	if err != nil {
 		return program.Solution{}, err
 	}
@@ -275,30 +266,27 @@ func checkOrder(q float64, name string, price float64) error {
 	return input.NonNegative(name, price)
 }
 
-// newLinearProblem checks sizes and memory before it reads x and y.
+// newLinearProblem checks sizes and memory before it reads x and y. An x that is to be searched
+// as stumps is not read at all.
 func newLinearProblem(
-	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, tol float64,
-) (program.Problem, error) {
+	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, tol float64, asStumps bool,
+) (p program.Problem, err error) {
 	n, d, err := input.DimsWithVector(x, y)
 	if err != nil {
-		return program.Problem{}, err
+		return p, err
 	}
-	p := program.Problem{Program: evidence.Program{Q: q}, Held: program.Bytes(ctx, n, d) + input.BorrowBytes(x)}
-	p.Tol, err = gapTolerance(tol)
-	if err != nil {
-		return program.Problem{}, err
+	p.Q, p.Tol, p.Held = q, cmp.Or(tol, defaultGap), program.Bytes(ctx, n, d)+input.BorrowBytes(x)
+	if asStumps {
+		p.Held = 2*boost.RowBytes*float64(n) + par.MatrixBytes(3, d)
 	}
-	if err := par.Claim(ctx, fmt.Sprintf("a program with %d rows and %d columns", n, d), p.Held); err != nil {
-		return program.Problem{}, err
+	what := fmt.Sprintf("a program with %d rows and %d columns", n, d)
+	if err = cmp.Or(input.NonNegative("Tol", tol), par.Claim(ctx, what, p.Held)); err == nil && !asStumps {
+		p.X, err = input.Borrow(ctx, "x", x)
 	}
-	p.X, err = input.Borrow(ctx, "x", x)
-	if err != nil {
-		return program.Problem{}, err
+	if err == nil {
+		p.Y, err = input.Vector("y", y)
 	}
-	p.Y, err = input.Vector("y", y)
 	return p, err
 }
 
-func gapTolerance(tol float64) (float64, error) {
-	return cmp.Or(tol, 1e-9), input.NonNegative("Tol", tol)
-}
+const defaultGap = 1e-9

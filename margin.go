@@ -10,7 +10,6 @@ import (
 
 	"github.com/minnorm/minnorm/internal/boost"
 	"github.com/minnorm/minnorm/internal/errs"
-	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
@@ -81,10 +80,7 @@ type MinL1Classifier struct{ solution program.Solution }
 // and its evidence holds for all. [Stumps.Ensemble] turns the weights into a model on raw rows.
 func NewMinL1Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL1Classifier, error) {
 	s, err := separate(ctx, 1, x, y, input.OrZero(o))
-	if err != nil {
-		return nil, err
-	}
-	return &MinL1Classifier{solution: s}, nil
+	return input.OrNil(&MinL1Classifier{solution: s}, err)
 }
 
 // Decision returns xᵀθ + Intercept for each row of x.
@@ -136,10 +132,7 @@ type MinL2Classifier struct{ solution program.Solution }
 // them, the error is a [*NotSeparableError].
 func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL2Classifier, error) {
 	s, err := separate(ctx, 2, x, y, input.OrZero(o))
-	if err != nil {
-		return nil, err
-	}
-	return &MinL2Classifier{solution: s}, nil
+	return input.OrNil(&MinL2Classifier{solution: s}, err)
 }
 
 // Decision returns xᵀθ + Intercept for each row of x.
@@ -192,10 +185,7 @@ func NewMinLqClassifier(
 	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*MinLqClassifier, error) {
 	s, err := separate(ctx, q, x, y, input.OrZero(o))
-	if err != nil {
-		return nil, err
-	}
-	return &MinLqClassifier{solution: s}, nil
+	return input.OrNil(&MinLqClassifier{solution: s}, err)
 }
 
 // Decision returns xᵀθ + Intercept for each row of x.
@@ -243,14 +233,9 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	if err := checkOrder(q, "Cost", o.Cost); err != nil {
 		return program.Solution{}, err
 	}
-	read, solve := newLinearProblem, program.Solve
-	if s, ok := x.(*Stumps); ok && q == 1 {
-		read = newStumpProblem
-		solve = func(ctx context.Context, p program.Problem) (program.Solution, error) {
-			return boost.Exact(ctx, &s.matrix, p)
-		}
-	}
-	p, err := read(ctx, q, x, y, o.Tol)
+	stumps, asStumps := x.(*Stumps)
+	asStumps = asStumps && q == 1
+	p, err := newLinearProblem(ctx, q, x, y, o.Tol, asStumps)
 	if err != nil {
 		return program.Solution{}, err
 	}
@@ -258,7 +243,12 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
 		return program.Solution{}, err
 	}
-	s, err := solve(ctx, p)
+	var s program.Solution
+	if asStumps {
+		s, err = boost.Exact(ctx, &stumps.matrix, p)
+	} else {
+		s, err = program.Solve(ctx, p)
+	}
 	if err == nil && s.Infeasible {
 		err = &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
 	}
@@ -270,15 +260,15 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 //
 //	f(x) = Σ aᵢ·k(x, xᵢ).
 //
-// It keeps only the rows whose aᵢ is not zero.
+// It keeps only the rows whose aᵢ is not zero, unless it has weights on the kernel's features.
 type KernelClassifier struct{ solution program.KernelSolution }
 
 // NewKernelClassifier fits the labels y, which are +1 and −1, in about 16n²
 // bytes. If no f separates them, the error is a [*NotSeparableError].
 //
 // A Gram matrix holds squares, so it cannot show a margin below about a millionth
-// of the rows' length. That is [ErrNoConvergence]: standardise the columns, or in
-// place of [LinearKernel] use [NewMinL2Classifier], which takes raw ones.
+// of the rows' length, and that is [ErrNoConvergence]. A kernel with finitely many features,
+// such as [LinearKernel], then does without it: the classifier has weights on the features.
 func NewKernelClassifier(
 	ctx context.Context, k Kernel, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*KernelClassifier, error) {
@@ -287,30 +277,24 @@ func NewKernelClassifier(
 		return nil, err
 	}
 	options, row := input.OrZero(o), describe(k)
-	tol, err := gapTolerance(options.Tol)
-	if err := cmp.Or(err, input.NonNegative("Cost", options.Cost), row.RequireDefinite()); err != nil {
+	err = cmp.Or(input.NonNegative("Tol", options.Tol), input.NonNegative("Cost", options.Cost), row.RequireDefinite())
+	if err != nil {
 		return nil, err
 	}
 	basis, err := kern.NewBasis(ctx, row, "x", x, program.KernelBytes(ctx, row, n, d))
 	if err != nil {
 		return nil, err
 	}
-	p := program.Problem{Program: evidence.Program{Intercept: options.Intercept, Costs: options.costs(n), Tol: tol}}
-	p.Y, err = input.Vector("y", y)
-	if err != nil {
-		return nil, err
-	}
-	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
+	var p program.Problem
+	p.Intercept, p.Costs, p.Tol = options.Intercept, options.costs(n), cmp.Or(options.Tol, defaultGap)
+	if p.Y, err = input.Labels(y, p.Intercept); err != nil {
 		return nil, err
 	}
 	s, err := program.SolveKernel(ctx, basis, p)
-	if err != nil {
-		return nil, err
+	if err == nil && s.Infeasible {
+		err = &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
 	}
-	if s.Infeasible {
-		return nil, &NotSeparableError{Certificate: input.CopyVector(s.Dual)}
-	}
-	return &KernelClassifier{solution: s}, nil
+	return input.OrNil(&KernelClassifier{solution: s}, err)
 }
 
 // Decision returns f(x) + Intercept for each row of x.
@@ -326,7 +310,8 @@ func (c *KernelClassifier) Predict(ctx context.Context, x mat.Matrix) (*mat.VecD
 	return linear.Signs(c.Decision(ctx, x))
 }
 
-// Coefficients returns a, with an entry for each training row.
+// Coefficients returns a, with an entry for each training row. If the classifier has weights on
+// the kernel's features, the terms of Σ aᵢ·k(x, xᵢ) may cancel, and only Decision is accurate.
 func (c *KernelClassifier) Coefficients() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
@@ -344,11 +329,11 @@ func (c *KernelClassifier) MarginRows() []int { return slices.Clone(c.solution.O
 func (c *KernelClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
 // Gap returns the relative gap between Margin and the bound that Dual proves,
-// both measured on the Gram matrix. It includes the rounding in that matrix.
+// both measured on the Gram matrix or on the features. It includes the rounding in those.
 func (c *KernelClassifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and of the active
-// set that finishes from there. Pairwise descent, where it serves, counts as pivots.
+// set that finishes from there. Sequential minimal optimisation counts as pivots.
 func (c *KernelClassifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }

@@ -147,10 +147,7 @@ func NewRandomFeatures(k Kernel, width, d int, src rand.Source) (*RandomFeatures
 		return nil, err
 	}
 	drawn, err := describe(k).DrawFeatures(rng, width, d)
-	if err != nil {
-		return nil, err
-	}
-	return &RandomFeatures{drawn: drawn}, nil
+	return input.OrNil(&RandomFeatures{drawn: drawn}, err)
 }
 
 // Eval returns Σ φⱼ(x)·φⱼ(z).
@@ -166,11 +163,7 @@ func (k *RandomFeatures) Features(ctx context.Context, x mat.Matrix) (*mat.Dense
 	if k == nil || k.drawn.Width() == 0 {
 		return nil, errs.ErrZeroValue
 	}
-	features, err := k.drawn.FeaturesOf(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	return input.Adopt(features), nil
+	return input.Result(k.drawn.FeaturesOf(ctx, x))
 }
 
 // DeepNTK is the neural tangent kernel Θ of a fully connected ReLU network, as

@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
@@ -24,10 +25,8 @@ func Prox(lambda, t float64) float64 {
 // ProjectL1 returns the point nearest to v with ‖θ‖₁ ≤ radius. It is [Prox] of
 // each entry, at the least λ that gets there.
 func ProjectL1(v mat.Vector, radius float64) (*mat.VecDense, error) {
-	if _, err := input.Len("v", v); err != nil {
-		return nil, err
-	}
-	if err := input.NonNegative("radius", radius); err != nil {
+	_, err := input.Len("v", v)
+	if err := cmp.Or(err, input.NonNegative("radius", radius)); err != nil {
 		return nil, err
 	}
 	entries, err := input.Vector("v", v)

@@ -157,13 +157,7 @@ func checkTarget(name string, t Target, d int64) error {
 // Such targets are nearly constant, as the eigenvalues fall like d^−k.
 func IntegralTarget(k Kernel, law Law, d int64, rho Target) (Target, error) {
 	l, err := resolveLaw(law)
-	if err != nil {
-		return nil, err
-	}
-	if err := input.Positive("d", float64(d)); err != nil {
-		return nil, err
-	}
-	if err := checkTarget("rho", rho, d); err != nil {
+	if err := cmp.Or(err, input.Positive("d", float64(d)), checkTarget("rho", rho, d)); err != nil {
 		return nil, err
 	}
 	terms, isMonomials := rho.(Monomials)
@@ -250,10 +244,7 @@ func (m RegressionModel) Sample(n, d int, src rand.Source) (*RegressionSample, e
 // check checks the model for d columns, and returns its law.
 func (m RegressionModel) check(d int64) (sample.Law, error) {
 	law, err := resolveLaw(m.Law)
-	if err != nil {
-		return sample.Law{}, err
-	}
-	if err := input.NonNegative("Noise", m.Noise); err != nil {
+	if err := cmp.Or(err, input.NonNegative("Noise", m.Noise)); err != nil {
 		return sample.Law{}, err
 	}
 	return law, checkTarget("Target", m.Target, d)
@@ -272,14 +263,12 @@ func MeasureRisk(
 	if err != nil {
 		return Risk{}, err
 	}
-	if describe(k).Kind == kern.Precomputed && !input.IsNil(m.Target) {
+	if !describe(k).HasCoordinates() && !input.IsNil(m.Target) {
 		return Risk{}, fmt.Errorf("%w: with PrecomputedKernel there are no rows to evaluate Target at", ErrArgument)
 	}
 	count, err := input.RequireCols("test", test, d)
-	if err != nil {
-		return Risk{}, err
-	}
-	if _, err := m.check(int64(d)); err != nil {
+	_, modelErr := m.check(int64(d))
+	if err := cmp.Or(err, modelErr); err != nil {
 		return Risk{}, err
 	}
 	system, err := newSystem(ctx, k, x, o, ridge.Needs{Targets: 1, Other: par.MatrixBytes(count, 3)})
@@ -326,15 +315,9 @@ type LinearSample struct {
 // Sample draws n rows of p features, laid out as [ClassificationModel.Sample] does.
 func (m LinearModel) Sample(n, p int, src rand.Source) (*LinearSample, error) {
 	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
-	if err != nil {
-		return nil, err
-	}
-	atoms, err := m.prepare()
-	if err != nil {
-		return nil, err
-	}
-	law, err := resolveLaw(m.Law)
-	if err != nil {
+	atoms, modelErr := m.prepare()
+	law, lawErr := resolveLaw(m.Law)
+	if err := cmp.Or(err, modelErr, lawErr); err != nil {
 		return nil, err
 	}
 	layout, err := sample.NewLayout(law, fixedpoint.Model{Rho: m.Rho}, atoms, p)
@@ -342,10 +325,7 @@ func (m LinearModel) Sample(n, p int, src rand.Source) (*LinearSample, error) {
 		return nil, err
 	}
 	x, y, err := layout.DrawLinear(rng, n, m.Noise)
-	if err != nil {
-		return nil, err
-	}
-	return &LinearSample{X: x, Y: y, layout: layout}, nil
+	return input.OrNil(&LinearSample{X: x, Y: y, layout: layout}, err)
 }
 
 // Theta returns θ*.

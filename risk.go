@@ -262,10 +262,7 @@ type Linearisation struct {
 // eigenvalues.
 func ImplicitRidge(k SeriesKernel, variances mat.Vector) (Linearisation, error) {
 	lambda, err := input.Variances(variances)
-	if err != nil {
-		return Linearisation{}, err
-	}
-	if err := describe(k).Check(1); err != nil {
+	if err := cmp.Or(err, describe(k).Check(1)); err != nil {
 		return Linearisation{}, err
 	}
 	d := float64(len(lambda))
@@ -327,11 +324,9 @@ type Forecast struct {
 func NewLearningCurve(
 	ctx context.Context, k Kernel, x, y mat.Matrix, src rand.Source, o *InterpolantOptions,
 ) (*LearningCurve, error) {
-	if _, err := countTargets(x, y); err != nil {
-		return nil, err
-	}
+	_, shapes := countTargets(x, y)
 	options, err := o.resolveDirect()
-	if err != nil {
+	if err := cmp.Or(shapes, err); err != nil {
 		return nil, err
 	}
 	if options.Degree > 0 || !input.IsNil(options.RowWeights) {
@@ -342,10 +337,7 @@ func NewLearningCurve(
 	}
 	fit := curve.Fit{Kernel: describe(k), Ridge: options.Ridge, Intercept: options.Intercept}
 	c, err := curve.New(ctx, fit, x, y, src)
-	if err != nil {
-		return nil, err
-	}
-	return &LearningCurve{curve: c}, nil
+	return input.OrNil(&LearningCurve{curve: c}, err)
 }
 
 // At forecasts a fit to n rows. Up to the pilot's size, that is what was measured.

@@ -1,6 +1,7 @@
 package minnorm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -50,13 +51,7 @@ func NewRestrictedLowerIsometry(
 ) (*RestrictedLowerIsometry, error) {
 	const maxDegree = 1000
 	_, d, err := input.Dims("x", x)
-	if err != nil {
-		return nil, err
-	}
-	if err := describe(k).Check(d); err != nil {
-		return nil, err
-	}
-	if err := input.NonNegative("degree", float64(degree)); err != nil {
+	if err := cmp.Or(err, describe(k).Check(d), input.NonNegative("degree", float64(degree))); err != nil {
 		return nil, err
 	}
 	features, ok := poly.Count(d, degree)
@@ -157,10 +152,7 @@ func (r *RestrictedLowerIsometry) SmallBall(
 	ctx context.Context, law Law, direction mat.Vector, level float64,
 ) (probability, bound float64, err error) {
 	proof, err := r.under(law, 4)
-	if err != nil {
-		return 0, 0, err
-	}
-	if err := input.InRange("level", level, 0, 1); err != nil {
+	if err := cmp.Or(err, input.InRange("level", level, 0, 1)); err != nil {
 		return 0, 0, err
 	}
 	return proof.SmallBall(ctx, direction, level)

@@ -51,10 +51,7 @@ func SimulateShard(ctx context.Context, trials int, seed uint64, shard Shard, tr
 	results, err := plan.Run(ctx, func(ctx context.Context, i int) (map[string]float64, error) {
 		return ReplayTrial(ctx, seed, i, trial)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Simulation{results: results}, nil
+	return input.OrNil(&Simulation{results: results}, err)
 }
 
 var errNilTrial = fmt.Errorf("%w: trial is nil", ErrArgument)
@@ -108,10 +105,7 @@ func MergeShards(shards ...*Simulation) (*Simulation, error) {
 		parts[i] = s.results
 	}
 	whole, err := study.Merge(parts)
-	if err != nil {
-		return nil, err
-	}
-	return &Simulation{results: whole}, nil
+	return input.OrNil(&Simulation{results: whole}, err)
 }
 
 // A Simulation is what the trials of [Simulate] returned, or those of one shard.

@@ -38,7 +38,8 @@ func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled
 	}
 	s := &method{span: rows, point: point{make([]float64, p.Z.Cols), make([]float64, rows.size())}, listener: ctx}
 	err = s.run()
-	return scaled.Iterate{Theta: s.theta, Alpha: p.Rows.ByIndex(s.alpha), Infeasible: s.infeasible, Steps: s.pivots}, err
+	alpha := p.Rows.ByIndex(s.alpha)
+	return scaled.Iterate{Theta: s.theta, Alpha: alpha, Infeasible: s.infeasible, Steps: s.pivots}, err
 }
 
 // run admits violated rows until there are none. The intercept pays for its

@@ -157,3 +157,54 @@ func BenchmarkMixed(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkClassifiers(b *testing.B) {
+	soft := &minnorm.MarginOptions{Cost: 1, Intercept: true}
+	for _, n := range []int{50, 1000} {
+		x, y := gaussian(seeded(1), n, 2*n), randomLabels(1, n)
+		narrow := mat.DenseCopyOf(x.Slice(0, n, 0, 10))
+		run := func(name string, fit func() error) {
+			b.Run(fmt.Sprintf("%s/n=%d", name, n), func(b *testing.B) {
+				for b.Loop() {
+					must(0, fit())
+				}
+			})
+		}
+		kernel := func(k minnorm.Kernel, o *minnorm.MarginOptions) func() error {
+			return func() error { return errorOf(minnorm.NewKernelClassifier(ctx, k, narrow, y, o)) }
+		}
+		run("L2", func() error { return errorOf(minnorm.NewMinL2Classifier(ctx, x, y, nil)) })
+		run("soft L2", func() error { return errorOf(minnorm.NewMinL2Classifier(ctx, narrow, y, soft)) })
+		run("Gaussian", kernel(minnorm.GaussianKernel{}, nil))
+		run("soft Gaussian", kernel(minnorm.GaussianKernel{}, soft))
+		run("soft linear", kernel(minnorm.LinearKernel{}, soft))
+	}
+}
+
+func BenchmarkLinearFits(b *testing.B) {
+	x, y := gaussian(seeded(1), 300, 1500), gaussian(seeded(2), 300, 1).ColView(0)
+	for name, fit := range map[string]func() error{
+		"L2": func() error { return errorOf(minnorm.NewMinL2Interpolant(ctx, x, y, nil)) },
+		"lasso": func() error {
+			return errorOf(minnorm.NewMinL1Interpolant(ctx, x, y, &minnorm.PursuitOptions{Penalty: 20, Intercept: true}))
+		},
+		"basis pursuit": func() error { return errorOf(minnorm.NewMinL1Interpolant(ctx, x, y, nil)) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(0, fit())
+			}
+		})
+	}
+}
+
+func BenchmarkIteration(b *testing.B) {
+	x, y := uniform(1, 8000, 3), randomLabels(1, 8000)
+	for _, solver := range []minnorm.Solver{minnorm.AutoSolver, minnorm.MatrixFreeSolver} {
+		b.Run(fmt.Sprint("solver=", solver), func(b *testing.B) {
+			for b.Loop() {
+				must(minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{}, x, y, &options{Solver: solver}))
+			}
+		})
+	}
+}

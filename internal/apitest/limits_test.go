@@ -188,6 +188,7 @@ func TestLimitsRefuseWhatTheyCannotHonour(t *testing.T) {
 		wantError(t, err, minnorm.ErrArgument, phrase)
 	}
 	l := must(minnorm.MinLqLimit(classes{}, 4, 2))
+	//lint:ignore SA1019 Programs that read it must keep working.
 	if l.Norm != 0 || l.Q != 4 || !math.IsNaN(l.BoostRounds(10, 20, 0.5)) || !math.IsNaN(l.BoostFeatures(20)) {
 		t.Errorf("at q = 4, got %+v, and bounds on boosting", l)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Factor applies the pseudo-inverse of a positive semidefinite matrix A.
@@ -139,11 +140,7 @@ func (f *Factor) Energies(ctx context.Context, x tile.Dense) ([]float64, error) 
 	basis := x.ColRange(0, f.Rank)
 	tile.ScaleCols(basis, f.scale)
 	err := Forward(ctx, f.l, basis)
-	energies := make([]float64, x.Rows)
-	for i := range energies {
-		energies[i] = simd.Dot(basis.Row(i), basis.Row(i))
-	}
-	return energies, err
+	return vec.Generate(x.Rows, func(i int) float64 { return simd.Dot(basis.Row(i), basis.Row(i)) }), err
 }
 
 // LogDet returns log det A. A must have full rank.

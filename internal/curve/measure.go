@@ -16,6 +16,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 const shuffles = 8
@@ -113,9 +114,5 @@ func (p *pilot) explain(err error) error {
 
 // means returns the mean of each row.
 func means(m tile.Dense) []float64 {
-	all := make([]float64, m.Rows)
-	for i := range all {
-		all[i] = floats.Sum(m.Row(i)) / float64(m.Cols)
-	}
-	return all
+	return vec.Generate(m.Rows, func(i int) float64 { return floats.Sum(m.Row(i)) / float64(m.Cols) })
 }

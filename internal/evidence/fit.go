@@ -52,7 +52,9 @@ func (s System) Measure(misfit, coef tile.Dense, lengths []float64) (tile.Dense,
 
 // WithRounding returns the evidence with the error of the product that measured it. Estimating
 // that takes a pass over K, unless a bound shows that it would not matter.
-func (s System) WithRounding(ctx context.Context, f Fit, k tile.Operator, coef tile.Dense, lengths []float64) (Fit, error) {
+func (s System) WithRounding(
+	ctx context.Context, f Fit, k tile.Operator, coef tile.Dense, lengths []float64,
+) (Fit, error) {
 	f.Floor = Worst(tile.Column(k.ErrorBounds(coef)), lengths)
 	if f.Floor <= max(4*f.Residual, 2*Negligible) && f.Floor <= max(s.Tol, Negligible) {
 		return f, nil

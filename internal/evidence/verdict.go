@@ -46,7 +46,8 @@ func (p Program) Judge(primal Primal, dual Dual) Report {
 		return r
 	}
 	// The rounding of the gap takes a pass over X, and is wanted only if the gap misses Tol.
-	gap, rounding := p.hardGap, func() float64 { return 0 }
+	var rounding func() float64
+	gap := p.hardGap
 	if p.IsSoft() {
 		gap = p.softGap
 	}

@@ -198,7 +198,9 @@ func classifierValues(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dens
 
 // marginBounds returns the margin that a classifier really has, and the bound that its Dual
 // really proves. The best margin lies between them.
-func marginBounds(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense) (reached, bound float64) {
+func marginBounds(
+	c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense, y *mat.VecDense,
+) (reached, bound float64) {
 	values, square := classifierValues(c, k, x)
 	margins, signed := roundedVector(values), c.Dual()
 	margins.MulElemVec(margins, y)

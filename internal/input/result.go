@@ -35,3 +35,19 @@ func FiniteResult(what string, m tile.Dense) error {
 	}
 	return nil
 }
+
+// OrNil returns a result, or nil with the error if there is one.
+func OrNil[T any](result *T, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// Result is Adopt for the result of a call that may have failed.
+func Result(m tile.Dense, err error) (*mat.Dense, error) {
+	if err != nil {
+		return nil, err
+	}
+	return Adopt(m), nil
+}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Len returns the length of a row or column vector.
@@ -19,11 +21,8 @@ func Len(name string, v mat.Vector) (int, error) {
 // DimsWithVector returns the size of x, for each row of which y must have an entry.
 func DimsWithVector(x mat.Matrix, y mat.Vector) (rows, cols int, err error) {
 	rows, cols, err = Dims("x", x)
-	if err != nil {
-		return 0, 0, err
-	}
-	length, err := Len("y", y)
-	if err != nil {
+	length, yErr := Len("y", y)
+	if err := cmp.Or(err, yErr); err != nil {
 		return 0, 0, err
 	}
 	if length != rows {
@@ -35,10 +34,7 @@ func DimsWithVector(x mat.Matrix, y mat.Vector) (rows, cols int, err error) {
 
 // Vector returns a copy of a vector whose length has been checked. It must be finite.
 func Vector(name string, v mat.Vector) ([]float64, error) {
-	entries := make([]float64, v.Len())
-	for i := range entries {
-		entries[i] = v.AtVec(i)
-	}
+	entries := vec.Generate(v.Len(), v.AtVec)
 	if i := simd.FirstNotFinite(entries); i >= 0 {
 		return nil, fmt.Errorf("%w: %s has %v in row %d; drop or replace it", errs.ErrNotFinite, name, entries[i], i)
 	}
@@ -55,6 +51,12 @@ func VectorOf(name string, v mat.Vector, want int) ([]float64, error) {
 		return nil, fmt.Errorf("%w: %s has %d entries, and needs %d", errs.ErrShape, name, length, want)
 	}
 	return Vector(name, v)
+}
+
+// Labels is Vector for the labels of a classifier.
+func Labels(y mat.Vector, intercept bool) ([]float64, error) {
+	labels, err := Vector("y", y)
+	return labels, cmp.Or(err, CheckLabels(labels, intercept && err == nil))
 }
 
 // CheckLabels checks that y is ±1, and has both if there is to be an intercept.

@@ -19,8 +19,9 @@ type Weighting struct {
 	Roots []float64 // of the kept rows' weights; nil: all 1
 }
 
-// ReadWeighting reads the weights of n rows. Nil weights are all 1.
-func ReadWeighting(weights mat.Vector, n int) (Weighting, error) {
+// ReadWeighting reads the weights of n rows. Nil weights are all 1. Where every row must be
+// interpolated only the zeros matter, and the others would let a light row's error pass unseen.
+func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, error) {
 	w := Weighting{Total: n}
 	if IsNil(weights) {
 		return w, nil
@@ -43,7 +44,7 @@ func ReadWeighting(weights mat.Vector, n int) (Weighting, error) {
 	if len(w.Kept) == n {
 		w.Kept = nil
 	}
-	if !slices.ContainsFunc(w.Roots, func(root float64) bool { return root != 1 }) {
+	if interpolate || !slices.ContainsFunc(w.Roots, func(root float64) bool { return root != 1 }) {
 		w.Roots = nil
 	}
 	return w, nil

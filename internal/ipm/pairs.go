@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // pairs is positive primal and dual variables whose products go to zero, and a
@@ -22,18 +23,9 @@ type pairs struct {
 
 // newPairs starts with every product equal to mu.
 func newPairs(dual []float64, mu float64) pairs {
-	n := len(dual)
-	p := pairs{
-		primal:     make([]float64, n),
-		dual:       dual,
-		primalStep: make([]float64, n),
-		dualStep:   make([]float64, n),
-		aim:        make([]float64, n),
-	}
-	for i, v := range dual {
-		p.primal[i] = mu / v
-	}
-	return p
+	zeros := func() []float64 { return make([]float64, len(dual)) }
+	primal := vec.Map(dual, func(v float64) float64 { return mu / v })
+	return pairs{primal: primal, dual: dual, primalStep: zeros(), dualStep: zeros(), aim: zeros()}
 }
 
 // aimAt aims the products at mu, allowing for a share of the last step's second-order term.
@@ -100,11 +92,7 @@ func newSplit(cost []float64, q, mu float64) split {
 		s.power = 1 / (q - 1)
 	}
 	duals := func() []float64 {
-		d := make([]float64, len(cost))
-		for j, c := range cost {
-			d[j] = c * math.Pow(mu/c, s.power/(1+s.power))
-		}
-		return d
+		return vec.Map(cost, func(c float64) float64 { return c * math.Pow(mu/c, s.power/(1+s.power)) })
 	}
 	s.up, s.down = newPairs(duals(), mu), newPairs(duals(), mu)
 	if s.power > 0 {

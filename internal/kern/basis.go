@@ -67,11 +67,8 @@ func BareBasis(k Kernel, rows tile.Dense) (*Basis, error) {
 		return &Basis{Kernel: k, Cols: rows.Rows, blocks: gram.Precomputed{}, points: &gram.Points{Rows: rows}}, nil
 	}
 	b, err := emptyBasis(k, rows.Cols)
-	if err != nil {
-		return nil, err
-	}
 	b.points = &gram.Points{Rows: rows}
-	return &b, nil
+	return input.OrNil(&b, err)
 }
 
 func emptyBasis(k Kernel, d int) (Basis, error) {
@@ -84,10 +81,7 @@ func emptyBasis(k Kernel, d int) (Basis, error) {
 // on returns the basis of the same kernel on other rows.
 func (b Basis) on(ctx context.Context, name string, rows tile.Dense) (*Basis, error) {
 	b.points = &gram.Points{Rows: rows, Name: name}
-	if err := b.blocks.Prepare(ctx, b.points, nil); err != nil {
-		return nil, err
-	}
-	return &b, nil
+	return input.OrNil(&b, b.blocks.Prepare(ctx, b.points, nil))
 }
 
 // Rows returns the rows, which must not be changed.
@@ -176,8 +170,5 @@ func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
 // Symmetric returns every entry of a symmetric source.
 func Symmetric(ctx context.Context, s tile.Source) (*mat.SymDense, error) {
 	g := tile.New[float64](s.Rows, s.Cols)
-	if err := s.Fill(ctx, "Gram matrix", g); err != nil {
-		return nil, err
-	}
-	return mat.NewSymDense(g.Rows, g.Data), nil
+	return input.OrNil(mat.NewSymDense(g.Rows, g.Data), s.Fill(ctx, "Gram matrix", g))
 }

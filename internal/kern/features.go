@@ -79,9 +79,7 @@ func (k Kernel) coefficients() []float64 {
 		return nil
 	}
 	coef := k.Kind.polynomial(k)
-	for len(coef) > 1 && coef[len(coef)-1] == 0 {
-		coef = coef[:len(coef)-1]
-	}
+	coef = coef[:min(max(len(poly.Trim(coef)), 1), len(coef))]
 	if len(coef) == 0 || len(coef)-1 > highestDegree || slices.Min(coef) < 0 {
 		return nil
 	}

@@ -116,7 +116,8 @@ func TestARehearsalForetellsThePasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	passes := float64(s.Passes)
-	if Rehearse(t.Context(), p, plan, 0, tol, 2*passes) != nil || Rehearse(t.Context(), p, plan, 0, tol, passes/2) == nil {
+	if Rehearse(t.Context(), p, plan, 0, tol, 2*passes) != nil ||
+		Rehearse(t.Context(), p, plan, 0, tol, passes/2) == nil {
 		t.Errorf("the rehearsal is not within a factor of 2 of the %v passes", passes)
 	}
 }

@@ -36,10 +36,7 @@ func (d *descent) restart(ctx context.Context, columns tile.Dense, scales, y []f
 	gram, weights := tile.New[float64](size, size), make([]float64, size)
 	for at, i := range d.active {
 		weights[at] = d.weights[i]
-		from, to := d.gram.Row(i), gram.Row(at)
-		for other, j := range d.active {
-			to[other] = from[j]
-		}
+		tile.Gather(gram.Row(at)[:kept], d.gram.Row(i), d.active)
 	}
 	for at := range d.active {
 		d.active[at] = at
@@ -162,10 +159,7 @@ func (d *descent) admit(ctx context.Context, j int) bool {
 	const independent = 1e-13
 	sign, square := math.Copysign(1, d.slope[j]), d.gram.Row(j)[j]
 	for ctx.Err() == nil {
-		row := make([]float64, len(d.active), len(d.active)+1)
-		for at, i := range d.active {
-			row[at] = d.gram.Row(j)[i]
-		}
+		row := tile.Gather(make([]float64, len(d.active), len(d.active)+1), d.gram.Row(j), d.active)
 		d.factor.Forward(row)
 		if rest := square - simd.Dot(row, row); rest > independent*square && len(row) < d.most {
 			d.factor = append(d.factor, append(row, math.Sqrt(rest)))

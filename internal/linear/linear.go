@@ -50,10 +50,7 @@ func Map(name string, x mat.Matrix, cols int, predict func(row []float64) float6
 
 // Checked hands predictions over, unless one has overflowed.
 func Checked(values []float64) (*mat.VecDense, error) {
-	if err := input.FiniteResult("the prediction", tile.Column(values)); err != nil {
-		return nil, err
-	}
-	return mat.NewVecDense(len(values), values), nil
+	return input.OrNil(mat.NewVecDense(len(values), values), input.FiniteResult("the prediction", tile.Column(values)))
 }
 
 // Signs turns decisions into labels, in place. Zero is +1.

@@ -90,9 +90,7 @@ func (p Regression) Solve(ctx context.Context) (Fit, error) {
 
 func (p Regression) weighted(ctx context.Context) (r weighted, err error) {
 	r = weighted{Regression: p, damping: math.Sqrt(p.Ridge) * math.Sqrt(float64(p.X.Cols))}
-	if r.Weighting, err = input.ReadWeighting(p.RowWeights, p.X.Rows); p.Ridge == 0 && !p.LeastSquares {
-		r.Roots = nil // an interpolant heeds only the zero weights
-	}
+	r.Weighting, err = input.ReadWeighting(p.RowWeights, p.X.Rows, p.Ridge == 0 && !p.LeastSquares)
 	if err == nil && (r.Intercept || r.Kept != nil || r.Roots != nil) {
 		r.Held += 2 * par.MatrixBytes(p.X.Rows, p.X.Cols+1)
 		err = r.claim(ctx, 0)

@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // Gamma is the Gaussian kernel's γ for these digits, about twice the reciprocal
@@ -53,10 +55,7 @@ func load(prefix string) (Set, error) {
 			return Set{}, fmt.Errorf("%s: label %d is %d, which is not a digit", labels, i, digit)
 		}
 	}
-	values := make([]float64, len(pixels))
-	for i, p := range pixels {
-		values[i] = float64(p) / 255
-	}
+	values := vec.Map(pixels, func(p byte) float64 { return float64(p) / 255 })
 	return Set{mat.NewDense(len(digits), side*side, values), digits}, nil
 }
 

@@ -251,5 +251,5 @@ func (s *search) discounts() []float64 {
 	if s.Q != 1 || !(dual.Norm > 0) || !input.IsFinite(dual.Norm) {
 		return nil
 	}
-	return vec.Map(s.ColumnRoundings(dual.Alpha), func(rounding float64) float64 { return max(1-2*rounding/bound, 0.01) })
+	return vec.Map(s.ColumnRoundings(dual.Alpha), func(r float64) float64 { return max(1-2*r/bound, 0.01) })
 }

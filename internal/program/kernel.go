@@ -61,8 +61,9 @@ type kernelTable struct {
 // SolveKernel is Solve in the space of a kernel. It sets the problem's table, norm and Held.
 func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution, error) {
 	p.Q, p.Kernel, p.Held = 2, true, b.Bytes()
-	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b, features: b.Kernel.FeatureCount(b.Size(), b.Cols)}}
-	if s.kernel.features == 0 || gramFits(ctx, b.Size(), p.Held) {
+	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b}}
+	if s.kernel.features = b.Kernel.FeatureCount(b.Size(), b.Cols); s.kernel.features == 0 ||
+		gramFits(ctx, b.Size(), p.Held) {
 		if err := s.fillGram(); err != nil {
 			return KernelSolution{}, err
 		}
@@ -101,7 +102,7 @@ func (s *search) fillGram() error {
 	for i := range n {
 		k.diagonal = append(k.diagonal, s.X.Row(i)[i])
 	}
-	s.XError, s.setup.Anchor = k.basis.Kernel.Rounding(slices.Max(k.diagonal)), s.anchors()[0]
+	s.XError, s.setup.Anchor = k.basis.Kernel.Rounding(slices.Max(k.diagonal)), k.anchor()
 	if k.basis.Kernel.IsSemidefinite() && (s.IsSoft() || k.features > 0 || k.basis.Kernel.IsStrict()) {
 		return nil
 	}
@@ -117,7 +118,6 @@ func (s *search) isHardKernel() bool { return s.Kernel && s.isHardMargin() }
 func (s *search) hasPositiveGram() bool {
 	return s.Kernel && s.hasTable() && slices.Min(s.kernel.diagonal) > 0
 }
-func (s *search) hasUnevenRows() bool { return s.isHardKernel() && len(s.anchors()) > 1 }
 
 // Features that are fewer than the rows make a smaller program than the Gram matrix does.
 func (s *search) hasFewFeatures() bool {
@@ -172,10 +172,10 @@ func (s *search) finish(a answer) (_ answer, err error) {
 // onFeatures solves the linear program on a kernel's features, whose condition number is the
 // root of their Gram matrix's.
 func (s *search) onFeatures() error {
-	b, n := s.kernel.basis, len(s.Y)
+	b, n, count := s.kernel.basis, len(s.Y), s.kernel.features
 	features, p := b.Features(), s.Problem
 	p.Kernel, p.XError = false, max(features.Rounding, scalar.Epsilon)
-	p.Held += b.Kernel.FeatureBytes(n, b.Cols) + par.MatrixBytes(n, s.kernel.features) + Bytes(s.ctx, n, s.kernel.features)
+	p.Held += b.Kernel.FeatureBytes(n, b.Cols) + par.MatrixBytes(n, count) + Bytes(s.ctx, n, count)
 	if err := s.claimMore(p.Held - s.Held); err != nil {
 		if s.hasTable() && errors.Is(err, errs.ErrTooLarge) {
 			return nil // the Gram matrix may still serve
@@ -198,28 +198,18 @@ func (s *search) onFeatures() error {
 	return err
 }
 
-// anchors lists the sizes to try for the intercept's column. It should outweigh the
+// anchor returns the k(x,x) to size the intercept's column by. That column should outweigh the
 // shortest row on the margin, and not drown it; which row that is, is not yet known.
-func (s *search) anchors() []float64 {
+func (k *kernelTable) anchor() float64 {
 	const even = 1e3
-	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(s.kernel.diagonal)), func(v float64) bool { return v == 0 })
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(k.diagonal)), func(v float64) bool { return v == 0 })
 	if len(sorted) == 0 {
-		return []float64{1}
+		return 1
 	}
-	shortest, median, longest := sorted[0], sorted[len(sorted)/2], sorted[len(sorted)-1]
-	if !s.Intercept || longest <= even*shortest {
-		return []float64{longest}
+	if shortest := sorted[0]; slices.Max(sorted) > even*shortest {
+		return min(sorted[len(sorted)/2], even*shortest)
 	}
-	return []float64{min(median, even*shortest), median, longest}
-}
-
-func (s *search) withOtherAnchors() (err error) {
-	for _, anchor := range s.anchors()[1:] {
-		if err == nil && !s.isAnswered() {
-			err = s.solveWith(setup{Settings: scaled.Settings{Anchor: anchor}})
-		}
-	}
-	return err
+	return slices.Max(sorted)
 }
 
 // isTrustworthy reports whether rows that cancel in the Gram matrix really do: its rank
@@ -231,7 +221,8 @@ func (k *kernelTable) isTrustworthy(ctx context.Context) bool {
 	}
 	ranges := input.Ranges(ctx, k.basis.Coordinates())
 	largest := simd.Largest(vec.Map(ranges, input.Range.Magnitude))
-	return !slices.ContainsFunc(ranges, func(r input.Range) bool { return 0 < r.Spread() && r.Spread() < faint*largest })
+	isFaint := func(r input.Range) bool { return 0 < r.Spread() && r.Spread() < faint*largest }
+	return !slices.ContainsFunc(ranges, isFaint)
 }
 
 // Decision returns f(x) + Intercept for each row of x.

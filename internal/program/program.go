@@ -100,7 +100,8 @@ func (p Problem) solution(found outcome) (Solution, error) {
 	}
 	return Solution{
 		Weights: found.Weights, Intercept: found.Intercept, Norm: found.Norm, Q: p.Q, Dual: found.Dual.Alpha,
-		Gap: found.Gap, Residual: found.Residual, OnMargin: found.OnMargin, Interior: found.interior, Pivots: found.pivots,
+		Gap: found.Gap, Residual: found.Residual, OnMargin: found.OnMargin,
+		Interior: found.interior, Pivots: found.pivots,
 	}, p.Refusal(found.Report)
 }
 

@@ -29,7 +29,6 @@ func attempts() []attempt {
 		{suits: (*search).mayHaveNoInterpolant, run: (*search).fromLeastSquares},
 		{suits: (*search).mayHaveNoSeparator, run: (*search).fromEuclidean},
 		{suits: (*search).isSoftLinear, run: (*search).withQR},
-		{suits: (*search).hasUnevenRows, run: (*search).withOtherAnchors},
 		{suits: (*search).isSpoiltByRounding, run: (*search).withRoomForRounding},
 		{suits: (*search).isHardMargin, run: (*search).proveInseparable},
 		{suits: (*search).hasUnevenColumns, run: (*search).onEvenColumns},

@@ -2,7 +2,6 @@ package ridge
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -28,7 +27,7 @@ func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) 
 	}
 	width := s.features + s.monomials
 	c := cost{bytes: s.kernel.FeatureBytes(s.rows, s.cols) + qr.Bytes(ctx, s.rows, width), seconds: math.Inf(1)}
-	if s.monomials > 0 || s.options.RowWeights != nil {
+	if c.beside = tile.LowerBytes(ctx, s.rows); s.monomials > 0 || s.options.RowWeights != nil {
 		c.bytes += par.MatrixBytes(s.rows, width)
 	}
 	if s.kernel.IsMadeOfFeatures() && s.features < s.rows {
@@ -38,14 +37,7 @@ func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) 
 }
 
 // solve reports the Gram matrix's condition, from its own factor if there has been one.
-func (r featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
-	if p.storage.N > 0 { // which is still held
-		own, _ := r.estimate(ctx, p.shape, 0)
-		what := fmt.Sprintf("a fit by QR to %d rows and %d features", p.rows, p.features)
-		if err := par.Grow(ctx, what, p.held+p.routes[len(p.routes)-2].bytes+own.bytes); err != nil {
-			return candidate{}, err
-		}
-	}
+func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 	features := p.whole.Features()
 	table, err := features.Problem(ctx, p.basis)
 	if err != nil {
@@ -60,7 +52,8 @@ func (r featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 	if err != nil {
 		return candidate{}, err
 	}
-	f := &Factor{system: p.System, inverse: onFeatures{system: p.System, features: features, stable: factor}, rank: p.rows}
+	inverse := onFeatures{system: p.System, features: features, stable: factor}
+	f := &Factor{system: p.System, inverse: inverse, rank: p.rows}
 	if p.options.Ridge == 0 {
 		f.rank = factor.Rank()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Fit is a solution in the caller's units, which has been accepted.
@@ -76,9 +77,9 @@ func (s System) operator(gram tile.Source, diagonal []float64) tile.Operator {
 // finish undoes the scaling and the weighting of the targets, and has the fit judged.
 func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, error) {
 	f := Fit{
-		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Features: best.features, Weights: best.weights,
-		Norms: best.norms, Rank: best.Rank, Ridge: s.options.Ridge, Residual: best.TrueResidual(),
-		Condition: best.condition, Passes: best.passes,
+		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Norms: best.norms,
+		Features: best.features, Weights: best.weights, Rank: best.Rank, Ridge: s.options.Ridge,
+		Residual: best.TrueResidual(), Condition: best.condition, Passes: best.passes,
 	}
 	if f.Features == nil && s.kernel.IsMadeOfFeatures() {
 		f.Features, f.Weights = s.whole.Features(), tile.New[float64](t.count(), s.features)
@@ -116,4 +117,43 @@ func (s System) refusal(c candidate) error {
 			c.TrueResidual(), c.Rank, s.rows, s.demand().SplineRemedy(s.basis.Rows(), s.kernel.Power()))
 	}
 	return s.basis.Advise(err)
+}
+
+// targets holds the columns of y as rows, each divided by a power of two so
+// that its squares neither overflow nor vanish. They are weighted, and have lost
+// their least-squares trend.
+type targets struct {
+	given  tile.Dense // y itself
+	scaled tile.Dense
+	units  []float64
+	trend  tile.Dense // the coefficients of what they lost
+	// lengths are what errors are measured against. With a trend they are those about
+	// the mean, so that an offset in y changes nothing.
+	lengths []float64
+}
+
+func (s System) readTargets(ctx context.Context, y mat.Matrix) (targets, error) {
+	given, err := input.Borrow(ctx, "y", y)
+	if err != nil {
+		return targets{}, err
+	}
+	return s.newTargets(ctx, given)
+}
+
+func (s System) newTargets(ctx context.Context, given tile.Dense) (targets, error) {
+	t := targets{given: given, scaled: s.Keep(given.Transposed()), trend: tile.New[float64](given.Cols, s.span.Size())}
+	for i := range given.Cols {
+		t.units = append(t.units, simd.Normalise(t.scaled.Row(i)))
+		if s.span != nil {
+			t.trend.Row(i)[0] = trend.Centre(t.scaled.Row(i), s.Roots)
+		}
+	}
+	t.lengths = lengths(s.Weigh(t.scaled))
+	return t, s.span.Extract(ctx, t.trend, t.scaled)
+}
+
+func (t targets) count() int { return len(t.units) }
+
+func lengths(m tile.Dense) []float64 {
+	return vec.Generate(m.Rows, func(i int) float64 { return floats.Norm(m.Row(i), 2) })
 }

@@ -64,8 +64,9 @@ func (r iterative) solve(ctx context.Context, p *problem) (candidate, error) {
 	if p.rival > 0 {
 		runtime.GC() // the next route may need the preconditioner's room
 	}
-	return candidate{gaveUp: fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; set a larger "+
-		"Ridge or Tol, or DirectSolver", errs.ErrNoConvergence, stall, best.Residual, p.options.Tol, p.options.Ridge)}, nil
+	best.gaveUp = fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; set a larger Ridge or "+
+		"Tol, or DirectSolver", errs.ErrNoConvergence, stall, best.Residual, p.options.Tol, p.options.Ridge)
+	return best, nil
 }
 
 // iterate returns the residual reached along with a stall.

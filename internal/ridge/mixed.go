@@ -14,6 +14,7 @@ type mixed struct{}
 
 // estimate has the sizes from which a factor in single precision saves more than its refinement
 // costs; BenchmarkMixed chose them. A kernel that needs a trend is too ill-conditioned as a rule.
+// The formula for the seconds was fitted to larger sizes, and is too high near those.
 func (mixed) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 	const leastTiles, rowsPerTarget = 12, 150
 	n := float64(s.rows)

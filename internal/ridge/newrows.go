@@ -19,30 +19,32 @@ import (
 // there is Σ λᵢyᵢ, for some λ.
 
 // NoiseGain returns ‖λ‖² for each row of x.
-func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) ([]float64, error) {
-	span, pass := f.inverse.noiseGain()
-	return f.forEachRow(ctx, "noise gain", span, pass, x)
+func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
+	return f.forEachRow(ctx, "noise gain", inverse.noiseGain, x)
 }
 
 // Variance returns that of the prediction's error under a Gaussian process, for each row of x.
-func (f *Factor) Variance(ctx context.Context, x mat.Matrix) ([]float64, error) {
+func (f *Factor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	if !f.system.kernel.HasCoordinates() {
 		return nil, fmt.Errorf("%w: Variance needs k(x,x), which the rows of a PrecomputedKernel do not hold; "+
 			"give the kernel as a KernelFunc", errs.ErrArgument)
 	}
-	span, pass := f.inverse.variance()
-	return f.forEachRow(ctx, "variance", span, pass, x)
+	return f.forEachRow(ctx, "variance", inverse.variance, x)
 }
 
 func (f *Factor) forEachRow(
-	ctx context.Context, stage string, span kern.Span, pass kern.Pass, x mat.Matrix,
-) ([]float64, error) {
+	ctx context.Context, stage string, prepare func(inverse) (kern.Span, kern.Pass), x mat.Matrix,
+) (*mat.VecDense, error) {
+	if f.inverse == nil {
+		return nil, errs.ErrZeroValue
+	}
+	span, pass := prepare(f.inverse)
 	pass.Stage, pass.Cols = stage, 1
 	values, err := pass.Over(ctx, span, x)
 	if err != nil {
 		return nil, f.system.basis.Advise(err)
 	}
-	return values.Data, input.FiniteResult("the "+stage, values)
+	return input.OrNil(mat.NewVecDense(values.Rows, values.Data), input.FiniteResult("the "+stage, values))
 }
 
 // A reduction is a batch of new rows, ready for the factor. See trend.Deflation.Reduce.

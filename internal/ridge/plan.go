@@ -38,7 +38,10 @@ type shape struct {
 // A cost is the bytes that a route needs, and the seconds that it takes once the Gram matrix is
 // filled. Those were measured on two cores with AVX-512, and only their ratios are used. The
 // benchmark program's suite "auto" checks the choices that follow from them.
-type cost struct{ bytes, seconds float64 }
+type cost struct {
+	bytes, seconds float64
+	beside         float64 // the bytes that an earlier route leaves, and this one has no use for
+}
 
 type plannedRoute struct {
 	route
@@ -99,7 +102,8 @@ func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 			p.rival = p.routes[at+1].seconds
 		}
 		if at > 0 {
-			err = par.Grow(ctx, fmt.Sprintf("a fit to %d rows", p.rows), p.held+r.bytes)
+			what := fmt.Sprintf("a fit to %d rows that the quicker methods cannot serve", p.rows)
+			err = par.Grow(ctx, what, p.held+r.bytes+r.beside)
 		}
 		if err == nil {
 			best, err = r.solve(ctx, p)

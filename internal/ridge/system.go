@@ -83,11 +83,9 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	if err := cmp.Or(err, k.Check(d)); err != nil {
 		return System{}, err
 	}
-	if s.Weighting, err = input.ReadWeighting(o.RowWeights, total); err != nil {
+	s.Weighting, err = input.ReadWeighting(o.RowWeights, total, o.mustInterpolate() && needs.Ridges == 0)
+	if err != nil {
 		return System{}, err
-	}
-	if o.mustInterpolate() && needs.Ridges == 0 {
-		s.Roots = nil
 	}
 	s.shape = shape{kernel: k, rows: s.Size(), cols: d, features: k.FeatureCount(total, d), options: o, needs: needs}
 	if err := s.addTrend(); err != nil {
@@ -108,8 +106,6 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	return s, s.prepare(ctx)
 }
 
-// mustInterpolate reports whether every row must be fitted. Only the zero weights matter then,
-// and the others would let a light row's error pass unseen.
 func (o Options) mustInterpolate() bool { return o.Ridge == 0 && !o.LeastSquares }
 
 // addTrend adds the degree that the kernel needs, and counts the monomials.
@@ -131,7 +127,8 @@ func (s *shape) addTrend() error {
 }
 
 func (s shape) demand() evidence.System {
-	return evidence.System{Rows: s.rows, Ridge: s.options.Ridge, Tol: s.options.Tol, LeastSquares: s.options.LeastSquares}
+	o := s.options
+	return evidence.System{Rows: s.rows, Ridge: o.Ridge, Tol: o.Tol, LeastSquares: o.LeastSquares}
 }
 
 // read copies x, once there is room for it and for the work.

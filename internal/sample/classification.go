@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -126,10 +127,7 @@ var errZeroWeights = fmt.Errorf("%w: the weights are all zero, so they have no d
 // TestError returns the error of sign(xᵀθ + intercept) on Gaussian rows.
 func (l Layout) TestError(weights mat.Vector, intercept float64) (float64, error) {
 	along, across, unit, err := l.split(weights)
-	if err != nil {
-		return 0, err
-	}
-	if err := input.Finite("intercept", intercept); err != nil {
+	if err := cmp.Or(err, input.Finite("intercept", intercept)); err != nil {
 		return 0, err
 	}
 	if along == 0 && across == 0 && intercept == 0 {

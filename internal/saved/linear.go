@@ -20,7 +20,8 @@ var (
 // linearModel is for a type whose norm has the order q. If that is 0, the type may have any
 // order, which is saved first. Saved numbers are finite, so there 0 stands for ∞.
 func linearModel(
-	format wire.Format, q float64, write func(*wire.Writer, program.Solution), read func(*wire.Reader, *program.Solution),
+	format wire.Format, q float64,
+	write func(*wire.Writer, program.Solution), read func(*wire.Reader, *program.Solution),
 ) Model[program.Solution] {
 	return Model[program.Solution]{
 		format: format,

@@ -4,8 +4,11 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -58,4 +61,83 @@ func shapeOf(values []float64) Shape {
 		return Shape{levels: 2, share: float64(highs) / float64(len(values))}
 	}
 	return Shape{levels: many, skew: stat.Skew(values, nil)}
+}
+
+// An Interval is a range that should hold a true mean.
+type Interval struct{ Low, High float64 }
+
+func (i Interval) meets(other Interval) bool  { return i.Low <= other.High && other.Low <= i.High }
+func (i Interval) within(outer Interval) bool { return outer.Low <= i.Low && i.High <= outer.High }
+
+// around returns the values within share·|centre| of the centre.
+func around(centre, share float64) Interval {
+	return Interval{Low: centre - share*math.Abs(centre), High: centre + share*math.Abs(centre)}
+}
+
+// Interval holds the true mean with about the given probability, or more.
+func (s Summary) Interval(level float64) Interval {
+	if s.Trials < 2 || !(0 < level && level < 1) || !s.isFinite() {
+		return Interval{Low: math.NaN(), High: math.NaN()}
+	}
+	tail := (1 - level) / 2
+	switch s.Shape.levels {
+	case 0:
+		return s.student(tail, 0, 0)
+	case 1:
+		return s.constant(tail)
+	case 2:
+		return s.binomial(tail)
+	}
+	return s.guarded(tail, s.Shape.skew)
+}
+
+func (s Summary) isFinite() bool {
+	return input.IsFinite(s.Mean) && (s.Trials < 2 || input.NonNegative("", s.StdErr) == nil)
+}
+
+// student is the t interval, with each end moved out by the first term of its
+// Edgeworth expansion, for a law with that much skew towards that end.
+func (s Summary) student(tail, skewDown, skewUp float64) Interval {
+	n := float64(s.Trials)
+	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1 - tail)
+	perSkew := (2*t*t + 1) / (6 * math.Sqrt(n))
+	return Interval{Low: s.Mean - (t+skewDown*perSkew)*s.StdErr, High: s.Mean + (t+skewUp*perSkew)*s.StdErr}
+}
+
+// guarded allows for more skew than was seen. The samples that mislead are those
+// that missed a long tail, and so show too little of it. TestErrorRates measures
+// what the two factors achieve.
+func (s Summary) guarded(tail, skew float64) Interval {
+	const seen, unseen = 3, 4
+	z := distuv.UnitNormal.Quantile(1 - tail)
+	doubt := unseen * z / math.Sqrt(float64(s.Trials))
+	return s.student(tail, max(doubt-seen*skew, 0), max(doubt+seen*skew, 0))
+}
+
+// levels returns the lower and the higher of two values.
+func (s Summary) levels() Interval {
+	p := s.Shape.share
+	apart := s.StdErr * math.Sqrt(float64(s.Trials-1)/(p*(1-p)))
+	return Interval{Low: s.Mean - p*apart, High: s.Mean + (1-p)*apart}
+}
+
+// binomial is Clopper and Pearson's exact interval, for outcomes of two values.
+func (s Summary) binomial(tail float64) Interval {
+	n, values := float64(s.Trials), s.levels()
+	highs, lows := s.Shape.share*n, (1-s.Shape.share)*n
+	at := func(share float64) float64 { return s.Mean + (share-s.Shape.share)*(values.High-values.Low) }
+	return Interval{
+		Low:  at(mathext.InvRegIncBeta(highs, lows+1, tail)),
+		High: at(1 - mathext.InvRegIncBeta(lows, highs+1, tail)),
+	}
+}
+
+// constant allows for another value that was too rare to be seen. It is taken to
+// be as far away as zero is, and a zero to be one outcome of 0 and 1.
+func (s Summary) constant(tail float64) Interval {
+	unseen := -math.Expm1(math.Log(tail) / float64(s.Trials))
+	if s.Mean == 0 {
+		return Interval{Low: -unseen, High: unseen}
+	}
+	return around(s.Mean, unseen)
 }

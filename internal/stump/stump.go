@@ -11,6 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Matrix has the constant +1 as its column 0, and then the stumps of each feature.
@@ -150,10 +151,7 @@ func (m *Matrix) Gather(ctx context.Context, columns []int) (tile.Dense, error) 
 
 // Apply returns the matrix times the weights, plus a constant.
 func (m *Matrix) Apply(weights []float64, constant float64) []float64 {
-	values := make([]float64, m.Rows)
-	for i := range values {
-		values[i] = weights[0] + constant
-	}
+	values := vec.Generate(m.Rows, func(i int) float64 { return weights[0] + constant })
 	for _, f := range m.features {
 		levels := levelsOf(weights[f.first:][:len(f.thresholds)])
 		for i, rank := range f.rank {

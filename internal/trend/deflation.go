@@ -9,6 +9,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Deflation turns K into G = ΠKΠ + Q·diag(σ)·Qᵀ, which Cholesky can factorise wherever
@@ -140,10 +141,7 @@ func (d *Deflation) Reduce(ctx context.Context, u, p tile.Dense, ridge float64) 
 	if err != nil {
 		return nil, err
 	}
-	variances := make([]float64, p.Rows)
-	for i := range variances {
-		variances[i] = simd.Dot(terms.Row(i), p.Row(i))
-	}
+	variances := vec.Generate(p.Rows, func(i int) float64 { return simd.Dot(terms.Row(i), p.Row(i)) })
 	_, err = d.Remove(ctx, u)
 	return variances, err
 }

@@ -43,6 +43,15 @@ func Filled(n int, value float64) []float64 { return slices.Repeat([]float64{val
 // Ones returns n ones.
 func Ones(n int) []float64 { return Filled(n, 1) }
 
+// Generate returns f of 0 to n − 1.
+func Generate(n int, f func(i int) float64) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = f(i)
+	}
+	return values
+}
+
 // Map returns f of each item.
 func Map[T any](items []T, f func(T) float64) []float64 {
 	values := make([]float64, len(items))
