@@ -21,10 +21,16 @@ func Remainder(from float64, x, y []float64) float64 {
 	return from + lost
 }
 
-// AbsDot returns Σ|xⱼ·yⱼ|, the scale of the rounding in their inner product.
-func AbsDot(x, y []float64) (sum float64) {
-	for j, v := range y[:len(x)] {
-		sum += math.Abs(x[j] * v)
+// AbsDot returns Σ|xⱼ·yⱼ|, the scale of the rounding in their inner product. It keeps four sums,
+// so that no addition waits for the one before.
+func AbsDot(x, y []float64) float64 {
+	var a, b, c, d float64
+	for y = y[:len(x)]; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
+		a, b = a+math.Abs(x[0]*y[0]), b+math.Abs(x[1]*y[1])
+		c, d = c+math.Abs(x[2]*y[2]), d+math.Abs(x[3]*y[3])
 	}
-	return sum
+	for j, v := range y {
+		a += math.Abs(x[j] * v)
+	}
+	return (a + b) + (c + d)
 }

@@ -71,8 +71,8 @@ func Product(u, v []float64) []float64 { return floats.MulTo(make([]float64, len
 
 // AddAbs adds |factor·xⱼ| to each of the sums.
 func AddAbs(sums, x []float64, factor float64) {
-	for j := range sums {
-		sums[j] += math.Abs(factor * x[j])
+	for j, v := range x[:len(sums)] {
+		sums[j] += math.Abs(factor * v)
 	}
 }
 
