@@ -14,7 +14,7 @@ import (
 
 // A GramFactor is a factorisation of K + Ridge·I, for more than one use of it.
 // It holds about 4n² bytes.
-type GramFactor struct{ factor ridge.Factor }
+type GramFactor struct{ factor *ridge.Factor }
 
 // NewGramFactor factorises the Gram matrix of the rows of x, which may be
 // singular.
@@ -24,10 +24,7 @@ func NewGramFactor(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOp
 		return nil, err
 	}
 	factor, err := system.Factorise(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &GramFactor{factor: *factor}, nil
+	return input.OrNil(&GramFactor{factor: factor}, err)
 }
 
 // Rank is as for [KernelInterpolant.Rank].

@@ -52,7 +52,7 @@ func InRange(name string, v, low, high float64) error {
 	return fmt.Errorf("%w: %s is %v; it must be from %v to %v", errs.ErrArgument, name, v, low, high)
 }
 
-// OrZero reads a nil pointer to options as the zero options.
+// OrZero reads a nil pointer, such as one to options, as the zero value.
 func OrZero[T any](options *T) (value T) {
 	if options != nil {
 		value = *options

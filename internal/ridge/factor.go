@@ -17,7 +17,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Factor is a factorised system. It is immutable. The zero value answers with errors.
+// A Factor is a factorised system. It is immutable. A nil Factor answers with errors.
 type Factor struct {
 	system    System
 	inverse   inverse
@@ -57,10 +57,10 @@ func (f *Factor) solve(ctx context.Context, t targets) (best candidate, err erro
 }
 
 // Rank returns the numerical rank of K + Ridge·I.
-func (f *Factor) Rank() int { return f.rank }
+func (f *Factor) Rank() int { return input.OrZero(f).rank }
 
 // Condition estimates its condition number at unit diagonal.
-func (f *Factor) Condition() float64 { return f.condition }
+func (f *Factor) Condition() float64 { return input.OrZero(f).condition }
 
 // Fit solves for y.
 func (f *Factor) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
@@ -81,7 +81,7 @@ func (f *Factor) fit(ctx context.Context, t targets) (Fit, error) {
 
 // readTargets checks the shape of y and claims memory, before it copies y.
 func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (targets, error) {
-	if f.inverse == nil {
+	if f == nil {
 		return targets{}, errs.ErrZeroValue
 	}
 	count, err := input.RequireRows("y", y, f.system.Total)
@@ -108,7 +108,10 @@ func (f *Factor) requireFullRank(call string) error {
 // K + Ridge·diag(1/w). With a trend, it is that of orthonormal contrasts.
 func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
 	t, err := f.readTargets(ctx, y, Needs{})
-	if err := cmp.Or(err, f.requireFullRank("the likelihood")); err != nil {
+	if err == nil {
+		err = f.requireFullRank("the likelihood")
+	}
+	if err != nil {
 		return nil, err
 	}
 	best, err := f.solve(ctx, t)
@@ -160,7 +163,10 @@ func (s System) Risk(ctx context.Context, y []float64, test mat.Matrix, want []f
 // LeaveOneOut returns, in row i, the prediction at xᵢ of the fit to the other rows.
 func (f *Factor) LeaveOneOut(ctx context.Context, y mat.Matrix) (tile.Dense, error) {
 	t, err := f.readTargets(ctx, y, Needs{LeaveOneOut: true})
-	if err := cmp.Or(err, f.canLeaveOneOut()); err != nil {
+	if err == nil {
+		err = f.canLeaveOneOut()
+	}
+	if err != nil {
 		return tile.Dense{}, err
 	}
 	misses, err := f.leaveOneOutMisses(ctx, t)

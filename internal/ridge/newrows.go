@@ -25,7 +25,7 @@ func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, er
 
 // Variance returns that of the prediction's error under a Gaussian process, for each row of x.
 func (f *Factor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
-	if !f.system.kernel.HasCoordinates() {
+	if f != nil && !f.system.kernel.HasCoordinates() {
 		return nil, fmt.Errorf("%w: Variance needs k(x,x), which the rows of a PrecomputedKernel do not hold; "+
 			"give the kernel as a KernelFunc", errs.ErrArgument)
 	}
@@ -35,7 +35,7 @@ func (f *Factor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, err
 func (f *Factor) forEachRow(
 	ctx context.Context, stage string, prepare func(inverse) (kern.Span, kern.Pass), x mat.Matrix,
 ) (*mat.VecDense, error) {
-	if f.inverse == nil {
+	if f == nil {
 		return nil, errs.ErrZeroValue
 	}
 	span, pass := prepare(f.inverse)
