@@ -118,8 +118,8 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 }
 
 // Run boosts until done, which it asks before each round. After MaxRounds it
-// returns [ErrNoConvergence]. Whatever it returns, the state can be read, and
-// Run called again.
+// returns [ErrNoConvergence]. If every edge is zero, no round can move a weight, and it
+// returns [ErrNotSeparable]. Whatever it returns, the state can be read, and Run called again.
 func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 	const betweenReports = 256
 	if b.state.Rows() == 0 {
@@ -132,6 +132,10 @@ func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 		return err
 	}
 	for round := 0; !done(b); round++ {
+		if b.state.IsStuck() {
+			return fmt.Errorf("%w: after %d rounds every column has an edge of zero, so the weights are final and "+
+				"no combination of the columns separates the labels; add columns", ErrNotSeparable, b.Rounds())
+		}
 		if round == b.options.MaxRounds {
 			return fmt.Errorf("%w: after %d rounds the margin is %.4g and its bound %.4g; "+
 				"Run again, raise MaxRounds, or keep Shrinkage within UntilMargin's eps; "+

@@ -3,7 +3,9 @@ package minnorm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -88,6 +90,9 @@ type PursuitOptions struct {
 	//
 	// At q = 1 that is the lasso, and scikit-learn's alpha is Penalty/n. Gap is then that
 	// of this objective, Tol bounds only Gap, and Dual is the residual over Penalty.
+	//
+	// If the objective is less than rounding the weights must cost, Gap is that for a y within
+	// the rounding of the fitted values. Huge columns are as under [MarginOptions].Cost.
 	Penalty float64
 	// Intercept adds a constant b, which is free of the norm. Dual then sums to zero.
 	Intercept bool
@@ -111,6 +116,9 @@ func NewMinL1Interpolant(
 // LassoPath returns a fit for each of the penalties, in their order, at little more than the
 // cost of the least. They take the place of the options' own, and 0 is basis pursuit.
 // From ‖Xᵀy‖∞ on, with y less its mean under an Intercept, every weight is zero.
+//
+// If only some penalties have no fit, as 0 has none where nothing interpolates, it returns the
+// path together with their errors. Their fits are nil.
 func LassoPath(
 	ctx context.Context, x mat.Matrix, y mat.Vector, penalties []float64, o *PursuitOptions,
 ) ([]*MinL1Interpolant, error) {
@@ -128,18 +136,23 @@ func LassoPath(
 		return nil, err
 	}
 	p.Equality, p.Intercept = true, options.Intercept
-	path, err := program.Path(ctx, p, penalties)
+	path, failures, err := program.Path(ctx, p, penalties)
 	if err != nil {
 		return nil, err
 	}
 	fits := make([]*MinL1Interpolant, len(path))
 	for i, s := range path {
 		if s.Infeasible {
-			return nil, notInterpolable(p.Tol)
+			failures[i] = notInterpolable(p.Tol)
 		}
-		fits[i] = &MinL1Interpolant{solution: s}
+		if fits[i], err = input.OrNil(&MinL1Interpolant{solution: s}, failures[i]); err != nil {
+			failures[i] = fmt.Errorf("%w (at penalties[%d])", err, i)
+		}
 	}
-	return fits, nil
+	if !slices.Contains(failures, nil) {
+		fits = nil
+	}
+	return fits, errors.Join(failures...)
 }
 
 // Predict returns xᵀθ + Intercept for each row of x.

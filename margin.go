@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -33,12 +34,25 @@ type MarginOptions struct {
 	// that of this objective, and MarginRows are those with yᵢ·f(xᵢ) ≤ 1. Margin is still
 	// 1/‖θ‖, and +Inf if every weight is zero. Dual is an α in [0, Cost], and no objective is
 	// below Σα − ‖Σ αᵢyᵢxᵢ‖_q′^q′/q′, where at q = 1 that norm is at most 1 and its term 0.
+	// A Cost of 0 or +Inf is the hard margin.
+	//
+	// On columns as large as a date in nanoseconds, or the cube of one in seconds, no float64 α
+	// proves anything. Gap is then proved on an equivalent table of smaller columns, whose α
+	// Dual returns.
 	Cost float64
+}
+
+// cost returns the Cost, or 0 for a hard margin.
+func (o MarginOptions) cost() float64 {
+	if math.IsInf(o.Cost, 1) {
+		return 0
+	}
+	return o.Cost
 }
 
 // costs returns the cost of each of n rows, or nil for a hard margin.
 func (o MarginOptions) costs(n int) []float64 {
-	if o.Cost == 0 {
+	if o.cost() == 0 {
 		return nil
 	}
 	return vec.Filled(n, o.Cost)
@@ -230,7 +244,7 @@ func (c *MinLqClassifier) Iterations() (interior, pivots int) {
 
 // separate solves for a linear classifier.
 func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o MarginOptions) (program.Solution, error) {
-	if err := checkOrder(q, "Cost", o.Cost); err != nil {
+	if err := checkOrder(q, "Cost", o.cost()); err != nil {
 		return program.Solution{}, err
 	}
 	stumps, asStumps := x.(*Stumps)
@@ -277,7 +291,7 @@ func NewKernelClassifier(
 		return nil, err
 	}
 	options, row := input.OrZero(o), describe(k)
-	err = cmp.Or(input.NonNegative("Tol", options.Tol), input.NonNegative("Cost", options.Cost), row.RequireDefinite())
+	err = cmp.Or(input.NonNegative("Tol", options.Tol), input.NonNegative("Cost", options.cost()), row.RequireDefinite())
 	if err != nil {
 		return nil, err
 	}

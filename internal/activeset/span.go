@@ -35,7 +35,7 @@ func newSpan(ctx context.Context, p *scaled.Program, count int) (*span, error) {
 	if err := p.Claim(tile.LowerBytes(ctx, count) + 4*most*most); err != nil {
 		return nil, err
 	}
-	l, kept, err := chol.NewUpdatable(ctx, p.Gram(count), p.Z.Cols)
+	l, kept, err := chol.NewUpdatable(ctx, p.Gram(count), p.Z.Cols, chol.Independent)
 	p.Rows.BringForward(kept)
 	return &span{Program: p, ctx: ctx, l: l}, err
 }

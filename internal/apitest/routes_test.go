@@ -1,7 +1,9 @@
 package apitest
 
 import (
+	"errors"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -72,6 +74,7 @@ func TestANetworksFeaturesHaveItsKernel(t *testing.T) {
 	y, gram := gaussian(seeded(3), 20, 1), must(minnorm.Gram(ctx, k, x))
 	f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: 1e-14}))
 	wantMatrix(t, "the fit", must(f.Predict(ctx, x)), product(gram, pseudoSolve(gram, y)), 1e-7)
+	wantNear(t, "the squared norm", f.Norms()[0]*f.Norms()[0]/product(y.T(), pseudoSolve(gram, y)).At(0, 0), 1, 1e-6)
 }
 
 // At this ridge the rounding of K alone leaves a residual above the default Tol.
@@ -109,4 +112,32 @@ func TestStandardColumnsAreNotToldToStandardise(t *testing.T) {
 	x.Apply(func(_, j int, v float64) float64 { return v * math.Pow(1e-4, float64(j)) }, x)
 	wantError(t, errorOf(minnorm.NewKernelInterpolant(ctx, smooth, x, y, nil)), minnorm.ErrNoConvergence,
 		"Column 1", "standardise")
+}
+
+func TestEveryMemoryLimitIsHonouredInOrder(t *testing.T) {
+	x, y := gaussian(seeded(1), 150, 3), randomLabels(1, 150)
+	stamps := generate(150, 1, func(i, _ int) float64 { return 1.7e9 + 0.01*float64(i) })
+	halves := generate(150, 1, func(i, _ int) float64 { return math.Copysign(1, float64(i)-74.5) }).ColView(0)
+	k, fitted := featuresOf(minnorm.GaussianKernel{}, 10, 3), false
+	for bytes := 2e4; bytes < 2e6; bytes *= 1.05 {
+		limited := minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: int64(bytes)})
+		_, err := minnorm.NewKernelClassifier(limited, k, x, y, &minnorm.MarginOptions{Cost: 1})
+		if err != nil && (fitted || !errors.Is(err, minnorm.ErrTooLarge)) {
+			t.Errorf("within %.0f bytes: %v", bytes, err)
+		}
+		fitted = fitted || err == nil
+		o := &minnorm.MarginOptions{Intercept: true}
+		if _, err := minnorm.NewKernelClassifier(limited, minnorm.LinearKernel{}, stamps, halves, o); errors.Is(
+			err, minnorm.ErrNotSeparable) {
+			t.Errorf("within %.0f bytes: %v", bytes, err)
+		}
+	}
+}
+
+func TestANarrowNetworkProvesLabelsInseparable(t *testing.T) {
+	k, z := must(minnorm.NewFiniteNTK(2, 2, rand.NewPCG(1, 2))), gaussian(seeded(1), 50, 2)
+	x := generate(50, 2, func(i, j int) float64 { return 100/float64(1+2*j) + z.At(i, j) })
+	y := generate(50, 1, func(i, _ int) float64 { return float64(1 - 2*(i%2)) }).ColView(0)
+	_, err := minnorm.NewKernelClassifier(ctx, k, x, y, &minnorm.MarginOptions{Intercept: true})
+	wantKernelCertificate(t, must(minnorm.Gram(ctx, k, x)), y, true, err)
 }

@@ -113,6 +113,9 @@ func (s *State) Round(ctx context.Context) error {
 	return nil
 }
 
+// IsStuck reports whether a round has found every edge to be zero. No later one can move a weight.
+func (s *State) IsStuck() bool { return s.bound == 0 }
+
 // reweigh sets η. Measured from the least value, no exponential overflows.
 func (s *State) reweigh() {
 	s.least = floats.Min(s.values)

@@ -12,15 +12,20 @@ import (
 // An Updatable is a Cholesky factor L that gains and loses a row at a time.
 type Updatable [][]float64
 
+// Independent is a floor above which a row is surely independent of the earlier ones.
+const Independent = 1e-8
+
 // NewUpdatable factorises a Gram matrix on at most so many of its rows, and returns those.
-// It leaves out any that it cannot tell from dependent ones.
-func NewUpdatable(ctx context.Context, gram tile.Source, most int) (t Updatable, kept []int, err error) {
-	const independent = 1e-8
+// It leaves out any whose pivot is at most floor times its diagonal entry.
+func NewUpdatable(ctx context.Context, gram tile.Source, most int, floor float64) (t Updatable, kept []int, _ error) {
+	if gram.Rows == 0 {
+		return nil, nil, nil
+	}
 	l := tile.NewLower[float64](ctx, gram.Rows)
 	if err := gram.FillLower(ctx, "", l); err != nil {
 		return nil, nil, err
 	}
-	dropped, err := Dropping(ctx, l, independent)
+	dropped, err := Dropping(ctx, l, floor)
 	for i := 0; i < gram.Rows && len(kept) < most && ctx.Err() == nil; i++ {
 		if !dropped[i] {
 			kept = append(kept, i)

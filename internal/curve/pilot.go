@@ -6,6 +6,7 @@
 package curve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,12 +15,16 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 const leastRows = 50
@@ -50,12 +55,15 @@ func readPilot(ctx context.Context, f Fit, x, y mat.Matrix) (*pilot, error) {
 		return nil, err
 	}
 	values, err := input.Own(ctx, "y", y)
-	if err != nil {
+	if err := cmp.Or(err, basis.CheckDefaultScale(ctx)); err != nil {
 		return nil, err
 	}
 	gram := tile.New[float64](m, m)
 	if err := basis.Gram().Fill(ctx, "Gram matrix", gram); err != nil {
 		return nil, err
+	}
+	if err := tame(ctx, gram, basis, f, bytes(ctx, m, targets)); err != nil {
+		return nil, basis.Advise(err)
 	}
 	p, err := newPilot(ctx, gram, values, f.Ridge, basis.Remedy())
 	if err == nil && f.Intercept {
@@ -75,6 +83,42 @@ func (p *pilot) freeIntercept() {
 	floats.AddConst(1, columns.Row(p.y.Cols))
 	p.targets = columns.Transposed()
 	floats.AddConst(1/float64(p.size()), p.gram.Data) // centred rows make a linear kernel singular
+}
+
+// tame replaces a Gram matrix whose rounding would swamp the ridge, if the kernel has features.
+// A direction of theirs that is vastly larger than the next is all but free of the ridge, and
+// stays so when that gap is narrowed. So every subset of the rows has the same fit as before.
+func tame(ctx context.Context, gram tile.Dense, basis *kern.Basis, f Fit, held float64) error {
+	const gap = 3e3 // which leaves the ridge 1e-7 of its effect on such a direction
+	m, count := gram.Rows, f.Kernel.FeatureCount(gram.Rows, basis.Cols)
+	if f.Ridge == 0 || count == 0 || 1e3*scalar.Epsilon*float64(m)*simd.Largest(gram.Data) < f.Ridge {
+		return nil
+	}
+	held += basis.Bytes() + f.Kernel.FeatureBytes(m, basis.Cols) + qr.Bytes(ctx, m, count+1) + 3*par.MatrixBytes(m, count+1)
+	if err := par.Grow(ctx, fmt.Sprintf("a pilot of %d rows and %d features", m, count), held); err != nil {
+		return err
+	}
+	table, err := basis.Features().Problem(ctx, basis)
+	if err != nil {
+		return err
+	}
+	factor, err := qr.New(ctx, table.WithIntercept(f.Intercept))
+	if err != nil {
+		return err
+	}
+	graded, err := factor.Graded(ctx)
+	if err != nil {
+		return err
+	}
+	columns := graded.Transposed()
+	sizes := vec.Generate(columns.Rows, func(k int) float64 { return floats.Norm(columns.Row(k), 2) })
+	root := math.Sqrt(f.Ridge * float64(m))
+	scales := vec.Compressed(append(sizes, root), gap, gap*root)
+	for k, size := range sizes {
+		scales[k] = evidence.Share(scales[k], size)
+	}
+	tile.ScaleCols(graded, scales)
+	return tile.Outer(graded).Fill(ctx, "", gram)
 }
 
 // newPilot takes over the Gram matrix and y.

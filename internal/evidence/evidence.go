@@ -24,7 +24,8 @@ const (
 	gapRoundings = 8
 	WorstGap     = 1e-4
 	// A row is on the margin if it is within marginWidth of it, beside its rounding error.
-	marginWidth = 1e-9
+	// One that has a multiplier may be as far as supportWidth, which the gap cannot resolve.
+	marginWidth, supportWidth = 1e-9, 1e-4
 	// A combination of a kernel's rows cancels if its squared norm is this share of what its terms
 	// have. A Gram matrix holds squares, so it cannot show a margin much below the root of this.
 	cancelledSquare = 1e-12
@@ -38,12 +39,12 @@ const (
 	Usable, roughlyUsable = 1e-3, 0.05
 	// NoWorseThanZero is the relative residual of predicting zero, with room for rounding.
 	NoWorseThanZero = 1 + 1e-9
-	// A Gram matrix gives way to the kernel's features if it may cost the fit this much accuracy.
-	gramLoss = 1e-6
-	// RoughDeviation is the share of a standard deviation that rounding may account for.
-	RoughDeviation = 0.02
-	// LeastVariance is the share of the prior variance below which a difference from it is rounding.
-	LeastVariance = 1e-12
+	// harmless is the relative accuracy that a change of representation may cost. A Gram matrix
+	// that may cost more gives way to the kernel's features.
+	harmless = 1e-6
+	// roughShare is the part that rounding may have in a number derived from a fit: the root of a
+	// variance or of a noise gain, or a leave-one-out error.
+	roughShare = 0.02
 )
 
 // Advise adds the Remedy for a linear model to an ErrNoConvergence.

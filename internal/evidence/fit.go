@@ -11,6 +11,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -69,9 +70,9 @@ func (f Fit) TrueResidual() float64 { return max(f.Residual, unlessNegligible(f.
 
 // isStable reports whether a ridge fit is as accurate as float64 allows, and accurate enough to
 // use. Its backward error is the residual over ‖K‖·‖a‖ + ‖y‖. The residual bounds the error in
-// the fitted values, but it is itself an estimate, so it gets a margin.
+// the fitted values.
 func (s System) isStable(f Fit) bool {
-	return s.Ridge > 0 && f.Residual <= stableRoundings*(f.Floor+scalar.Epsilon) && 2*f.TrueResidual() <= Usable
+	return s.Ridge > 0 && f.Residual <= stableRoundings*(f.Floor+scalar.Epsilon) && IsUsable(f.TrueResidual())
 }
 
 // IsSolved reports whether a more careful method could not change the verdict on a fit.
@@ -82,7 +83,7 @@ func (s System) IsSolved(f Fit) bool { return max(f.Reachable, f.Rounding) <= s.
 func (s System) GramSuffices(condition float64, diagonal []float64) bool {
 	// Rows of different lengths cost digits that a unit diagonal does not show.
 	spread := (slices.Max(diagonal) + s.Ridge) / (slices.Min(diagonal) + s.Ridge)
-	return 50*scalar.Epsilon*condition*spread <= min(s.Tol, gramLoss)
+	return 50*scalar.Epsilon*condition*spread <= min(s.Tol, harmless)
 }
 
 // Refusal returns nil if a fit may be returned. An interpolant must be within Tol of y. A ridge
@@ -106,17 +107,22 @@ func (s System) Refusal(f Fit) error {
 		errs.ErrNotInterpolable, residual, s.Tol, where())
 }
 
-// SplineRemedy is the advice for a spline of this power that rounding has spoilt. It has no
-// scale to set right, and a least-squares fit at a lower rank would be another curve.
-func (s System) SplineRemedy(rows tile.Dense, power int) string {
+// SplineRidges returns the range in which the least ridge lies that rounding does not spoil, for a
+// spline of this power. Below it the ridge is lost in the pivots' rounding. Above it the residual,
+// which is about ε·n·|K|/Ridge for a target that is all noise, is small enough.
+func SplineRidges(rows tile.Dense, power int) (least, most float64) {
 	farthest := 0.0
 	for i := range rows.Rows {
 		farthest = max(farthest, floats.Distance(rows.Row(i), rows.Row(0), 2))
 	}
-	// The residual is about ε·n·|K|/Ridge, for a target that is all noise.
-	enough := scalar.Epsilon * float64(rows.Rows) * math.Pow(farthest, float64(power)) / (Usable / 2)
-	return fmt.Sprintf("lower Power, or smooth: Ridge has the units of x to the Power, "+
-		"and about %.0e is needed here", max(enough, 10*s.Ridge))
+	rounding := scalar.Epsilon * float64(rows.Rows) * math.Pow(farthest, float64(power))
+	return rounding / 100, rounding / (Usable / 2)
+}
+
+// SplineRemedy is the advice for a spline that rounding has spoilt. It has no scale to set right,
+// and a least-squares fit at a lower rank would be another curve.
+func SplineRemedy(ridge float64) string {
+	return fmt.Sprintf("lower Power, or smooth: Ridge has the units of x to the Power, and about %.0e is needed here", ridge)
 }
 
 // LeastSquaresRefusal returns nil if a least-squares fit to y, which leaves rest, has fitted
@@ -129,5 +135,28 @@ func LeastSquaresRefusal(y, rest []float64, estimate, tol float64) error {
 	return errs.Imprecise("its terms cancel, and rounding moves their sums by %.2g of y", estimate/size)
 }
 
-// ErrRoughVariance refuses a variance that is not clear of its rounding error.
-var ErrRoughVariance = errs.Imprecise("the rounding error of a variance is a large share of it")
+// IsUsable reports whether fitted values may be out by this estimated share of y. An estimate
+// gets a margin.
+func IsUsable(estimate float64) bool { return 2*estimate <= Usable }
+
+// IsClear reports whether a number derived from a fit is clear of its estimated rounding error.
+func IsClear(value, estimate float64) bool { return estimate <= roughShare*value }
+
+// These refuse a derived number that is not.
+var (
+	ErrRoughVariance    = errs.Imprecise("the rounding error of a variance is a large share of it")
+	ErrRoughGain        = errs.Imprecise("the rounding error of a noise gain is a large share of it")
+	ErrRoughLeaveOneOut = errs.Imprecise("the rounding error of a leave-one-out prediction is a large share of its error")
+)
+
+// Length returns what the errors of a fit with a trend are measured against, given the lengths of
+// y about its mean and of y itself. The last bits of y are noise, which no fit is held to.
+func Length(centred, whole, tol float64) float64 {
+	return max(centred, 2*scalar.Epsilon*whole/max(tol, harmless))
+}
+
+// Underflows reports whether multiplying coefficients by their unit loses digits that count.
+func Underflows(coef []float64, unit float64) bool {
+	largest := simd.Largest(coef)
+	return largest > 0 && largest*unit < 0x1p-1030
+}

@@ -32,6 +32,8 @@ type Report struct {
 	Gap      float64 // relative; +Inf unless the weights are feasible
 	OnMargin []int
 	Verdict  Verdict
+
+	objective float64 // of a soft program
 }
 
 // Judge compares the two sides of an answer.
@@ -50,6 +52,7 @@ func (p Program) Judge(primal Primal, dual Dual) Report {
 	gap := p.hardGap
 	if p.IsSoft() {
 		gap = p.softGap
+		r.objective, _ = p.Objective(primal, dual.Alpha)
 	}
 	if r.Gap, rounding = gap(r); math.IsNaN(r.Gap) || !p.isFeasible(dual.Alpha) {
 		r.Gap = math.Inf(1)
@@ -62,6 +65,47 @@ func (p Program) Judge(primal Primal, dual Dual) Report {
 	default:
 		r.Verdict = LargeGap
 	}
+	return r
+}
+
+// JudgeAgainst judges the weights of a soft program by the accepted answer to an equivalent one,
+// whose gap they take over. The two objectives must agree to rounding. If their own report has a
+// gap that rounding could excuse, that one is kept, since anyone can check it from the dual.
+func (p Program) JudgeAgainst(own, other Report) Report {
+	primal := own.Primal
+	r := Report{Primal: primal, Dual: other.Dual, Verdict: LargeGap}
+	var rounding float64
+	if p.Equality { // the misses' rounding now counts to first order, as the tables differ
+		r.objective, rounding = p.Objective(primal, nil)
+		rounding += floats.Norm(primal.Misses, 2) / p.Penalty * primal.rounding
+	} else {
+		r.objective, rounding = p.Objective(primal, other.Dual.Alpha)
+		rounding += p.stretchCost(r)
+	}
+	difference := math.Abs(r.objective-other.objective) / r.objective
+	if r.Gap = other.Gap + difference; p.XError > 0 {
+		r.Gap += unlessNegligible(rounding / r.objective)
+	}
+	if r.Gap <= max(p.Tol, WorstGap) && difference <= max(p.Tol, harmless, gapRoundings*rounding/r.objective) {
+		if own.Gap <= WorstGap {
+			r = own
+		}
+		r.Verdict, r.OnMargin = Accepted, p.onMargin(r)
+	}
+	return r
+}
+
+// JudgeBackward judges a regression with a Penalty for the targets that suit it best, of those
+// within the rounding of its fitted values.
+func (p Program) JudgeBackward(primal Primal, dual Dual) Report {
+	change := floats.AddScaledTo(make([]float64, len(p.Y)), vec.Scaled(-1, primal.Misses), p.Penalty, dual.Alpha)
+	allowed := min(gapRoundings*primal.rounding, harmless*floats.Norm(p.Y, 2))
+	floats.Scale(min(Share(allowed, floats.Norm(change, 2)), 1), change)
+	moved := primal
+	moved.Misses, moved.rounding = floats.AddTo(make([]float64, len(p.Y)), primal.Misses, change), 0
+	dual.gain += simd.Dot(change, dual.Alpha)
+	r := p.Judge(moved, dual)
+	r.Primal = primal
 	return r
 }
 
@@ -106,15 +150,20 @@ func (p Program) softGap(r Report) (float64, func() float64) {
 	return gap, func() float64 {
 		d.Norm += p.normRounding(d)
 		rounding := upperRounding + math.Abs(lower-d.objective(d.Shrinkage(0))) + interceptRounding(r)
-		// To keep the row with the most rounding outside its margin, all the others move out too.
-		var worst, total float64
-		for i, cost := range p.Costs {
-			if 0 < d.Alpha[i] && d.Alpha[i] < cost {
-				worst, total = max(worst, r.Roundings[i]), total+d.Alpha[i]
-			}
-		}
-		return (rounding + worst*total) / upper
+		return (rounding + p.stretchCost(r)) / upper
 	}
+}
+
+// stretchCost is what a soft classifier pays for keeping the row with the most rounding outside
+// its margin, since all the others move out too.
+func (p Program) stretchCost(r Report) float64 {
+	var worst, total float64
+	for i, cost := range p.Costs {
+		if alpha := r.Dual.Alpha[i]; 0 < alpha && alpha < cost {
+			worst, total = max(worst, r.Roundings[i]), total+alpha
+		}
+	}
+	return worst * total
 }
 
 // imbalance is the error in a bound that comes from multipliers whose signed sum is not zero.
@@ -163,7 +212,8 @@ func (p Program) onMargin(r Report) (rows []int) {
 		shared = min(worstNearMargin(r), WorstGap)
 	}
 	for i, miss := range r.Misses {
-		if r.Dual.Alpha[i] > 0 || miss >= -marginWidth-gapRoundings*max(r.Roundings[i], shared) {
+		width := marginWidth + gapRoundings*max(r.Roundings[i], shared)
+		if miss >= -width || r.Dual.Alpha[i] > 0 && miss >= -max(width, supportWidth, p.Tol) {
 			rows = append(rows, i)
 		}
 	}

@@ -175,12 +175,16 @@ func exactKernelFit(k minnorm.Kernel, x *mat.Dense, y mat.Vector, ridge float64)
 	return roundedVector(times(g, solve(g, ridge, exactVector(y))))
 }
 
+func isPolynomial(k minnorm.Kernel) bool {
+	_, polynomial := k.(minnorm.PolynomialKernel)
+	return polynomial || k == minnorm.Kernel(minnorm.LinearKernel{})
+}
+
 // classifierValues returns a classifier's values on its rows, and its squared norm. They come from
 // its coefficients, in exact arithmetic. A polynomial kernel's coefficients may cancel beyond use,
 // so there they come from Decision and Margin, which the dual must then bear out.
 func classifierValues(c *minnorm.KernelClassifier, k minnorm.Kernel, x *mat.Dense) ([]*big.Float, float64) {
-	switch k.(type) {
-	case minnorm.LinearKernel, minnorm.PolynomialKernel:
+	if isPolynomial(k) {
 		values, err := c.Decision(context.Background(), x)
 		if err != nil {
 			panic(err)
@@ -273,5 +277,69 @@ func eliminate(equations [][]*big.Float, row, col int, tiny *big.Float) {
 				equation[i] = exact(0)
 			}
 		}
+	}
+}
+
+// exactSoftMargin returns the least objective of a kernel classifier with a cost, to twelve digits.
+// It follows the central path of the dual, max Σα − ½αᵀQα with 0 ≤ α ≤ cost, by Newton's method.
+func exactSoftMargin(gram [][]*big.Float, labels mat.Vector, cost float64, intercept bool) float64 {
+	n, y, c := len(gram), exactVector(labels), exact(cost)
+	each := func(f func(i int) *big.Float) (v []*big.Float) {
+		for i := range n {
+			v = append(v, f(i))
+		}
+		return v
+	}
+	constant := func(v float64) []*big.Float { return each(func(int) *big.Float { return exact(v) }) }
+	q := make([][]*big.Float, n)
+	for i := range q {
+		q[i] = each(func(j int) *big.Float { return mul(mul(y[i], y[j]), gram[i][j]) })
+	}
+	alpha, slack, hinge, b := constant(cost/2), constant(1), constant(1), exact(0)
+	for unmet := 1.0; ; {
+		room, values := each(func(i int) *big.Float { return sub(c, alpha[i]) }), times(q, alpha)
+		gap := rounded(add(dot(alpha, slack), dot(room, hinge)))
+		objective := rounded(sub(dot(alpha, constant(1)), quo(dot(alpha, values), exact(2))))
+		if unmet == 0 && gap <= 1e-13*objective {
+			return objective
+		}
+		mu, system := exact(gap/float64(20*n)), make([][]*big.Float, n)
+		if unmet > 0 {
+			mu = exact(gap / float64(2*n))
+		}
+		for i := range system {
+			system[i] = slices.Clone(q[i])
+			system[i][i] = add(q[i][i], add(quo(slack[i], alpha[i]), quo(hinge[i], room[i])))
+		}
+		step := solve(system, 0, each(func(i int) *big.Float {
+			return add(sub(sub(exact(1), values[i]), mul(b, y[i])), sub(quo(mu, alpha[i]), quo(mu, room[i])))
+		}))
+		shift := exact(0)
+		if intercept {
+			byIntercept := solve(system, 0, y)
+			shift = quo(add(dot(y, step), dot(y, alpha)), dot(y, byIntercept))
+			step = each(func(i int) *big.Float { return sub(step[i], mul(shift, byIntercept[i])) })
+		}
+		back := each(func(i int) *big.Float { return new(big.Float).Neg(step[i]) })
+		follow := func(dual, primal, step []*big.Float) []*big.Float {
+			return each(func(i int) *big.Float { return sub(quo(sub(mu, mul(dual[i], step[i])), primal[i]), dual[i]) })
+		}
+		moves := [][2][]*big.Float{
+			{alpha, step}, {room, back}, {slack, follow(slack, alpha, step)}, {hinge, follow(hinge, room, back)},
+		}
+		length := 1.0
+		for _, move := range moves {
+			for i, change := range move[1] {
+				if change.Sign() < 0 {
+					length = min(length, -0.9*rounded(quo(move[0][i], change)))
+				}
+			}
+		}
+		for _, move := range moves {
+			for i, change := range move[1] {
+				move[0][i] = add(move[0][i], mul(exact(length), change))
+			}
+		}
+		b, unmet = add(b, mul(exact(length), shift)), unmet*(1-length)
 	}
 }

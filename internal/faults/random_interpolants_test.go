@@ -16,8 +16,10 @@ const vanishing = 0x1p-700
 
 // options draws interpolation, least squares or a ridge.
 func (p problem) options() *minnorm.InterpolantOptions {
-	return []*minnorm.InterpolantOptions{{}, {LeastSquares: true}, {Ridge: between(p.rng, -6, 2)}}[p.rng.IntN(3)]
+	return []*minnorm.InterpolantOptions{{}, {LeastSquares: true}, {Ridge: p.ridge()}}[p.rng.IntN(3)]
 }
+
+func (p problem) ridge() float64 { return between(p.rng, -10, 2) }
 
 // judgeRefusal holds a claim that nothing interpolates to the exact fit.
 func (p problem) judgeRefusal(err error, best mat.Vector, tol float64) error {

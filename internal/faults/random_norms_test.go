@@ -51,6 +51,27 @@ func (p problem) combination(weights mat.Vector) *mat.VecDense {
 	return roundedVector(times(exactRows(p.x.T()), exactVector(weights)))
 }
 
+// nearest returns the combination of the rows, with each entry moved toward the one that the weights
+// call for, as far as a change of 1e-9 in the multipliers could move it. On a huge column that is
+// all the way, and no float64 dual proves anything without it. price is what that may cost the bound.
+func (p problem) nearest(alpha, weights mat.Vector, q float64) (w *mat.VecDense, price float64) {
+	w = p.combination(alpha)
+	for j := range w.Len() {
+		reach, theta := 0.0, weights.AtVec(j)
+		for i := range alpha.Len() {
+			reach += 1e-9 * math.Abs(alpha.AtVec(i)*p.x.At(i, j))
+		}
+		change := -w.AtVec(j)
+		if theta != 0 {
+			change += math.Copysign(math.Pow(math.Abs(theta), q-1), theta)
+		}
+		change = min(max(change, -reach), reach)
+		w.SetVec(j, w.AtVec(j)+change)
+		price -= theta * change
+	}
+	return w, price
+}
+
 func total(v mat.Vector) float64 {
 	sum := exact(0)
 	for _, entry := range exactVector(v) {
@@ -122,11 +143,26 @@ func judgePenalty(t *testing.T, p problem) error {
 		misses[i] = sub(misses[i], y)
 	}
 	miss := mat.Norm(roundedVector(misses), 2)
-	w := p.combination(f.Dual())
-	share := feasible(w, q)
-	bound := share*rounded(dot(exactVector(f.Dual()), exactVector(p.y))) -
-		o.Penalty*math.Pow(share*mat.Norm(f.Dual(), 2), 2)/2 - charge(w, conjugate)
-	return judgeObjective(charge(f.Weights(), q)+miss*miss/2/o.Penalty, bound, f.Gap())
+	judge := func(w *mat.VecDense, price float64) error {
+		share := feasible(w, q)
+		bound := share*rounded(dot(exactVector(f.Dual()), exactVector(p.y))) -
+			o.Penalty*math.Pow(share*mat.Norm(f.Dual(), 2), 2)/2 - charge(w, conjugate) - price
+		return judgeObjective(charge(f.Weights(), q)+miss*miss/2/o.Penalty, bound, f.Gap())
+	}
+	if judge(p.combination(f.Dual()), 0) == nil {
+		return nil
+	}
+	if judge(p.nearest(f.Dual(), f.Weights(), q)) == nil {
+		return nil
+	}
+	// Otherwise the fit must be optimal for the nearby y that its own residuals call for.
+	nearby, fitted := f.Dual(), roundedVector(p.values(f.Weights(), f.Intercept()))
+	nearby.AddScaledVec(fitted, o.Penalty, nearby)
+	w, _ := p.nearest(f.Dual(), f.Weights(), q)
+	return cmp.Or(
+		within("the change of y", p.apart(nearby, p.y), 1e-9),
+		judgeObjective(charge(f.Weights(), q), feasible(w, q)*mat.Dot(w, f.Weights())-charge(w, conjugate), f.Gap()),
+	)
 }
 
 // hinges returns their sum, and checks that the dual is within its limits.
@@ -146,10 +182,15 @@ func judgeCost(t *testing.T, p problem) error {
 	}
 	signed := c.Dual()
 	signed.MulElemVec(signed, p.labels)
-	w := p.combination(signed)
 	hinges, err := p.hinges(p.values(c.Weights(), c.Intercept()), c.Dual(), o.Cost)
-	bound := feasible(w, q)*mat.Sum(c.Dual()) - charge(w, conjugate) - math.Abs(c.Intercept()*total(signed))
-	return cmp.Or(err, judgeObjective(charge(c.Weights(), q)+o.Cost*hinges, bound, c.Gap()))
+	judge := func(w *mat.VecDense, price float64) error {
+		bound := feasible(w, q)*mat.Sum(c.Dual()) - charge(w, conjugate) - price - math.Abs(c.Intercept()*total(signed))
+		return cmp.Or(err, judgeObjective(charge(c.Weights(), q)+o.Cost*hinges, bound, c.Gap()))
+	}
+	if judge(p.combination(signed), 0) == nil {
+		return nil
+	}
+	return judge(p.nearest(signed, c.Weights(), q))
 }
 
 func judgeKernelCost(t *testing.T, p problem) error {
@@ -165,5 +206,8 @@ func judgeKernelCost(t *testing.T, p problem) error {
 	values, square := classifierValues(c, k, p.x)
 	hinges, err := p.hinges(values, c.Dual(), o.Cost)
 	bound := mat.Sum(c.Dual()) - halfSquare(signed) - math.Abs(c.Intercept()*total(signed))
+	if objective := square/2 + o.Cost*hinges; judgeObjective(objective, bound, c.Gap()) != nil && isPolynomial(k) {
+		bound = exactSoftMargin(gram, p.labels, o.Cost, o.Intercept) // no float64 dual may prove it
+	}
 	return cmp.Or(err, judgeObjective(square/2+o.Cost*hinges, bound, c.Gap()))
 }

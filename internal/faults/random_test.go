@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	tables    = flag.Int("tables", 100, "the number of random tables for each estimator")
-	firstSeed = flag.Int("first", 0, "the seed of the first")
+	tables       = flag.Int("tables", 100, "the number of random tables for each estimator")
+	showRefusals = flag.Bool("refusals", false, "log each ordinary table that is refused")
+	firstSeed    = flag.Int("first", 0, "the seed of the first")
 )
 
 // A problem is a small table with its targets and labels.
@@ -107,7 +108,14 @@ func TestRandomRawTables(t *testing.T) {
 		{name: "MinL2Interpolant, Intercept", judge: judgeIntercept},
 		{name: "KernelInterpolant, polynomial, trend", judge: judgePolynomialTrend, mayRefuse: 1e-3},
 		{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 1},
-		{name: "Variance, polynomial", judge: judgeVariance, mayRefuse: 1},
+		{name: "Ridge, polynomial", judge: judged(true, checkRidgeFit), mayRefuse: 1},
+		{name: "Ridge, others", judge: judged(false, checkRidgeFit), mayRefuse: 1},
+		{name: "Variance, polynomial", judge: judged(true, checkVariance), mayRefuse: 1},
+		{name: "Variance, others", judge: judged(false, checkVariance), mayRefuse: 1},
+		{name: "NoiseGain, polynomial", judge: judged(true, checkNoiseGain), mayRefuse: 1},
+		{name: "NoiseGain, others", judge: judged(false, checkNoiseGain), mayRefuse: 1},
+		{name: "LeaveOneOut, polynomial", judge: judged(true, checkLeaveOneOut), mayRefuse: 1},
+		{name: "LeaveOneOut, others", judge: judged(false, checkLeaveOneOut), mayRefuse: 1},
 		{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
 		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
 		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},
@@ -130,6 +138,9 @@ func TestRandomRawTables(t *testing.T) {
 					wrong++
 					t.Errorf("seed %d: %v", seed, err)
 				case p.ordinary:
+					if *showRefusals {
+						t.Logf("seed %d is refused: %v", seed, err)
+					}
 					refusals++
 					ordinaryRefusals++
 					if float64(ordinaryRefusals) > c.mayRefuse*float64(*tables)/4 {

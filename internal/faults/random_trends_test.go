@@ -130,30 +130,3 @@ func (p problem) judgeKernelTrend(t *testing.T, k minnorm.Kernel, byFeatures boo
 	}
 	return p.judgeTrend(o, weights, exactTrendFit(k, p, o, weights), fitted, err, byFeatures)
 }
-
-// judgeVariance takes the point midway between two rows, and holds the variance of a new y there to 5%.
-func judgeVariance(t *testing.T, p problem) error {
-	k, degree := p.polynomial(), p.rng.IntN(3)-1
-	o := &minnorm.InterpolantOptions{Ridge: between(p.rng, -6, 2), Intercept: degree >= 0, Degree: max(degree, 0)}
-	_, d := p.x.Dims()
-	z := table(1, d, func(_, j int) float64 { return (p.x.At(0, j) + p.x.At(2, j)) / 2 })
-	g, err := minnorm.NewGramFactor(t.Context(), k, p.x, o)
-	if errors.Is(err, minnorm.ErrArgument) {
-		return p.judgeUndetermined(err)
-	}
-	if err != nil {
-		return err
-	}
-	got, err := g.Variance(t.Context(), z)
-	if err != nil {
-		return err
-	}
-	kernel, rows, at := beside(k, o), exactRows(p.x), exactRows(z)[0]
-	u := make([]*big.Float, len(rows))
-	for i, row := range rows {
-		u[i] = kernel(row, at)
-	}
-	want := rounded(sub(kernel(at, at), dot(u, solve(pairs(rows, kernel), o.Ridge, u))))
-	return within(
-		fmt.Sprintf("the error of %.3g at degree %d", want, degree), math.Abs(got.AtVec(0)-want), 0.05*(want+o.Ridge))
-}

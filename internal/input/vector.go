@@ -43,14 +43,18 @@ func Vector(name string, v mat.Vector) ([]float64, error) {
 
 // VectorOf is Vector for one that must have the given length.
 func VectorOf(name string, v mat.Vector, want int) ([]float64, error) {
-	length, err := Len(name, v)
-	if err != nil {
+	if err := requireLen(name, v, want); err != nil {
 		return nil, err
 	}
-	if length != want {
-		return nil, fmt.Errorf("%w: %s has %d entries, and needs %d", errs.ErrShape, name, length, want)
-	}
 	return Vector(name, v)
+}
+
+func requireLen(name string, v mat.Vector, want int) error {
+	length, err := Len(name, v)
+	if err == nil && length != want {
+		return fmt.Errorf("%w: %s has %d entries, and needs %d", errs.ErrShape, name, length, want)
+	}
+	return err
 }
 
 // Labels is Vector for the labels of a classifier.

@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Weighting turns K + Ridge·diag(1/w) into D·K·D + Ridge·I, with D = diag(√w), on the
@@ -26,12 +28,12 @@ func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, erro
 	if IsNil(weights) {
 		return w, nil
 	}
-	all, err := VectorOf("RowWeights", weights, n)
-	if err != nil {
+	if err := requireLen("RowWeights", weights, n); err != nil {
 		return w, err
 	}
-	for i, weight := range all {
-		if weight < 0 {
+	for i := range n {
+		weight := weights.AtVec(i)
+		if !(weight >= 0) {
 			return w, NonNegative(fmt.Sprintf("RowWeights[%d]", i), weight)
 		}
 		if weight > 0 {
@@ -48,6 +50,26 @@ func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, erro
 		w.Roots = nil
 	}
 	return w, nil
+}
+
+// Bounded returns the roots with any vast gap between the weights narrowed, infinite ones too.
+// Rows that far above the others are fitted exactly either way, to about 14 digits, and a wider
+// gap would only hide the others in their rounding. size is that of the kernel's values.
+func (w Weighting) Bounded(ridge, size float64) []float64 {
+	const wide, narrow = 1e7, 1e5 // the ratios of roots that one gap may have, and each of several
+	if w.Roots == nil || floats.Max(w.Roots) <= wide*floats.Min(w.Roots) && IsFinite(w.Roots[0]) {
+		return w.Roots
+	}
+	sorted, ratio, gaps := slices.Sorted(slices.Values(w.Roots)), wide, 0
+	for at, root := range sorted[1:] {
+		if root > narrow*sorted[at] {
+			gaps++
+		}
+	}
+	if gaps > 1 {
+		ratio = narrow
+	}
+	return vec.Compressed(w.Roots, ratio, ratio*math.Sqrt(ridge/min(size, 1))) // which outweighs the ridge too
 }
 
 // Size returns the number of rows that are kept.

@@ -45,6 +45,9 @@ func (k Kernel) FeatureCount(n, d int) int {
 	return count
 }
 
+// IsPolynomial reports whether the kernel's features are monomials.
+func (k Kernel) IsPolynomial() bool { return k.coefficients() != nil }
+
 // IsMadeOfFeatures reports whether the kernel's values are computed from its features. A fit
 // then predicts by weights on those, however it was found.
 func (k Kernel) IsMadeOfFeatures() bool { return k.Width() > 0 }

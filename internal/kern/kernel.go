@@ -48,6 +48,8 @@ type Kind struct {
 	waves func(k Kernel, d float64) harmonic.Waves
 	// strict, if set, reports whether distinct rows always have a Gram matrix of full rank.
 	strict func(k Kernel) bool
+	// gammaPower, if set, says that the last parameter is a Gamma on this power of the distance.
+	gammaPower int
 	// power, if set, returns the p of a kernel that goes as the distance to the power p. Such a
 	// kernel is positive definite only beside a trend of degree p/2.
 	power func(k Kernel) int

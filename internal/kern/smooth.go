@@ -59,6 +59,7 @@ var (
 	Matern = row(Kind{
 		Name:       "matern",
 		parameters: []string{"MaternKernel.Nu", "MaternKernel.Gamma"},
+		gammaPower: 1,
 		check: func(k Kernel, _ int) error {
 			if _, ok := maternOrder(k.Parameters[0]); !ok {
 				return fmt.Errorf("%w: MaternKernel.Nu is %v; it must be a half-integer from 0.5 to %v, "+

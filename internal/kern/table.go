@@ -28,6 +28,7 @@ var (
 	Gaussian = row(Kind{
 		Name:       "gaussian",
 		parameters: []string{"GaussianKernel.Gamma"},
+		gammaPower: 2,
 		rounding:   func(Kernel, float64) float64 { return 2 },
 		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
@@ -48,6 +49,7 @@ var (
 	Laplace = row(Kind{
 		Name:       "laplace",
 		parameters: []string{"LaplaceKernel.Gamma"},
+		gammaPower: 1,
 		strict:     always,
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Distance{Gamma: LaplaceGamma(k.Parameters[0], d), Root: true}

@@ -106,7 +106,8 @@ func (d *descent) sweep(ctx context.Context, penalty float64) {
 		d.steps += changes
 	}
 	support := vec.Ranked(vec.Map(d.weights, math.Abs), 0)
-	factor, kept, _ := chol.NewUpdatable(ctx, tile.Principal(d.gram, support), d.most) // its error is the context's
+	// The error can only be the context's.
+	factor, kept, _ := chol.NewUpdatable(ctx, tile.Principal(d.gram, support), d.most, chol.Independent)
 	d.factor, d.active, d.signs = factor, d.active[:0], d.signs[:0]
 	for at, j := range support {
 		if len(kept) > 0 && kept[0] == at {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
@@ -73,11 +74,17 @@ func (p Regression) Solve(ctx context.Context) (Fit, error) {
 	if err != nil {
 		return Fit{}, evidence.Advise(err, r.X)
 	}
+	if evidence.Underflows(s.coef, unit) {
+		return Fit{}, fmt.Errorf("%w: the weights are too small for float64; rescale x or y", errs.ErrNotFinite)
+	}
 	floats.Scale(unit, s.coef)
 	f := Fit{Weights: s.coef[:r.X.Cols], Residual: s.TrueResidual(), Rank: s.Rank}
 	if r.Intercept {
 		// Tol is held to y about its mean, but every linear fit reports against y itself.
-		f.Intercept, f.Residual = s.coef[r.X.Cols]+mean*unit, f.Residual*evidence.Share(floats.Norm(r.Y, 2), length)
+		centred := floats.Norm(r.Y, 2)
+		share := evidence.Share(centred, evidence.Length(centred, length, r.Tol))
+		s.Residual, s.Rounding = share*s.Residual, share*s.Rounding
+		f.Intercept, f.Residual = s.coef[r.X.Cols]+mean*unit, f.Residual*evidence.Share(centred, length)
 	}
 	err = cmp.Or(input.FiniteResult("the fit", tile.Vector(s.coef)), input.Finite("the intercept", f.Intercept))
 	if r.Ridge > 0 { // whose residual is the training error
@@ -91,6 +98,10 @@ func (p Regression) Solve(ctx context.Context) (Fit, error) {
 func (p Regression) weighted(ctx context.Context) (r weighted, err error) {
 	r = weighted{Regression: p, damping: math.Sqrt(p.Ridge) * math.Sqrt(float64(p.X.Cols))}
 	r.Weighting, err = input.ReadWeighting(p.RowWeights, p.X.Rows, p.Ridge == 0 && !p.LeastSquares)
+	if r.Roots != nil {
+		size := floats.Max(vec.Map(input.Ranges(ctx, p.X), input.Range.Magnitude))
+		r.Roots = r.Bounded(p.Ridge, cmp.Or(size*size, 1))
+	}
 	if err == nil && (r.Intercept || r.Kept != nil || r.Roots != nil) {
 		r.Held += 2 * par.MatrixBytes(p.X.Rows, p.X.Cols+1)
 		err = r.claim(ctx, 0)

@@ -67,12 +67,7 @@ func (s *search) solveWith(setup setup) error {
 		s.last = outcome{Report: evidence.Report{Dual: evidence.Dual{Alpha: found.dual}}}
 		return nil
 	case s.Kernel && s.IsSoft():
-		// The interior point has shown which coefficients are at a limit.
-		found.weights = s.Signed(found.dual)
-		finished, err := s.finish(found)
-		if err != nil || s.offer(finished) {
-			return err
-		}
+		return s.finishSoft(found)
 	case setup.span != nil:
 		// Within the span of the columns, the dual proves the same of Y as of its projection.
 		fit, err := setup.span.Refined(s.ctx, found.dual)
@@ -224,7 +219,7 @@ func (s *search) withQR() error {
 
 func (s *search) isSpoiltByRounding() bool {
 	return (s.last.Verdict == evidence.LargeGap || s.last.Verdict == evidence.ShortOfMargin) &&
-		!s.IsSoft() && (s.Q == 1 || !s.Equality)
+		!s.IsSoft() && (s.Q == 1 || !s.Equality) && s.hasTable()
 }
 
 // withRoomForRounding raises each row's target, and lowers each column's cost, by a few of its

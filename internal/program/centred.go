@@ -69,5 +69,13 @@ func (p Problem) uncentre(ctx context.Context, r evidence.Report) evidence.Repor
 	for range refine.Steps(2, 2, correction) {
 		intercept += shift
 	}
-	return p.polish(ctx, answer{weights: r.Weights, intercept: intercept, dual: dual})
+	report := p.polish(ctx, answer{weights: r.Weights, intercept: intercept, dual: dual})
+	if report.Verdict != evidence.LargeGap || !p.IsSoft() {
+		return report
+	}
+	r.Dual = p.measureDual(ctx, dual)
+	if report = p.JudgeAgainst(report, r); report.Verdict == evidence.LargeGap && p.allowsBackwardError() {
+		return p.JudgeBackward(report.Primal, r.Dual)
+	}
+	return report
 }

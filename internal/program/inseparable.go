@@ -142,10 +142,7 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 	if err := p.claim(ctx, qr.Bytes(ctx, n, d+1)+2*par.MatrixBytes(n, d+1)); err != nil {
 		return nil, err
 	}
-	origin := qr.Columns(p.X)
-	if p.origin != nil {
-		origin = *p.origin
-	}
+	origin := p.monomials()
 	origin.Rows, origin.Weights = origin.Rows.Gather(rows), slices.Clone(origin.Weights)
 	if p.Intercept {
 		origin.Weights[0] = 1

@@ -11,6 +11,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/linear"
@@ -37,16 +38,22 @@ type KernelSolution struct {
 // KernelBytes is what SolveKernel needs beside a basis of n rows and d columns. If the Gram
 // matrix is too large, a kernel with features may do without it.
 func KernelBytes(ctx context.Context, k kern.Kernel, n, d int) float64 {
-	if count := k.FeatureCount(n, d); count > 0 && !gramFits(ctx, n, 0) {
-		return min(Bytes(ctx, n, count)+2*par.MatrixBytes(n, count), gramBytes(ctx, n))
+	if needsGram(ctx, k, n, d) {
+		return gramBytes(ctx, n)
 	}
-	return gramBytes(ctx, n)
+	return featureBytes(ctx, k, n, d)
+}
+
+func featureBytes(ctx context.Context, k kern.Kernel, n, d int) float64 {
+	count := k.FeatureCount(n, d)
+	return k.FeatureBytes(n, d) + par.MatrixBytes(n, count) + Bytes(ctx, n, count)
 }
 
 func gramBytes(ctx context.Context, n int) float64 { return Bytes(ctx, n, n) + chol.Bytes(ctx, n) }
 
-func gramFits(ctx context.Context, n int, held float64) bool {
-	return held+gramBytes(ctx, n) <= float64(par.MaxBytes(ctx))
+func needsGram(ctx context.Context, k kern.Kernel, n, d int) bool {
+	return k.FeatureCount(n, d) == 0 || k.Check(d) != nil ||
+		gramBytes(ctx, n) <= max(float64(par.MaxBytes(ctx))-k.BasisBytes(n, d), featureBytes(ctx, k, n, d))
 }
 
 // A kernelTable is where a Gram matrix came from. The matrix alone cannot tell a margin below a
@@ -60,10 +67,12 @@ type kernelTable struct {
 
 // SolveKernel is Solve in the space of a kernel. It sets the problem's table, norm and Held.
 func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution, error) {
+	if err := b.CheckDefaultScale(ctx); err != nil {
+		return KernelSolution{}, err
+	}
 	p.Q, p.Kernel, p.Held = 2, true, b.Bytes()
 	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b}}
-	if s.kernel.features = b.Kernel.FeatureCount(b.Size(), b.Cols); s.kernel.features == 0 ||
-		gramFits(ctx, b.Size(), p.Held) {
+	if s.kernel.features = b.Kernel.FeatureCount(b.Size(), b.Cols); needsGram(ctx, b.Kernel, b.Size(), b.Cols) {
 		if err := s.fillGram(); err != nil {
 			return KernelSolution{}, err
 		}
@@ -103,7 +112,7 @@ func (s *search) fillGram() error {
 		k.diagonal = append(k.diagonal, s.X.Row(i)[i])
 	}
 	s.XError, s.setup.Anchor = k.basis.Kernel.Rounding(slices.Max(k.diagonal)), k.anchor()
-	if k.basis.Kernel.IsSemidefinite() && (s.IsSoft() || k.features > 0 || k.basis.Kernel.IsStrict()) {
+	if k.basis.Kernel.IsSemidefinite() && (s.IsSoft() || k.basis.Kernel.IsPolynomial() || k.basis.Kernel.IsStrict()) {
 		return nil
 	}
 	factor, err := chol.New(par.Quiet(s.ctx), tile.NewLower[float64](s.ctx, n), tile.Held(s.X, true), 0, s.Held)
@@ -153,49 +162,71 @@ func (s *search) minimalOptimisation() error {
 		}
 		rough := answer{pivots: solver.Steps}
 		rough.weights, rough.intercept = solver.Iterate()
-		if finished, err := s.finish(rough); err != nil || s.offer(finished) {
+		if finished, err := s.finish(rough, 16); err != nil || s.offer(finished) {
 			return err
 		}
 	}
 	return nil
 }
 
-// finish solves exactly for those of a kernel's coefficients that are not at a limit.
-func (s *search) finish(a answer) (_ answer, err error) {
-	a.weights, a.intercept, err = s.dualProblem().Finish(par.Quiet(s.ctx), a.weights, a.intercept)
+// finish solves exactly for a kernel's coefficients, freeing or fixing at most so many.
+func (s *search) finish(a answer, changes int) (_ answer, err error) {
+	a.weights, a.intercept, err = s.dualProblem().Finish(par.Quiet(s.ctx), a.weights, a.intercept, changes)
 	if err == nil {
 		a.dual = s.Signed(a.weights)
 	}
 	return a, err
 }
 
+// finishSoft offers the exact end of a soft classifier whose multipliers are nearly right.
+func (s *search) finishSoft(rough answer) error {
+	rough.weights = s.Signed(rough.dual)
+	finished, err := s.finish(rough, 100+4*len(s.Y))
+	if err == nil && !s.offer(finished) {
+		s.offer(rough)
+	}
+	return err
+}
+
 // onFeatures solves the linear program on a kernel's features, whose condition number is the
 // root of their Gram matrix's.
 func (s *search) onFeatures() error {
-	b, n, count := s.kernel.basis, len(s.Y), s.kernel.features
-	features, p := b.Features(), s.Problem
-	p.Kernel, p.XError = false, max(features.Rounding, scalar.Epsilon)
-	p.Held += b.Kernel.FeatureBytes(n, b.Cols) + par.MatrixBytes(n, count) + Bytes(s.ctx, n, count)
-	if err := s.claimMore(p.Held - s.Held); err != nil {
-		if s.hasTable() && errors.Is(err, errs.ErrTooLarge) {
-			return nil // the Gram matrix may still serve
+	found, err := s.solveOnFeatures()
+	if s.hasTable() && (errors.Is(err, errs.ErrTooLarge) || errors.Is(err, errs.ErrNoConvergence)) {
+		s.setback = err // the Gram matrix may still serve
+		return nil
+	}
+	if err == nil && s.IsSoft() && s.hasTable() && found.Verdict == evidence.Accepted {
+		// Coefficients are better than weights, if the Gram matrix can now make them exact.
+		rough := answer{s.Signed(found.Dual.Alpha), found.Dual.Alpha, found.Intercept, found.interior, found.pivots}
+		if finished, err := s.finish(rough, 100); err != nil || s.offer(finished) {
+			return err
 		}
-		return err
 	}
-	table, err := features.Problem(s.ctx, b)
-	if err != nil {
-		return err
-	}
-	if p.X = table.X.Clone(); table.Origin.Degree > 0 {
-		p.origin = &table.Origin
-	}
-	tile.ScaleCols(p.X, features.Weights)
-	found, err := s.part(p)
 	found.onFeatures = true
 	if s.consider(found); !s.hasTable() {
 		s.last = found
 	}
 	return err
+}
+
+func (s *search) solveOnFeatures() (outcome, error) {
+	b, p := s.kernel.basis, s.Problem
+	p.Held += featureBytes(s.ctx, b.Kernel, b.Size(), b.Cols)
+	what := fmt.Sprintf("a program with %d rows and %d features", b.Size(), s.kernel.features)
+	if err := par.Grow(s.ctx, what, p.Held); err != nil {
+		return outcome{}, err
+	}
+	features := b.Features()
+	table, err := features.Problem(s.ctx, b)
+	if err != nil {
+		return outcome{}, err
+	}
+	p.X, p.Kernel, p.XError, p.origin = table.X.Clone(), false, max(features.Rounding, scalar.Epsilon), nil
+	if tile.ScaleCols(p.X, features.Weights); table.Origin.Degree > 0 {
+		p.origin = &table.Origin
+	}
+	return s.part(p)
 }
 
 // anchor returns the k(x,x) to size the intercept's column by. That column should outweigh the
@@ -212,11 +243,11 @@ func (k *kernelTable) anchor() float64 {
 	return slices.Max(sorted)
 }
 
-// isTrustworthy reports whether rows that cancel in the Gram matrix really do: its rank
-// is clear, and no column of x is too faint to show in it. Features decide for themselves.
+// isTrustworthy reports whether rows that cancel in the Gram matrix really do: its rank is
+// clear, and no column of x is too faint to show in it, as a low power of x can always be.
 func (k *kernelTable) isTrustworthy(ctx context.Context) bool {
 	const faint = 1e-4
-	if !k.clearRank || k.features > 0 || k.basis.Kernel.IsStrict() {
+	if !k.clearRank || k.basis.Kernel.IsPolynomial() || k.basis.Kernel.IsStrict() {
 		return false
 	}
 	ranges := input.Ranges(ctx, k.basis.Coordinates())

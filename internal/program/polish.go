@@ -9,8 +9,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/scaled"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
@@ -30,19 +34,73 @@ func (p Problem) polish(ctx context.Context, a answer) evidence.Report {
 	case p.IsSoft():
 		primal = p.clearOfHinges(ctx, primal, a.dual)
 		objective, _ := p.Objective(primal, a.dual)
-		dual := p.MeasureDual(ctx, a.dual)
+		dual := p.measureDual(ctx, a.dual)
 		if t := dual.Shrinkage(evidence.Negligible * objective); t < 1-evidence.Negligible {
-			dual = p.MeasureDual(ctx, vec.Scaled(t, a.dual))
+			dual = p.measureDual(ctx, vec.Scaled(t, a.dual))
 		}
 		return p.Judge(primal, dual)
 	case p.Equality:
-		dual := p.MeasureDual(ctx, vec.Scaled(vec.UnitScale(simd.Largest(a.dual)), a.dual))
-		return p.Judge(primal, p.MeasureDual(ctx, vec.Scaled(1/cmp.Or(dual.Norm, 1), dual.Alpha)))
+		dual := p.measureDual(ctx, vec.Scaled(vec.UnitScale(simd.Largest(a.dual)), a.dual))
+		return p.Judge(primal, p.measureDual(ctx, vec.Scaled(1/cmp.Or(dual.Norm, 1), dual.Alpha)))
 	}
 	for roundings := 1.0; roundings <= 4 && !primal.MeetsMargins(); roundings++ {
 		primal = p.stretched(ctx, primal, roundings, func(int) bool { return true })
 	}
-	return p.Judge(primal, p.MeasureDual(ctx, probabilities(a.dual)))
+	return p.Judge(primal, p.measureDual(ctx, probabilities(a.dual)))
+}
+
+// measureDual first makes the signed multipliers sum to exactly zero, if there is an intercept
+// and only rounding keeps them from it. A column's offset then drops out of the proof. They are
+// all multiples of the last bit of the smallest, so that one can take up their sum exactly.
+func (p Problem) measureDual(ctx context.Context, alpha []float64) evidence.Dual {
+	if !p.Intercept {
+		return p.MeasureDual(ctx, alpha)
+	}
+	signed := slices.Clone(p.Signed(alpha))
+	excess, smallest := -simd.Remainder(0, signed, vec.Ones(len(alpha))), -1
+	for i, a := range alpha {
+		hasRoom := math.Abs(a) > 1e6*math.Abs(excess) && (p.Costs == nil || a+math.Abs(excess) < p.Costs[i])
+		if hasRoom && (smallest < 0 || math.Abs(a) < math.Abs(alpha[smallest])) {
+			smallest = i
+		}
+	}
+	if smallest >= 0 && math.Abs(excess) <= 8*scalar.Epsilon*floats.Norm(alpha, 1) {
+		signed[smallest] -= excess
+	}
+	return p.MeasureDual(ctx, p.Signed(signed))
+}
+
+// tidy removes the traces that the interior point leaves in an accepted answer, which are too
+// small for the gap to show, unless that costs it its proof.
+func (s *search) tidy(o outcome) outcome {
+	if o.infeasible || o.onFeatures || s.Kernel || scaled.HasExactMethod(s.Program) {
+		return o
+	}
+	a := answer{weights: slices.Clone(o.Weights), dual: slices.Clone(o.Dual.Alpha), intercept: o.Intercept}
+	for i := 0; i < len(a.dual) && !s.Equality; i++ {
+		if _, onMargin := slices.BinarySearch(o.OnMargin, i); !onMargin {
+			a.dual[i] = 0
+		}
+	}
+	// Near q = 1 a weight is a high power of the dual's combination, which gives it to many more
+	// digits when it is tiny.
+	if s.IsSoft() && 1 < s.Q && s.Q < 2 {
+		const tiny = 1e-7
+		combination, scale := tile.Combination(s.ctx, s.X, s.Signed(a.dual)), simd.Largest(s.Y)
+		for j, r := range input.Ranges(s.ctx, s.X) {
+			weight := math.Copysign(math.Pow(math.Abs(combination[j]), 1/(s.Q-1)), combination[j])
+			if max(math.Abs(weight), math.Abs(a.weights[j]))*r.Magnitude() <= tiny*scale {
+				a.weights[j] = weight
+			}
+		}
+	}
+	if slices.Equal(a.weights, o.Weights) && slices.Equal(a.dual, o.Dual.Alpha) {
+		return o
+	}
+	if r := s.polish(s.ctx, s.balanced(a)); r.Verdict == evidence.Accepted && r.Gap <= max(s.Tol, o.Gap) {
+		o.Report = r
+	}
+	return o
 }
 
 // stretched grows a classifier's weights until the chosen rows are outside their margins by so

@@ -8,9 +8,11 @@ package program
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/lasso"
 	"github.com/minnorm/minnorm/internal/par"
@@ -25,6 +27,8 @@ type Problem struct {
 	Held float64 // in bytes, Bytes included
 
 	origin *qr.Monomials // of X, if it is a kernel's monomials
+	// These mark a problem that stands in for another, so that it is not transformed again.
+	isEquivalent, isShrunk bool
 }
 
 // A Solution is an optimum with its evidence, or the proof that there is none.
@@ -45,52 +49,53 @@ type Solution struct {
 // Bytes is what Solve needs for n rows and p columns: a copy of the data, and
 // the normal matrix. It claims more once it knows the size of the basis.
 func Bytes(ctx context.Context, n, p int) float64 {
-	const lineBytes = 400 // the vectors of the methods
+	const lineBytes = 320 // the vectors of the methods
 	return 8*float64(n)*(float64(p)+1) + tile.LowerBytes(ctx, min(n, p)) + lineBytes*(float64(n)+float64(p))
 }
 
 // Solve returns an accepted answer, or an error.
 func Solve(ctx context.Context, p Problem) (Solution, error) {
-	path, err := Path(ctx, p, []float64{p.Penalty})
+	path, refusals, err := Path(ctx, p, []float64{p.Penalty})
 	if err != nil {
 		return Solution{}, err
 	}
-	return path[0], nil
+	return path[0], refusals[0]
 }
 
-// Path solves the problem with each of the penalties in place of its own. It goes from the
-// largest down, so that each lasso starts from the one before.
-func Path(ctx context.Context, p Problem, penalties []float64) (path []Solution, err error) {
+// Path solves the problem with each of the penalties in place of its own, and gives the reason
+// for any that it refuses. It goes from the largest down, so that each lasso starts from the last.
+func Path(ctx context.Context, p Problem, penalties []float64) (path []Solution, refusals []error, err error) {
+	path, refusals = make([]Solution, len(penalties)), make([]error, len(penalties))
 	if p.Equality && slices.Min(p.Y) == slices.Max(p.Y) && (p.Y[0] == 0 || p.Intercept) { // which needs no weights
 		s := Solution{Weights: make([]float64, p.X.Cols), Intercept: p.Y[0], Q: p.Q, Dual: make([]float64, p.X.Rows)}
-		return slices.Repeat([]Solution{s}, len(penalties)), nil
+		return slices.Repeat([]Solution{s}, len(penalties)), refusals, nil
 	}
 	if err := p.claim(ctx, par.MatrixBytes(len(penalties)-1, p.X.Rows+p.X.Cols)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reduced, centres := p, p.Equality && p.Intercept
 	if centres {
 		if reduced, err = p.centred(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	path = make([]Solution, len(penalties))
 	var descent *lasso.Path
 	for _, at := range vec.Ranked(penalties, -1) {
 		p.Penalty, reduced.Penalty = penalties[at], penalties[at]
 		s := &search{Problem: reduced, ctx: ctx, descent: descent}
 		found, err := s.run()
-		if err != nil {
-			return nil, evidence.Advise(err, p.X)
-		}
 		if descent = s.descent; centres && found.Verdict == evidence.Accepted {
 			found.Report = p.uncentre(ctx, found.Report)
 		}
-		if path[at], err = p.solution(found); err != nil || ctx.Err() != nil {
-			return nil, cmp.Or(ctx.Err(), evidence.Advise(err, p.X))
+		if err == nil {
+			path[at], err = p.solution(found)
 		}
+		if ctx.Err() != nil || errors.Is(err, errs.ErrTooLarge) {
+			return nil, nil, cmp.Or(ctx.Err(), err)
+		}
+		refusals[at] = evidence.Advise(err, p.X)
 	}
-	return path, nil
+	return path, refusals, nil
 }
 
 // solution returns what a search has found, or the reason to refuse it.

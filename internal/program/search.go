@@ -29,6 +29,10 @@ func attempts() []attempt {
 		{suits: (*search).mayHaveNoInterpolant, run: (*search).fromLeastSquares},
 		{suits: (*search).mayHaveNoSeparator, run: (*search).fromEuclidean},
 		{suits: (*search).isSoftLinear, run: (*search).withQR},
+		{suits: (*search).hasLinearHinge, run: (*search).asHardMargin},
+		{suits: (*search).isSoftEuclidean, run: (*search).onPrincipalAxes},
+		{suits: (*search).mayHaveHugeColumns, run: (*search).withShrunkColumns},
+		{suits: (*search).mayInterpolate, run: (*search).withinRounding},
 		{suits: (*search).isSpoiltByRounding, run: (*search).withRoomForRounding},
 		{suits: (*search).isHardMargin, run: (*search).proveInseparable},
 		{suits: (*search).hasUnevenColumns, run: (*search).onEvenColumns},
@@ -44,6 +48,7 @@ type search struct {
 
 	setup      setup   // of the last interior point
 	last, best outcome // the last that was offered, and the accepted one of least gap
+	setback    error   // why an attempt could not be made, which is the error if no other succeeds
 }
 
 // An outcome is a measured answer, or the proof that there is none.
@@ -66,9 +71,9 @@ func (s *search) run() (outcome, error) {
 		}
 	}
 	if s.isAnswered() || s.best.infeasible {
-		return s.best, nil
+		return s.tidy(s.best), nil
 	}
-	return s.last, nil
+	return s.last, s.setback
 }
 
 // offer polishes and measures an answer, and reports whether the search is settled.

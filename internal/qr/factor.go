@@ -33,6 +33,8 @@ type Problem struct {
 	// Rounded says that X was computed, and so is off by rounding itself.
 	Rounded bool
 	Origin  Monomials
+	// Floor, if it is above rounding, is the share of its length below which a column counts as dependent.
+	Floor float64
 
 	free int // so many of the last columns are all but free of the norm
 }
@@ -82,7 +84,7 @@ func (f *Factor) triangulate(ctx context.Context) (err error) {
 		if level {
 			f.rowScale = levelRows(work, f.Weights)
 		}
-		f.pivoting, err = pivot(ctx, work, f.Weights, roundingFloor(n))
+		f.pivoting, err = pivot(ctx, work, f.Weights, max(f.Floor, roundingFloor(n)))
 		if err != nil || f.rowScale == nil || f.rank == n {
 			break
 		}
@@ -154,9 +156,9 @@ func (f *Factor) Independent() (columns []int) {
 	return columns
 }
 
-// sensitivity is the factor by which a change of the columns, relative to each,
+// Sensitivity is the factor by which a change of the columns, relative to each,
 // turns the space that they span. Damping hides the directions that turn most.
-func (f *Factor) sensitivity() (worst float64) {
+func (f *Factor) Sensitivity() (worst float64) {
 	for k, s := range f.scale {
 		worst = max(worst, f.columns[k].noise*(f.columns[k].size/s))
 	}

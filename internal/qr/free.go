@@ -48,3 +48,11 @@ func (p Problem) Extended(monomials tile.Dense, roots []float64) Problem {
 	}
 	return p
 }
+
+// WithIntercept is Extended by a column of ones, if one is wanted.
+func (p Problem) WithIntercept(wanted bool) Problem {
+	if !wanted {
+		return p
+	}
+	return p.Extended(tile.Vector(vec.Ones(p.X.Rows)), nil)
+}

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/chol"
-	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -44,42 +43,6 @@ func (f *Factor) fromCoordinates(ctx context.Context, x tile.Dense) error {
 	return err
 }
 
-// Gains sets dst to ‖G⁺A·a‖², for each new row a of A, with each entry first multiplied by its
-// root if there are any. It is given the rows of X, and overwrites them.
-func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense, roots []float64) error {
-	along, err := f.explain(ctx, rows)
-	if err != nil {
-		return err
-	}
-	f.divideByScale(along)
-	if f.rowScale != nil || roots != nil {
-		along = tile.New[float64](along.Rows, f.X.Rows).Copy(along)
-		if err := f.fromCoordinates(ctx, along); err != nil {
-			return err
-		}
-	}
-	if roots != nil {
-		tile.ScaleCols(along, roots)
-	}
-	for i := range along.Rows {
-		dst[i] = simd.Dot(along.Row(i), along.Row(i))
-	}
-	return nil
-}
-
-// explain turns new rows of X into those of A, and returns each one's S·Qᵀ·G⁺A·a.
-func (f *Factor) explain(ctx context.Context, rows tile.Dense) (tile.Dense, error) {
-	if f.hidden {
-		return tile.Dense{}, errHidden
-	}
-	tile.ScaleCols(rows, f.Weights)
-	along := tile.New[float64](rows.Rows, f.rank)
-	if err := tile.Mul(ctx, along, 1, rows, f.b); err != nil {
-		return tile.Dense{}, err
-	}
-	return along, chol.Solve(ctx, f.normal, along)
-}
-
 // LogDet returns log det G, less what the free columns' weight adds. G must have full rank.
 func (f *Factor) LogDet() float64 {
 	half := 0.0
@@ -102,74 +65,6 @@ func (f *Factor) divideByScale(x tile.Dense) {
 	for i := range x.Rows {
 		floats.Div(x.Row(i), f.scale)
 	}
-}
-
-// InverseDiagonal returns the diagonal of G⁻¹. G must have full rank.
-func (f *Factor) InverseDiagonal(ctx context.Context) ([]float64, error) {
-	n := f.X.Rows
-	diagonal := make([]float64, n)
-	if n > 2*f.rank {
-		if err := f.bySpan(ctx, diagonal); err != nil {
-			return nil, err
-		}
-	}
-	var rest []int
-	for i, v := range diagonal {
-		if v == 0 {
-			rest = append(rest, i)
-		}
-	}
-	var units tile.Dense
-	for rows := range slices.Chunk(rest, tile.Edge(ctx, n)) {
-		units.Reshape(len(rows), n).Zero()
-		for r, i := range rows {
-			units.Row(r)[i] = 1
-		}
-		if err := f.toCoordinates(ctx, units); err != nil {
-			return nil, err
-		}
-		if err := f.whiten(ctx, units.ColRange(0, f.rank)); err != nil {
-			return nil, err
-		}
-		for r, i := range rows {
-			row := units.Row(r)
-			for k := f.rank; k < n; k++ {
-				row[k] /= f.Damping
-			}
-			diagonal[i] = simd.Dot(row, row)
-		}
-	}
-	return diagonal, nil
-}
-
-// bySpan needs only Q's first columns, and so is linear in n. It gets a row's part outside
-// their span by subtraction, and leaves a zero for the few rows where that would cancel.
-func (f *Factor) bySpan(ctx context.Context, diagonal []float64) error {
-	q := tile.New[float64](f.rank, f.X.Rows)
-	for k := range f.rank {
-		q.Row(k)[k] = 1
-	}
-	if err := f.fromCoordinates(ctx, q); err != nil {
-		return err
-	}
-	q = q.Transposed()
-	for i := range diagonal {
-		diagonal[i] = 1 - simd.Dot(q.Row(i), q.Row(i))
-	}
-	err := f.whiten(ctx, q)
-	for i, outside := range diagonal {
-		diagonal[i] = 0
-		if outside > 0.25 {
-			diagonal[i] = simd.Dot(q.Row(i), q.Row(i)) + outside/f.Damping/f.Damping
-		}
-	}
-	return err
-}
-
-// whiten gives coordinates in the span the lengths that G⁻¹ measures.
-func (f *Factor) whiten(ctx context.Context, x tile.Dense) error {
-	f.divideByScale(x)
-	return chol.Forward(ctx, f.normal, x)
 }
 
 // Condition estimates, from below, the ratio of G's largest eigenvalue to its least above zero.
@@ -209,4 +104,24 @@ func stretch(n int, apply func(v []float64) error) (length float64, err error) {
 		length = floats.Norm(v, 2)
 	}
 	return length, err
+}
+
+// Graded returns an L with L·Lᵀ = A·Aᵀ, for a problem without damping. Its columns fall in size
+// as the pivots do, and are well conditioned once they are scaled. The directions of the free
+// columns are left out, and if that leaves none, L is a column of zeros.
+func (f *Factor) Graded(ctx context.Context) (tile.Dense, error) {
+	if f.hidden {
+		return tile.Dense{}, errHidden
+	}
+	columns := tile.New[float64](max(f.rank-f.free, 1), f.X.Rows)
+	for k := f.free; k < f.rank; k++ {
+		for i := k; i < f.rank; i++ {
+			columns.Row(k - f.free)[i] = f.scale[i] * *f.normal.At(i, k)
+		}
+	}
+	err := f.q.apply(ctx, columns, fromCoordinates)
+	for k := 0; k < columns.Rows && f.rowScale != nil; k++ {
+		floats.Div(columns.Row(k), f.rowScale)
+	}
+	return columns.Transposed(), err
 }

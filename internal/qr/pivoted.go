@@ -31,9 +31,10 @@ type column struct {
 	rest       float64 // the length of what the pivots so far leave of it
 	// noise is the scale of the rounding in rest. It passes length where the column
 	// is a small difference of long ones, as a duration is of two timestamps.
-	noise   float64
-	cleared float64 // noise/rest, when the noise was last exact
-	dropped bool    // its remainder was taken for rounding
+	noise    float64
+	cleared  float64 // noise/rest, when the noise was last exact
+	dropped  bool    // its remainder was taken for rounding
+	doubtful bool    // and was more than the column's own rounding, as it may be beside a weak pivot
 }
 
 // weight returns the true length of the remainder, by which pivots are chosen. That
@@ -180,7 +181,7 @@ func (p *pivoting) dropIfRounding(j int) bool {
 		return false
 	}
 	clear(row[p.rank:])
-	c.rest, c.dropped = 0, true
+	c.rest, c.dropped, c.doubtful = 0, true, c.doubtful || c.rest > 100*p.floor*c.length
 	return true
 }
 

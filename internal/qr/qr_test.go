@@ -89,7 +89,7 @@ func TestAgreesWithTheSingularValues(t *testing.T) {
 
 			if damping > 0 || rank == n {
 				want := table(1, n, func(_, i int) float64 { return inverse.At(i, i) }).Data
-				checkClose(t, "the inverse's diagonal", must(f.InverseDiagonal(t.Context())), want, 1e-8)
+				checkClose(t, "the inverse's diagonal", must(f.inverseDiagonal(t.Context())), want, 1e-8)
 			}
 		}
 	}

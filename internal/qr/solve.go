@@ -69,7 +69,7 @@ func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 	}
 	s.Error = max(s.Error, rounding)
 	if f.Rounded && f.rank < f.X.Rows {
-		s.Error += scalar.Epsilon * f.sensitivity() * floats.Norm(s.Rest, 2)
+		s.Error += scalar.Epsilon * f.Sensitivity() * floats.Norm(s.Rest, 2)
 	}
 	theta := make([]float64, f.X.Cols)
 	for j, weight := range f.Weights {

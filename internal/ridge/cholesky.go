@@ -1,9 +1,11 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/refine"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
@@ -25,6 +28,16 @@ func choleskySeconds(n float64) float64 { return 3.6e-12 * n * n * n }
 // it is small, in itself or beside the rows, or it will serve several ridges.
 func (s shape) keepsGram() bool { return s.rows <= max(128, s.cols/2) || s.needs.Ridges > 0 }
 
+// keepGram makes that copy, unless it is too late to be of use.
+func (p *problem) keepGram(ctx context.Context) error {
+	if !p.keepsGram() || p.storage.N > 0 {
+		return nil
+	}
+	kept, gram := tile.NewLower[float64](ctx, p.rows), p.gram
+	p.gram, p.storage = tile.Stored(kept), tile.NewLower[float64](ctx, p.rows)
+	return gram.FillLower(ctx, "Gram matrix", kept)
+}
+
 func (cholesky) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 	c := cost{bytes: chol.Bytes(ctx, s.rows), seconds: choleskySeconds(float64(s.rows))}
 	if s.keepsGram() {
@@ -34,12 +47,8 @@ func (cholesky) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 }
 
 func (r cholesky) solve(ctx context.Context, p *problem) (candidate, error) {
-	if p.keepsGram() && p.storage.N == 0 {
-		kept := tile.NewLower[float64](ctx, p.rows)
-		if err := p.gram.FillLower(ctx, "Gram matrix", kept); err != nil {
-			return candidate{}, err
-		}
-		p.gram = tile.Stored(kept)
+	if err := p.keepGram(ctx); err != nil {
+		return candidate{}, err
 	}
 	if err := p.fill(ctx, true); err != nil {
 		return candidate{}, err
@@ -63,8 +72,7 @@ func (r cholesky) solve(ctx context.Context, p *problem) (candidate, error) {
 
 func (s System) explainIndefinite(ctx context.Context, err error) error {
 	if s.kernel.NeedsTrend() {
-		return errs.Imprecise("rounding hides how the rows differ under this spline; %s",
-			s.demand().SplineRemedy(s.basis.Rows(), s.kernel.Power()))
+		return s.splineRefusal(0)
 	}
 	if diagonal, _ := s.basis.Gram().Diagonal(ctx); simd.Largest(diagonal) == 0 {
 		return fmt.Errorf("%w. This one is zero on its diagonal, as a thin plate is, and is definite only beside "+
@@ -112,7 +120,7 @@ func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error
 			best.Reachable = evidence.Worst(reachable, t.lengths)
 		}
 	}
-	if err == nil {
+	if best.diagonal = f.diagonal; err == nil {
 		best.Fit, err = s.demand().WithRounding(ctx, best.Fit, s.operator(s.gram, f.diagonal), best.coef, t.lengths)
 	}
 	return best, err
@@ -162,16 +170,64 @@ func (f onGram) solveInPlace(ctx context.Context, v tile.Dense) error {
 	return err
 }
 
-func (f onGram) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
-	diagonal, err = f.cholesky.InverseDiagonal(ctx)
-	if err != nil {
-		return tile.Dense{}, nil, err
+func (f onGram) leaveOneOut(ctx context.Context, t targets) (tile.Dense, error) {
+	s := f.system
+	if f.cholesky.Rank < s.rows {
+		return f.leaveOneOutOfLeastSquares(ctx, t)
 	}
-	f.deflation.TrimInverse(diagonal, f.system.options.Ridge)
-	coef = t.scaled.Clone()
-	return coef, diagonal, f.solveInPlace(ctx, coef)
+	diagonal, err := f.cholesky.InverseDiagonal(ctx)
+	coef := t.scaled.Clone()
+	if err := cmp.Or(err, f.solveInPlace(ctx, coef)); err != nil {
+		return tile.Dense{}, err
+	}
+	f.deflation.TrimInverse(diagonal, s.options.Ridge)
+	if s.ties.correctInverse(diagonal, s.options.Ridge); s.ties != nil {
+		coef.Add(1/s.options.Ridge, t.contrasts)
+	}
+	if !evidence.IsClear(1, f.relativeError()) {
+		return tile.Dense{}, evidence.ErrRoughLeaveOneOut
+	}
+	for i := range coef.Rows {
+		floats.Div(coef.Row(i), diagonal)
+	}
+	return coef, nil
+}
+
+// relativeError estimates that of a solution, which the rounding of the matrix's entries causes.
+func (f onGram) relativeError() float64 {
+	return 4 * scalar.Epsilon * f.cholesky.Condition / math.Sqrt(float64(f.system.rows))
+}
+
+// leaveOneOutOfLeastSquares divides each residual by 1 less the row's leverage. A row of leverage 1
+// has no residual, and the formula for interpolation holds there with the pseudo-inverse.
+func (f onGram) leaveOneOutOfLeastSquares(ctx context.Context, t targets) (tile.Dense, error) {
+	n := f.system.rows
+	fit, err := f.solve(ctx, t)
+	if err == nil && (!f.cholesky.HasClearRank() || fit.RankMayBeHigher) {
+		err = evidence.ErrRoughLeaveOneOut
+	}
+	var units tile.Dense
+	for first, edge := 0, tile.Edge(ctx, n); first < n && err == nil; first += edge {
+		units.Reshape(min(edge, n-first), n).Zero()
+		for r := range units.Rows {
+			units.Row(r)[first+r] = 1
+		}
+		err = f.cholesky.Project(ctx, units)
+		for r := 0; r < units.Rows && err == nil; r++ {
+			i, source, divisor := first+r, fit.rest, 1-units.Row(r)[first+r]
+			if divisor < 1e-9+100*f.relativeError() {
+				err = f.solveInPlace(ctx, units.RowRange(r, 1))
+				source, divisor = fit.coef, units.Row(r)[i]
+			}
+			for target := range t.count() {
+				fit.rest.Row(target)[i] = source.Row(target)[i] / divisor
+			}
+		}
+	}
+	return fit.rest, err
 }
 
 func (f onGram) logDet() float64 {
-	return f.cholesky.LogDet() - f.deflation.LogDetAdded(f.system.options.Ridge)
+	ridge := f.system.options.Ridge
+	return f.cholesky.LogDet() - f.deflation.LogDetAdded(ridge) - f.system.ties.logDetAdded(ridge)
 }

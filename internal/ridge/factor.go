@@ -15,6 +15,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Factor is a factorised system. It is immutable. A nil Factor answers with errors.
@@ -32,8 +33,8 @@ type inverse interface {
 	// noiseGain and variance return a pass over new rows, and the functions that it reads.
 	noiseGain() (kern.Span, kern.Pass)
 	variance() (kern.Span, kern.Pass)
-	// leaveOneOut returns A⁻¹y for each target, and the diagonal of A⁻¹.
-	leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error)
+	// leaveOneOut returns what the fit to the other rows leaves of each weighted target.
+	leaveOneOut(ctx context.Context, t targets) (tile.Dense, error)
 	// logDet returns that of A, on the vectors orthogonal to the trend.
 	logDet() float64
 }
@@ -128,6 +129,9 @@ func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, er
 	logs := make([]float64, t.count())
 	for i, unit := range t.units {
 		energy := unit * simd.Dot(t.scaled.Row(i), best.coef.Row(i)) * unit
+		if s.ties != nil {
+			energy += math.Pow(unit*floats.Norm(t.contrasts.Row(i), 2), 2) / s.options.Ridge
+		}
 		logs[i] = -(energy + logDet + float64(f.system.rows-s.span.Size())*math.Log(2*math.Pi)) / 2
 	}
 	return logs, input.FiniteResult("the likelihood", tile.Vector(logs))
@@ -190,6 +194,9 @@ func (f *Factor) canLeaveOneOut() error {
 		return fmt.Errorf("%w: row %d cannot be left out, as the others do not determine the trend; "+
 			"add rows, or take a smaller trend", errs.ErrArgument, s.Place(s.span.Essential))
 	}
+	if f.system.options.LeastSquares && f.system.options.Ridge == 0 {
+		return nil
+	}
 	return f.requireFullRank("leave-one-out")
 }
 
@@ -213,13 +220,10 @@ func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t t
 // leaveOneOutMisses returns each prediction less its target, laid out and
 // scaled as the targets are, but not weighted.
 func (f *Factor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Dense, error) {
-	misses, factors, err := f.inverse.leaveOneOut(ctx, t)
+	misses, err := f.inverse.leaveOneOut(ctx, t)
 	if err != nil {
 		return tile.Dense{}, f.system.basis.Advise(err)
 	}
-	for i, v := range factors {
-		factors[i] = -1 / v / f.system.Root(i)
-	}
-	tile.ScaleCols(misses, factors)
+	tile.ScaleCols(misses, vec.Generate(misses.Cols, func(i int) float64 { return -1 / f.system.Root(i) }))
 	return misses, nil
 }

@@ -48,6 +48,11 @@ func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 		monomials = p.span.At(p.basis.Rows())
 	}
 	table.Damping = math.Sqrt(p.options.Ridge)
+	// Drawn features have no exact rank to find. Their least directions would fit noise with
+	// weights so large that the sums are lost in rounding.
+	if p.options.LeastSquares && p.options.Ridge == 0 && !p.kernel.IsPolynomial() {
+		table.Floor = 1e-10
+	}
 	factor, err := qr.New(ctx, table.Extended(monomials, p.Roots))
 	if err != nil {
 		return candidate{}, err
@@ -106,13 +111,12 @@ func (f onFeatures) solve(ctx context.Context, t targets) (candidate, error) {
 	return s, nil
 }
 
-func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (coef tile.Dense, diagonal []float64, err error) {
-	s, err := f.solve(ctx, t)
-	if err != nil {
-		return tile.Dense{}, nil, err
+func (f onFeatures) leaveOneOut(ctx context.Context, t targets) (tile.Dense, error) {
+	y := t.scaled.Clone()
+	if f.system.ties != nil {
+		y.Add(1, t.contrasts)
 	}
-	diagonal, err = f.stable.InverseDiagonal(ctx)
-	return s.coef, diagonal, err
+	return f.stable.LeaveOneOut(ctx, y, f.system.options.Tol)
 }
 
 func (f onFeatures) logDet() float64 {

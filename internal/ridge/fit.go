@@ -11,8 +11,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
@@ -47,10 +49,44 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 		return Fit{}, err
 	}
 	best, err := (&problem{System: s, targets: t}).solve(ctx)
+	if s.kernel.NeedsTrend() && errors.Is(cmp.Or(err, s.refusal(best)), errs.ErrNoConvergence) {
+		ridge := s.leastRidge(par.Quiet(ctx), t.given)
+		return Fit{}, cmp.Or(ctx.Err(), s.splineRefusal(ridge))
+	}
 	if err != nil {
 		return Fit{}, s.basis.Advise(err)
 	}
 	return s.finish(ctx, t, best)
+}
+
+// leastRidge returns about the least ridge at which a refused spline has a fit. Where refits are
+// quick, it tries powers of ten, since a ridge that is too large would erase the signal.
+func (s System) leastRidge(ctx context.Context, y tile.Dense) float64 {
+	const quickRows = 4000
+	least, most := evidence.SplineRidges(s.basis.Rows(), s.kernel.Power())
+	least, most = max(least, 2*s.options.Ridge), max(most, 10*s.options.Ridge)
+	for power := math.Ceil(math.Log10(least)); power < math.Log10(most) && s.rows <= quickRows; power++ {
+		s.options.Ridge = math.Pow(10, power)
+		if s.prepare(ctx) != nil {
+			break
+		}
+		if t, err := s.newTargets(ctx, y); err == nil {
+			if c, err := (&problem{System: s, targets: t}).solve(ctx); err == nil && s.refusal(c) == nil {
+				return s.options.Ridge
+			}
+		}
+	}
+	return most
+}
+
+// splineRefusal names a ridge that would do. If that is 0, it names one that is surely enough.
+func (s System) splineRefusal(ridge float64) error {
+	if ridge == 0 {
+		_, most := evidence.SplineRidges(s.basis.Rows(), s.kernel.Power())
+		ridge = max(most, 10*s.options.Ridge)
+	}
+	return errs.Imprecise("the terms of this spline on %d rows cancel, and rounding leaves too little of them; %s",
+		s.rows, evidence.SplineRemedy(ridge))
 }
 
 // measure takes over the coefficients, and K times them. It adds the trend that leaves least.
@@ -76,6 +112,11 @@ func (s System) operator(gram tile.Source, diagonal []float64) tile.Operator {
 
 // finish undoes the scaling and the weighting of the targets, and has the fit judged.
 func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, error) {
+	refusal := s.refusal(best)
+	best, err := s.withContrasts(ctx, t, best)
+	if err != nil {
+		return Fit{}, err
+	}
 	f := Fit{
 		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Norms: best.norms,
 		Features: best.features, Weights: best.weights, Rank: best.Rank, Ridge: s.options.Ridge,
@@ -93,18 +134,22 @@ func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, err
 	}
 	for i, unit := range t.units {
 		f.Norms[i] *= unit
-		finite := input.IsFinite(f.Norms[i] + f.Residual)
+		predictors := f.Coef
+		if f.Features != nil {
+			predictors = f.Weights
+		}
+		finite := input.IsFinite(f.Norms[i]+f.Residual) && !evidence.Underflows(predictors.Row(i), unit)
 		for _, part := range []tile.Dense{f.Coef, f.Weights, f.Trend.Coef} {
 			floats.Scale(unit, part.Row(i))
 			finite = finite && simd.FirstNotFinite(part.Row(i)) < 0
 		}
 		if !finite {
-			return Fit{}, fmt.Errorf("%w: the fit to column %d of y overflows; rescale y or the kernel",
+			return Fit{}, fmt.Errorf("%w: the fit to column %d of y overflows or underflows; rescale x or y",
 				errs.ErrNotFinite, i)
 		}
 	}
-	if err := s.refusal(best); err != nil {
-		return Fit{}, err
+	if refusal != nil {
+		return Fit{}, refusal
 	}
 	return f, nil
 }
@@ -113,8 +158,7 @@ func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, err
 func (s System) refusal(c candidate) error {
 	err := s.demand().Refusal(c.Fit)
 	if s.kernel.NeedsTrend() && errors.Is(err, errs.ErrNoConvergence) {
-		return errs.Imprecise("the spline's terms cancel, and leave a residual of %.3g at rank %d of %d rows; %s",
-			c.TrueResidual(), c.Rank, s.rows, s.demand().SplineRemedy(s.basis.Rows(), s.kernel.Power()))
+		return s.splineRefusal(0)
 	}
 	return s.basis.Advise(err)
 }
@@ -125,8 +169,10 @@ func (s System) refusal(c candidate) error {
 type targets struct {
 	given  tile.Dense // y itself
 	scaled tile.Dense
-	units  []float64
-	trend  tile.Dense // the coefficients of what they lost
+	// contrasts is the part that equal rows disagree on, which scaled has lost too, if there are ties.
+	contrasts tile.Dense
+	units     []float64
+	trend     tile.Dense // the coefficients of what they lost
 	// lengths are what errors are measured against. With a trend they are those about
 	// the mean, so that an offset in y changes nothing.
 	lengths []float64
@@ -149,7 +195,17 @@ func (s System) newTargets(ctx context.Context, given tile.Dense) (targets, erro
 		}
 	}
 	t.lengths = lengths(s.Weigh(t.scaled))
-	return t, s.span.Extract(ctx, t.trend, t.scaled)
+	for i := 0; i < t.count() && s.span != nil; i++ {
+		mean := math.Abs(t.trend.Row(i)[0]) * floats.Norm(vec.Generate(s.rows, s.Root), 2)
+		t.lengths[i] = evidence.Length(t.lengths[i], mean, s.options.Tol)
+	}
+	err := s.span.Extract(ctx, t.trend, t.scaled)
+	if s.ties != nil {
+		t.contrasts = t.scaled.Clone()
+		t.contrasts.Add(-1, s.ties.project(t.scaled))
+		t.contrasts.Add(-1, s.ties.project(t.contrasts.Clone())) // or else small ones would be mere rounding
+	}
+	return t, err
 }
 
 func (t targets) count() int { return len(t.units) }

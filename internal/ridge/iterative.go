@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -83,7 +84,10 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 	if err != nil {
 		return candidate{}, err
 	}
-	it := iteration{problem: p, merging: p.merge(matrix.Diagonal), tol: p.options.Tol, budget: mostPasses}
+	it := iteration{problem: p, merging: p.merge(p.options.Ridge > 0), tol: p.options.Tol, budget: mostPasses}
+	if p.options.Ridge == 0 && p.span == nil {
+		it.merging.dropVanishing(matrix.Diagonal)
+	}
 	matrix.Operator, matrix.Counts = p.operator(matrix.Entries, matrix.Diagonal), it.merging.counts
 	if p.span != nil {
 		matrix.Constraints = p.span.Q
@@ -102,6 +106,10 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 	if p.rival > 0 && err == nil {
 		it.tol, it.budget = min(it.tol, autoTol), p.rival/costs.pass
 		err = krylov.Rehearse(ctx, matrix, costs.plan, held, autoTol, (p.rival-costs.setUp)/costs.pass)
+	}
+	if p.Roots != nil { // a few heavy rows must not hide the residual of the others
+		sorted := slices.Sorted(slices.Values(p.Roots))
+		it.tol *= min(max(30*sorted[len(sorted)/2]/sorted[len(sorted)-1], 1e-7), 1)
 	}
 	if err == nil {
 		it.solver, err = krylov.New(ctx, matrix, costs.plan, held)

@@ -4,27 +4,27 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A merging lets one row stand for all that equal it. Without a ridge they make K
-// singular, and the pseudo-inverse fits their mean target with equal coefficients.
+// A merging lets one row stand for all that equal it. Equal rows make K singular: it is zero on
+// their contrasts, which are the vectors whose weighted mean over each group is zero.
 type merging struct {
 	input.Weighting
 	leader []int     // the row that stands for each
-	counts []float64 // the weight that each stands for, over its own; none if the kernel vanishes on it
+	counts []float64 // the weight that each stands for, over its own
 	rank   int       // the number of rows that stand for any
 }
 
-func (s System) merge(diagonal []float64) merging {
-	m := merging{Weighting: s.Weighting, leader: make([]int, len(diagonal)), counts: make([]float64, len(diagonal))}
+// merge groups the equal rows, or with apart leaves each by itself.
+func (s System) merge(apart bool) merging {
+	m := merging{Weighting: s.Weighting, leader: make([]int, s.rows), counts: make([]float64, s.rows)}
 	for i := range m.leader {
 		m.leader[i] = i
 	}
-	if rows := s.basis.Rows(); s.options.Ridge == 0 {
+	if rows := s.basis.Rows(); !apart {
 		order := rows.SortedRows()
 		for at, i := range order[1:] {
 			if slices.Equal(rows.Row(i), rows.Row(order[at])) {
@@ -33,12 +33,19 @@ func (s System) merge(diagonal []float64) merging {
 		}
 	}
 	for i, leader := range m.leader {
-		if diagonal[leader] != 0 || s.options.Ridge > 0 || s.span != nil {
-			m.counts[leader] += m.ratio(i) * m.ratio(i)
+		m.counts[leader] += m.ratio(i) * m.ratio(i)
+	}
+	m.rank = len(vec.Support(m.counts))
+	return m
+}
+
+// dropVanishing leaves out the rows on which the kernel, whose diagonal is given, is zero.
+func (m *merging) dropVanishing(diagonal []float64) {
+	for i, v := range diagonal {
+		if v == 0 && m.counts[i] > 0 {
+			m.counts[i], m.rank = 0, m.rank-1
 		}
 	}
-	m.rank = floats.Count(func(count float64) bool { return count > 0 }, m.counts)
-	return m
 }
 
 // ratio returns the multiple that row i of the weighted K is of its leader's.

@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // This file answers what a factor knows of new rows, whatever the targets. A prediction
@@ -37,6 +42,10 @@ func (f *Factor) forEachRow(
 ) (*mat.VecDense, error) {
 	if f == nil {
 		return nil, errs.ErrZeroValue
+	}
+	if o := f.system.options; o.Ridge > 0 && f.rank < f.system.rows && !o.LeastSquares {
+		return nil, f.system.basis.Advise(errs.Imprecise("Ridge = %g is lost in the rounding of the Gram matrix, which "+
+			"has rank %d of %d even so; the %s needs a larger one, or LeastSquares", o.Ridge, f.rank, f.system.rows, stage))
 	}
 	span, pass := prepare(f.inverse)
 	pass.Stage, pass.Cols = stage, 1
@@ -80,6 +89,10 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 
 func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 	return f.reducing(func(ctx context.Context, gains []float64, _ kern.Batch, r reduction) error {
+		// Least squares at a numerical rank has the gain of that rank, whatever rounding made it.
+		if !f.system.options.LeastSquares && !evidence.IsClear(1, f.relativeError()) {
+			return evidence.ErrRoughGain
+		}
 		err := f.solveInPlace(ctx, r.u)
 		if f.system.span != nil {
 			err = cmp.Or(err, tile.Mul(ctx, r.u, 1, r.p, f.system.span.Q))
@@ -93,24 +106,80 @@ func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 }
 
 func (f onGram) variance() (kern.Span, kern.Pass) {
-	// On raw columns a polynomial kernel is so large that its rounding can be all of the
-	// difference, and of the noise that an error bar adds to it.
-	ridge := f.system.options.Ridge
-	guarded := ridge > 0 && f.system.features > 0
+	s, size := f.system, 0.0
+	for i, v := range f.diagonal {
+		size = max(size, v/s.Root(i)/s.Root(i))
+	}
+	rounding := s.kernel.Rounding(size)
 	return f.reducing(func(ctx context.Context, variances []float64, batch kern.Batch, r reduction) error {
-		prior, err := f.system.whole.Diagonal(ctx, batch)
+		prior, err := s.whole.Diagonal(ctx, batch)
 		if err != nil {
 			return err
 		}
 		explained, err := f.cholesky.Energies(ctx, r.u)
-		for i, part := range explained {
-			variances[i] = max(prior[i]+r.variances[i]-part, 0)
-			if guarded && variances[i]+ridge < evidence.LeastVariance*prior[i] {
-				return cmp.Or(err, evidence.ErrRoughVariance)
+		for i := 0; i < len(explained) && err == nil; i++ {
+			variances[i] = max(prior[i]+r.variances[i]-explained[i], 0)
+			terms := math.Abs(prior[i]) + explained[i]
+			if !s.kernel.IsSemidefinite() {
+				terms += size
+			}
+			if s.options.Ridge > 0 && variances[i]+s.options.Ridge < 1e4*rounding*terms {
+				variances[i], err = f.varianceBesideNearest(ctx, batch, i, prior[i], rounding*terms)
 			}
 		}
 		return err
 	})
+}
+
+// varianceBesideNearest is for a new row x whose variance is lost in the subtraction, as it is
+// near a training row z when K is huge beside the ridge. The error of predicting f(x) is also that
+// of predicting f(x) − y(z), whose terms are small. rounding is the error of the kernel's values.
+func (f onGram) varianceBesideNearest(ctx context.Context, batch kern.Batch, i int, prior, rounding float64) (float64, error) {
+	s, x := f.system, batch.Rows.Row(i)
+	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 { return floats.Distance(s.basis.Rows().Row(j), x, 2) }))
+	both := tile.New[float64](2, len(x))
+	copy(both.Row(0), x)
+	copy(both.Row(1), s.basis.Rows().Row(z))
+	values, err := s.basis.Cross(par.Quiet(ctx), input.Adopt(both))
+	if err != nil {
+		return 0, err
+	}
+	noise, u := s.options.Ridge/s.Root(z)/s.Root(z), values.RowRange(0, 1)
+	variance := (prior - values.Row(0)[z]) + (values.Row(1)[z] - values.Row(0)[z]) + noise
+	u.Add(-1, values.RowRange(1, 1))
+	u.Row(0)[z] -= noise
+	// Where z has equals, their mean is what the factor can solve for.
+	if s.Weigh(u); s.ties != nil {
+		s.ties.project(u)
+		variance -= noise * s.ties.entry(z, z)
+	}
+	var p tile.Dense
+	if s.span != nil {
+		if p, err = s.span.Coordinates(ctx, both); err != nil {
+			return 0, err
+		}
+		p.RowRange(0, 1).Add(-1, p.RowRange(1, 1))
+		added, err := f.deflation.Reduce(ctx, u, p.RowRange(0, 1), s.options.Ridge)
+		if err != nil {
+			return 0, err
+		}
+		variance += added[0]
+	}
+	lambda := u.Clone()
+	explained, err := f.cholesky.Energies(ctx, u)
+	if err := cmp.Or(err, f.solveInPlace(ctx, lambda)); err != nil {
+		return 0, err
+	}
+	// Away from z itself, the two rows' values are rounded differently.
+	length, estimate := floats.Norm(s.Weigh(lambda).Data, 2)+floats.Norm(p.RowRange(0, 1).Data, 2), 0.0
+	if variance = max(variance-explained[0], 0); !slices.Equal(both.Row(0), both.Row(1)) {
+		estimate = 1 + length
+	}
+	estimate = rounding * (estimate + length*length)
+	if total := variance + s.options.Ridge; !evidence.IsClear(2*total, estimate) {
+		return 0, evidence.ErrRoughVariance
+	}
+	return variance, nil
 }
 
 // extending returns the pass that hands on each batch's features, with the trend's beside them.

@@ -36,11 +36,20 @@ func PathNeeds(targets, ridges int) Needs {
 // Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge
 // that has no fit leaves its step zero, and joins the error.
 func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
+	s.options.Ridge = slices.Max(ridges)
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
 	t, err := s.readTargets(ctx, y)
 	if err != nil {
 		return nil, err
 	}
 	p, path := &problem{System: s}, make([]Step, len(ridges)) // every ridge uses the same storage
+	if s.routes[0].route == (cholesky{}) {                    // so that its progress is reported, as the steps' is not
+		if err := p.keepGram(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var failures []error
 	for i, ridge := range ridges {
 		p.options.Ridge, p.gramFactor = ridge, nil
@@ -49,7 +58,7 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 		case err == nil:
 			path[i] = step
 		case ctx.Err() != nil || errors.Is(err, errs.ErrTooLarge):
-			return nil, err
+			return nil, cmp.Or(ctx.Err(), err)
 		default:
 			failures = append(failures, fmt.Errorf("%w (at ridges[%d])", err, i))
 		}
@@ -62,11 +71,10 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 }
 
 func (p *problem) step(ctx context.Context, t targets) (_ Step, err error) {
-	shares := trend.Weights(p.Roots, p.rows)
+	shares := trend.Weights(input.Weighting{Roots: p.givenRoots}.Bounded(0, 1), p.rows)
 	floats.Scale(1/floats.Sum(shares), shares)
-	if p.Roots != nil && p.options.mustInterpolate() {
+	if p.options.Ridge == 0 && (p.Roots != nil || p.ties != nil) {
 		p = &problem{System: p.System, storage: p.storage}
-		p.Roots = nil
 		if err := p.prepare(ctx); err != nil {
 			return Step{}, err
 		}
@@ -83,6 +91,9 @@ func (p *problem) step(ctx context.Context, t targets) (_ Step, err error) {
 		return Step{Fit: fit, Unscored: unscored}, err
 	}
 	misses, err := f.leaveOneOutMisses(ctx, t)
+	if errors.Is(err, errs.ErrNoConvergence) {
+		return Step{Fit: fit, Unscored: err}, nil
+	}
 	if err != nil {
 		return Step{}, err
 	}

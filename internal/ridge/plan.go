@@ -3,9 +3,11 @@ package ridge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
@@ -104,6 +106,10 @@ func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 		if at > 0 {
 			what := fmt.Sprintf("a fit to %d rows that the quicker methods cannot serve", p.rows)
 			err = par.Grow(ctx, what, p.held+r.bytes+r.beside)
+		}
+		// A Gram matrix that only loses some digits is better than no fit.
+		if errors.Is(err, errs.ErrTooLarge) && best.gaveUp == nil && best.Rank == p.rows && p.demand().IsSolved(best.Fit) {
+			return best, nil
 		}
 		if err == nil {
 			best, err = r.solve(ctx, p)

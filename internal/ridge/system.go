@@ -54,7 +54,7 @@ type Needs struct {
 
 // bytes adds the needs up, for n rows.
 func (needs Needs) bytes(ctx context.Context, n int) float64 {
-	const targetCopies = 7
+	const targetCopies = 8
 	bytes := float64(targetCopies+needs.Ridges)*par.MatrixBytes(n, needs.Targets) + needs.Other
 	if needs.LeaveOneOut {
 		bytes += par.MatrixBytes(n, min(n, tile.Edge(ctx, n)))
@@ -70,11 +70,13 @@ type System struct {
 	routes []plannedRoute
 	held   float64 // the bytes claimed beside a route's own
 
-	basis  *kern.Basis
-	whole  *kern.Basis // with a function for each of the caller's rows
-	unused tile.Dense  // the rows of no weight
-	gram   tile.Source
-	span   *trend.Span // nil without a trend
+	basis      *kern.Basis
+	whole      *kern.Basis // with a function for each of the caller's rows
+	unused     tile.Dense  // the rows of no weight
+	gram       tile.Source
+	span       *trend.Span // nil without a trend
+	ties       *ties       // nil without a ridge, or without equal rows
+	givenRoots []float64   // before they were bounded
 }
 
 // NewSystem makes a plan, claims the memory for its first route, and then copies x.
@@ -103,6 +105,10 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	if err := s.read(ctx, x, work+s.routes[0].bytes); err != nil {
 		return System{}, err
 	}
+	if err := s.basis.CheckDefaultScale(ctx); err != nil {
+		return System{}, err
+	}
+	s.givenRoots = s.Roots
 	return s, s.prepare(ctx)
 }
 
@@ -150,9 +156,26 @@ func (s *System) read(ctx context.Context, x mat.Matrix, work float64) (err erro
 	return err
 }
 
-// prepare weighs the Gram matrix, and lays the trend on the rows.
+// prepare weighs the Gram matrix for the present ridge, sets its ties apart, and lays the trend on the rows.
 func (s *System) prepare(ctx context.Context) (err error) {
-	if s.gram = s.basis.Gram().Scaled(s.Roots); s.monomials > 0 {
+	s.Roots, s.ties = s.givenRoots, nil
+	if s.options.mustInterpolate() {
+		s.Roots = nil
+	}
+	if s.Roots != nil {
+		size, err := s.basis.TypicalValue(ctx)
+		if err != nil {
+			return err
+		}
+		s.Roots = s.Bounded(s.options.Ridge, size)
+	}
+	if s.gram = s.basis.Gram().Scaled(s.Roots); s.options.Ridge > 0 {
+		s.ties, err = s.newTies(ctx)
+	}
+	if s.ties != nil {
+		s.gram = s.ties.added(s.gram)
+	}
+	if s.monomials > 0 && err == nil {
 		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.Roots, s.options.Degree)
 	}
 	return err

@@ -2,20 +2,15 @@
 // maximises yᵀa − ½aᵀKa, with each yᵢaᵢ between 0 and its cost.
 //
 // It moves one coefficient at a time, or two under an intercept, which keeps Σa at 0. Once
-// that has shown which are at a limit, one linear system gives the rest exactly.
+// that has shown which are at a limit, an active-set method finishes exactly.
 package smo
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/par"
-	"github.com/minnorm/minnorm/internal/refine"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -170,56 +165,4 @@ func (s *Solver) set(i int, coef float64) {
 	if coef >= s.high[i] {
 		s.atHigh[i] = math.Inf(1)
 	}
-}
-
-// Finish returns the optimum if the coefficients that are at a limit stay there. The others are
-// then cut back to their limits.
-func (p Problem) Finish(ctx context.Context, start []float64, intercept float64) ([]float64, float64, error) {
-	var free []int
-	for i, a := range start {
-		if low, high := p.limits(i); low < a && a < high {
-			free = append(free, i)
-		}
-	}
-	coef := slices.Clone(start)
-	if len(free) == 0 {
-		return coef, intercept, nil
-	}
-	// A constant added to the free rows' Gram matrix, which the intercept makes up for, gives
-	// it full rank wherever the bordered system has that.
-	l, constant := tile.NewLower[float64](ctx, len(free)), 0.0
-	if err := tile.Principal(p.Gram, free).FillLower(ctx, "", l); err != nil {
-		return nil, 0, err
-	}
-	if p.Intercept {
-		constant = slices.Min(l.Diagonal())
-		for j := range l.Tiles() {
-			floats.AddConst(constant, l.Column(j).Data)
-		}
-	}
-	_, err := chol.Dropping(ctx, l, 1e-13)
-	sides, shift := tile.New[float64](2, len(free)), 0.0
-	step, byIntercept := sides.Row(0), sides.Row(1)
-	correction := func() float64 {
-		imbalance := floats.Sum(coef)
-		for at, i := range free {
-			step[at], byIntercept[at] = simd.Remainder(p.Y[i]-intercept, p.Gram.Row(i), coef)-constant*imbalance, 1
-		}
-		if err = cmp.Or(err, chol.Solve(ctx, l, sides)); p.Intercept {
-			shift = (floats.Sum(step) + imbalance) / floats.Sum(byIntercept)
-			simd.Axpy(step, byIntercept, -shift)
-		}
-		return floats.Norm(step, 2)
-	}
-	for range refine.Steps(2, 2, correction) {
-		intercept += shift
-		for at, i := range free {
-			coef[i] += step[at]
-		}
-	}
-	for _, i := range free {
-		low, high := p.limits(i)
-		coef[i] = min(max(coef[i], low), high)
-	}
-	return coef, intercept, err
 }

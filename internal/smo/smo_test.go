@@ -19,7 +19,7 @@ func TestDescentAndFinish(t *testing.T) {
 		s := New(Problem{Gram: gram, Y: []float64{1, 1, -1}, Costs: c.costs, Intercept: true})
 		reached := s.Descend(t.Context(), 1e-2, 100)
 		rough, intercept := s.Iterate()
-		coef, intercept, err := s.Finish(t.Context(), rough, intercept)
+		coef, intercept, err := s.Finish(t.Context(), rough, intercept, 10)
 		if got := append(coef, intercept); !reached || err != nil || !floats.EqualApprox(got, c.want, 1e-14) {
 			t.Errorf("at the costs %v, a and b are %v, with %v", c.costs, got, err)
 		}

@@ -92,3 +92,21 @@ func UnitScale(size float64) float64 {
 	_, exponent := math.Frexp(size)
 	return math.Ldexp(1, min(-exponent, 1000))
 }
+
+// Compressed returns positive sizes with every gap between neighbours, in sorted order, cut down
+// to the given ratio. No size is lowered below least, and an infinite one becomes finite.
+func Compressed(sizes []float64, ratio, least float64) []float64 {
+	compressed, factor, below, newBelow := make([]float64, len(sizes)), 1.0, 0.0, 0.0
+	for _, i := range slices.Backward(Ranked(sizes, 0)) {
+		switch size := sizes[i]; {
+		case size == below:
+		case below > 0 && size > ratio*below || math.IsInf(size, 1):
+			newBelow = min(size*factor, max(cmp.Or(ratio*newBelow, 1), least))
+			below, factor = size, newBelow/size
+		default:
+			below, newBelow = size, size*factor
+		}
+		compressed[i] = newBelow
+	}
+	return compressed
+}
