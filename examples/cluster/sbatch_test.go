@@ -35,3 +35,18 @@ func TestJobScriptPassesOnItsAllocation(t *testing.T) {
 		}
 	}
 }
+
+// Slurm's options for memory exclude each other, so the choice must be left to the site.
+func TestScriptsAskForNoMemory(t *testing.T) {
+	for _, name := range []string{"shard.sbatch", "submit.sh"} {
+		script, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(script)) {
+			if !strings.HasPrefix(line, "# ") && strings.Contains(line, "--mem") {
+				t.Errorf("%s has %q", name, line)
+			}
+		}
+	}
+}

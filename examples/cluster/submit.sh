@@ -12,4 +12,4 @@ CGO_ENABLED=0 go build -C "$here" -o "$PWD/cluster" .
 cp "$here/shard.sbatch" .
 array=$(sbatch --parsable --array="0-$((shards - 1))" shard.sbatch "$shards")
 # It runs after failures too, as its message names the shards to run again.
-sbatch --dependency="afterany:${array%%;*}" --mem=500M --output=result.log --wrap="./cluster merge ."
+sbatch --dependency="afterany:${array%%;*}" --output=result.log --wrap="./cluster merge ."
