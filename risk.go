@@ -400,18 +400,14 @@ func (m SpectralModel) Risk(n int64, ridge float64) (Risk, error) {
 }
 
 // BestRidge returns the ridge of least Total for n rows, and its risk. The ridge is 0
-// where interpolating is best, and +Inf where predicting zero is.
+// where interpolating is best, and +Inf where predicting zero is. With fewer rows than
+// modes, a best ridge below about 1e-14 of the eigenvalues' sum is lost in rounding, and is 0.
 func (m SpectralModel) BestRidge(n int64) (float64, Risk, error) {
 	s, err := m.scaled()
 	if err := cmp.Or(err, input.Positive("n", float64(n))); err != nil {
 		return 0, Risk{}, err
 	}
-	ridge := s.spectrum.BestRidge(float64(n), func(ridge float64) float64 {
-		if r, err := s.risk(n, ridge); err == nil {
-			return r.Total
-		}
-		return math.Inf(1)
-	})
+	ridge := s.spectrum.BestRidge(float64(n), float64(m.Features), m.Noise, s.signals)
 	r, err := s.risk(n, ridge)
 	return ridge * s.unit, r, err
 }

@@ -32,10 +32,35 @@ func (s Spectrum) EffectiveRanks(k float64) (r, capitalR float64) {
 	return r, r * (r / squares)
 }
 
-// BestRidge returns the ridge, from 0 to +Inf, at which a risk is least for n rows. The risk
-// may have several valleys, so it is scanned before the deepest is narrowed down.
-func (s Spectrum) BestRidge(n float64, risk func(ridge float64) float64) float64 {
-	const step, margin, noGain = 0.5, 20, 1 - 1e-13
+// BestRidge returns the ridge, from 0 to +Inf, at which bias + noise²·gain of FeatureRisk is least.
+// The risk may have several valleys, and the deepest is taken. They are found as zeros of the
+// slope, because near a very small or very large best ridge the risk itself is flat to rounding.
+func (s Spectrum) BestRidge(n, p, noise float64, powers []float64) float64 {
+	const noGain = 1 - 1e-13
+	risk := func(ridge float64) float64 {
+		bias, gain, ok := s.FeatureRisk(n, p, ridge, powers)
+		if noise*noise != 0 {
+			bias += noise * noise * gain
+		}
+		if !ok || math.IsNaN(bias) {
+			return math.Inf(1)
+		}
+		return bias
+	}
+	valleys := s.valleys(n, func(logRidge float64) float64 { return s.slope(n, p, math.Exp(logRidge), noise, powers) })
+	best, lowest := 0.0, math.Inf(1)
+	for _, ridge := range append(valleys, 0, math.Inf(1)) {
+		if value := risk(ridge); value < lowest*noGain {
+			best, lowest = ridge, value
+		}
+	}
+	return best
+}
+
+// valleys returns the ridges at which the risk has a local minimum, in rising order. The scan
+// is fine where the ridge is comparable to an eigenvalue, and coarse over the rest of float64.
+func (s Spectrum) valleys(n float64, slope func(logRidge float64) float64) (ridges []float64) {
+	const fine, margin = 0.5, 20
 	total, least := s.Rest, cmp.Or(s.Rest, math.Inf(1))
 	for _, m := range s.Modes {
 		if m.Eigenvalue > 0 {
@@ -43,30 +68,72 @@ func (s Spectrum) BestRidge(n float64, risk func(ridge float64) float64) float64
 		}
 	}
 	if total == 0 {
-		return 0
+		return nil
 	}
-	at := func(logRidge float64) float64 { return risk(math.Exp(logRidge)) }
 	top := math.Log(n*total) + margin
-	bottom := math.Log(max(least, s.effectiveRidge(min(n, s.rank())/2, s.Rest)*scalar.Epsilon))
-	best, lowest := top, at(top)
-	for logRidge := top - step; logRidge > bottom-margin; logRidge -= step {
-		if value := at(logRidge); value < lowest {
-			best, lowest = logRidge, value
+	bottom := math.Log(max(least, s.effectiveRidge(min(n, s.rank())/2, s.Rest)*scalar.Epsilon)) - margin
+	rounding := scalar.Epsilon * float64(32+len(s.Modes))
+	falling, rose, fellAt := false, false, 0.0
+	for at := -float64(reach); at < reach; {
+		switch value := slope(at); {
+		case value < -rounding:
+			falling, fellAt = true, at
+		case value > rounding && falling:
+			root, _ := scalar.Root(slope, fellAt, fellAt, at)
+			ridges, falling, rose = append(ridges, math.Exp(root)), false, true
+		case value > rounding && !rose:
+			ridges, rose = append(ridges, 0), true
+		}
+		if bottom <= at && at < top {
+			at += fine
+		} else if at < bottom {
+			at = min(at+margin, bottom)
+		} else {
+			at += margin
 		}
 	}
-	for width := step / 2.0; width > 1e-8; width /= 2 {
-		for _, logRidge := range []float64{best - width, best + width} {
-			if value := at(logRidge); value < lowest {
-				best, lowest = logRidge, value
-			}
-		}
+	if falling {
+		ridges = append(ridges, math.Inf(1))
 	}
-	none, infinite := risk(0), risk(math.Inf(1))
-	switch {
-	case min(none, infinite)*noGain > lowest:
-		return math.Exp(best)
-	case infinite < none:
-		return math.Inf(1)
+	return ridges
+}
+
+// slope has the sign of the risk's derivative in the ridge, and lies between −1 and 1. It is 0
+// where float64 cannot tell. In the terms of FeatureRisk, risk + σ² = (B + σ²)/(1 − g), where B is
+// the sum in the bias. So the sign is that of B′·(1 − g) + (B + σ²)·g′, with derivatives in log τ.
+func (s Spectrum) slope(n, p, ridge, noise float64, powers []float64) float64 {
+	var tau float64
+	if p == 0 {
+		tau = s.effectiveRidge(n, ridge+s.Rest)
+	} else {
+		tau = s.featureRidge(n, p, ridge)
+	}
+	learnt, _, loose := s.shares(tau)
+	// Every derivative carries this factor, which keeps it from underflow at an extreme τ.
+	scale := max(tau, 1/math.Sqrt(tau))
+	firmSlope := 0.0
+	for _, m := range s.Modes {
+		sum := m.Eigenvalue + tau
+		firmSlope -= 2 * (m.Mass / sum * scale) * (m.Eigenvalue / sum) * (tau / sum)
+	}
+	looseSlope := -loose*scale - firmSlope
+	spare, spill, spillSlope := ridge/tau+loose, 0.0, 0.0 // spare is n·(1 − g)
+	if p > 0 {
+		learnt = min(learnt, n, p)
+		spill = loose / (p - learnt + loose)
+		spillSlope = (looseSlope + spill*firmSlope) / (p - learnt + loose)
+		spare = n - learnt + spill*(p-learnt)
+	}
+	unexplained, biasSlope := noise*noise, 0.0
+	for k, power := range powers {
+		mu := s.Modes[k].Eigenvalue
+		kept, lost := mu/(mu+tau), tau/(mu+tau)
+		unexplained += power * lost * (lost + spill*kept)
+		biasSlope += power * (kept*scale*lost*(2*lost+spill*(kept-lost)) + spillSlope*kept*lost)
+	}
+	up, down := biasSlope*spare, unexplained*(firmSlope+spillSlope*loose+spill*looseSlope)
+	if size := math.Abs(up) + math.Abs(down); size > negligible && !math.IsInf(size, 1) {
+		return (up + down) / size
 	}
 	return 0
 }

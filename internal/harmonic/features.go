@@ -21,14 +21,7 @@ func (s Spectrum) FeatureRisk(n, p, ridge float64, powers []float64) (bias, gain
 	if ridge == 0 && s.Rest == 0 && rank <= most { // the features span the modes
 		return s.Risk(n, 0, powers)
 	}
-	tau := s.effectiveRidge(most, s.Rest)
-	if ridge > 0 {
-		logTau, _ := scalar.Root(func(logTau float64) float64 {
-			learnt, _, _ := s.shares(math.Exp(logTau))
-			return math.Asinh(min(math.Exp(logTau)/ridge*max(n-learnt, 0)*max(1-learnt/p, 0), math.MaxFloat64) - 1)
-		}, math.Log(max(tau, ridge/n)), -reach, reach)
-		tau = math.Exp(logTau)
-	}
+	tau := s.featureRidge(n, p, ridge)
 	if tau == 0 || math.IsInf(tau, 1) {
 		return floats.Sum(powers), 0, tau > 0
 	}
@@ -49,6 +42,19 @@ func (s Spectrum) FeatureRisk(n, p, ridge float64, powers []float64) (bias, gain
 		}
 	}
 	return bias, (firm + spill*loose) / spare, s.resolves(most, tau)
+}
+
+// featureRidge solves τ(n − z)(1 − z/p) = ridge.
+func (s Spectrum) featureRidge(n, p, ridge float64) float64 {
+	tau := s.effectiveRidge(min(n, p), s.Rest)
+	if ridge == 0 {
+		return tau
+	}
+	logTau, _ := scalar.Root(func(logTau float64) float64 {
+		learnt, _, _ := s.shares(math.Exp(logTau))
+		return math.Asinh(min(math.Exp(logTau)/ridge*max(n-learnt, 0)*max(1-learnt/p, 0), math.MaxFloat64) - 1)
+	}, math.Log(max(tau, ridge/n)), -reach, reach)
+	return math.Exp(logTau)
 }
 
 // shares returns z = Σ N·μ/(μ + τ), its part q = Σ N·μ²/(μ + τ)², and z − q.
