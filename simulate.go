@@ -137,24 +137,35 @@ func (s *Simulation) Quantile(name string, q float64) float64 {
 }
 
 // An Estimate is the mean of a value over trials, with its standard error. One
-// from a [Simulation] also knows the shape of the outcomes: their skew, or that
-// they took only one or two values. One written as a literal is judged as normal.
+// from a [Simulation] also has the shape of the outcomes in its last three fields,
+// so it gives the same verdicts after encoding/json or encoding/gob. One that
+// leaves them zero is judged as normal.
 type Estimate struct {
 	Name         string
 	Mean, StdErr float64 // NaN without a trial, and without two
 	Trials       int
 
-	shape study.Shape
+	// Distinct counts the different outcomes: 1, 2, or 3 for three or more.
+	// Zero means that the shape is unknown.
+	Distinct int
+	// HighShare is the share of the trials that gave the higher outcome, if Distinct is 2.
+	HighShare float64
+	// Skew is the sample skewness of the outcomes, if Distinct is 3.
+	Skew float64
 }
 
 // Estimate summarises the trials that returned name.
 func (s *Simulation) Estimate(name string) Estimate {
 	e := study.Summarise(name, s.Values(name))
-	return Estimate{Name: name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, shape: e.Shape}
+	return Estimate{
+		Name: name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials,
+		Distinct: e.Shape.Distinct, HighShare: e.Shape.HighShare, Skew: e.Shape.Skew,
+	}
 }
 
 func (e Estimate) summary() study.Summary {
-	return study.Summary{Name: e.Name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, Shape: e.shape}
+	shape := study.Shape{Distinct: e.Distinct, HighShare: e.HighShare, Skew: e.Skew}
+	return study.Summary{Name: e.Name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, Shape: shape}
 }
 
 // Interval returns a range that holds the true mean with about the given
@@ -163,7 +174,8 @@ func (e Estimate) summary() study.Summary {
 // Clopper and Pearson's exact one. Where all are equal, it allows for a rare one
 // that is as far off as zero is, or 1 away from a zero.
 //
-// Both ends are NaN without two finite outcomes, or a level between 0 and 1.
+// Both ends are NaN without two finite outcomes, a level between 0 and 1, and a
+// shape that outcomes can have.
 func (e Estimate) Interval(level float64) (low, high float64) {
 	i := e.summary().Interval(level)
 	return i.Low, i.High

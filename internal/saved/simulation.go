@@ -28,8 +28,9 @@ type simulationFile struct {
 	Checksum uint32              `json:"checksum"`
 }
 
-// checksum depends on the content alone, so a file may be reformatted.
-func (s simulationFile) checksum() uint32 {
+// checksum depends on the content alone, so a file may be reformatted. Many tools
+// rewrite −0 as 0, so the sign of a zero is left out unless signedZeros is set.
+func (s simulationFile) checksum(signedZeros bool) uint32 {
 	sum := crc32.NewIEEE()
 	fmt.Fprintf(sum, "%d:%s %d %d %d %d", len(s.Study), s.Study, s.Seed, s.Trials, s.Shard, s.Shards)
 	for _, values := range s.Results {
@@ -38,6 +39,8 @@ func (s simulationFile) checksum() uint32 {
 			bits := math.Float64bits(float64(values[name]))
 			if math.IsNaN(float64(values[name])) {
 				bits = 0x7ff8 << 48
+			} else if values[name] == 0 && !signedZeros {
+				bits = 0
 			}
 			fmt.Fprintf(sum, "%d:%s %016x", len(name), name, bits)
 		}
@@ -79,7 +82,7 @@ func SaveSimulation(r study.Results) ([]byte, error) {
 		Format: simulation.Kind, Version: simulation.Version, Study: r.Shard.Study, Seed: r.Seed,
 		Trials: r.Trials, Shard: r.Shard.Index, Shards: r.Shard.Count, Results: convertResults[number](r.Rows),
 	}
-	file.Checksum = file.checksum()
+	file.Checksum = file.checksum(false)
 	return json.Marshal(file)
 }
 
@@ -103,7 +106,7 @@ func LoadSimulation(dst *study.Results, data []byte) error {
 	case plan.Check() != nil || len(file.Results) != plan.Share():
 		return fmt.Errorf("%w: %d results are not shard %d of %s",
 			errs.ErrEncoding, len(file.Results), file.Shard, plan.Origin())
-	case file.Checksum != file.checksum():
+	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true): // as earlier releases wrote it
 		return fmt.Errorf("%w: the checksum is wrong: the simulation was altered", errs.ErrEncoding)
 	}
 	*dst = study.Results{Plan: plan, Rows: convertResults[float64](file.Results)}

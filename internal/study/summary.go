@@ -1,13 +1,14 @@
 package study
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/simd"
 )
@@ -23,12 +24,25 @@ type Summary struct {
 // A Shape is how values lie about their mean, whatever their units. The zero
 // value is a law that is known to be normal.
 type Shape struct {
-	levels int     // how many different values there are, up to many
-	skew   float64 // with many
-	share  float64 // with two, that of the higher
+	Distinct  int     // how many different values there are, up to many
+	Skew      float64 // with many
+	HighShare float64 // with two, that of the higher
 }
 
 const many = 3
+
+// checkShape refuses a shape that no values have, since a caller can write one.
+func (s Summary) checkShape() error {
+	shape, n := s.Shape, float64(s.Trials)
+	switch {
+	case shape.Distinct < 0:
+		return input.NonNegative("Distinct", float64(shape.Distinct))
+	case shape.Distinct == 2 && !(min(shape.HighShare, 1-shape.HighShare)*n >= 0.5):
+		return fmt.Errorf("%w: HighShare is %v; with two distinct outcomes, each needs one of the %d trials",
+			errs.ErrArgument, shape.HighShare, s.Trials)
+	}
+	return input.Finite("Skew", shape.Skew)
+}
 
 // Summarise overwrites the values.
 func Summarise(name string, values []float64) Summary {
@@ -53,14 +67,14 @@ func Summarise(name string, values []float64) Summary {
 func shapeOf(values []float64) Shape {
 	low, high := floats.Min(values), floats.Max(values)
 	if low == high {
-		return Shape{levels: 1}
+		return Shape{Distinct: 1}
 	}
 	lows := floats.Count(func(v float64) bool { return v == low }, values)
 	highs := floats.Count(func(v float64) bool { return v == high }, values)
 	if lows+highs == len(values) {
-		return Shape{levels: 2, share: float64(highs) / float64(len(values))}
+		return Shape{Distinct: 2, HighShare: float64(highs) / float64(len(values))}
 	}
-	return Shape{levels: many, skew: stat.Skew(values, nil)}
+	return Shape{Distinct: many, Skew: stat.Skew(values, nil)}
 }
 
 // An Interval is a range that should hold a true mean.
@@ -76,11 +90,11 @@ func around(centre, share float64) Interval {
 
 // Interval holds the true mean with about the given probability, or more.
 func (s Summary) Interval(level float64) Interval {
-	if s.Trials < 2 || !(0 < level && level < 1) || !s.isFinite() {
+	if s.Trials < 2 || !(0 < level && level < 1) || !s.isFinite() || s.checkShape() != nil {
 		return Interval{Low: math.NaN(), High: math.NaN()}
 	}
 	tail := (1 - level) / 2
-	switch s.Shape.levels {
+	switch s.Shape.Distinct {
 	case 0:
 		return s.student(tail, 0, 0)
 	case 1:
@@ -88,7 +102,7 @@ func (s Summary) Interval(level float64) Interval {
 	case 2:
 		return s.binomial(tail)
 	}
-	return s.guarded(tail, s.Shape.skew)
+	return s.guarded(tail, s.Shape.Skew)
 }
 
 func (s Summary) isFinite() bool {
@@ -99,7 +113,7 @@ func (s Summary) isFinite() bool {
 // Edgeworth expansion, for a law with that much skew towards that end.
 func (s Summary) student(tail, skewDown, skewUp float64) Interval {
 	n := float64(s.Trials)
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1 - tail)
+	t := studentQuantile(n-1, tail)
 	perSkew := (2*t*t + 1) / (6 * math.Sqrt(n))
 	return Interval{Low: s.Mean - (t+skewDown*perSkew)*s.StdErr, High: s.Mean + (t+skewUp*perSkew)*s.StdErr}
 }
@@ -109,14 +123,14 @@ func (s Summary) student(tail, skewDown, skewUp float64) Interval {
 // what the two factors achieve.
 func (s Summary) guarded(tail, skew float64) Interval {
 	const seen, unseen = 3, 4
-	z := distuv.UnitNormal.Quantile(1 - tail)
+	z := -distuv.UnitNormal.Quantile(tail)
 	doubt := unseen * z / math.Sqrt(float64(s.Trials))
 	return s.student(tail, max(doubt-seen*skew, 0), max(doubt+seen*skew, 0))
 }
 
 // levels returns the lower and the higher of two values.
 func (s Summary) levels() Interval {
-	p := s.Shape.share
+	p := s.Shape.HighShare
 	apart := s.StdErr * math.Sqrt(float64(s.Trials-1)/(p*(1-p)))
 	return Interval{Low: s.Mean - p*apart, High: s.Mean + (1-p)*apart}
 }
@@ -124,12 +138,11 @@ func (s Summary) levels() Interval {
 // binomial is Clopper and Pearson's exact interval, for outcomes of two values.
 func (s Summary) binomial(tail float64) Interval {
 	n, values := float64(s.Trials), s.levels()
-	highs, lows := s.Shape.share*n, (1-s.Shape.share)*n
-	at := func(share float64) float64 { return s.Mean + (share-s.Shape.share)*(values.High-values.Low) }
-	return Interval{
-		Low:  at(mathext.InvRegIncBeta(highs, lows+1, tail)),
-		High: at(1 - mathext.InvRegIncBeta(lows, highs+1, tail)),
-	}
+	highs, lows := s.Shape.HighShare*n, (1-s.Shape.HighShare)*n
+	at := func(share float64) float64 { return s.Mean + (share-s.Shape.HighShare)*(values.High-values.Low) }
+	low, _ := beta{a: highs, b: lows + 1}.quantile(tail)
+	_, high := beta{a: lows, b: highs + 1}.quantile(tail)
+	return Interval{Low: at(low), High: at(high)}
 }
 
 // constant allows for another value that was too rare to be seen. It is taken to

@@ -52,10 +52,13 @@ func (s Summary) CheckWithin(want, tol float64) error {
 // likely is the interval for the shape that was seen, with no guard against
 // another. Between its ends and the guarded ones, nothing passes or is refuted.
 func (s Summary) likely() Interval {
-	if s.Shape.levels == 2 {
+	if s.Shape.Distinct == 2 {
 		return s.binomial(falseAlarm)
 	}
-	return s.student(falseAlarm, max(-s.Shape.skew, 0), max(s.Shape.skew, 0))
+	if s.Shape.Distinct < many {
+		return s.student(falseAlarm, 0, 0)
+	}
+	return s.student(falseAlarm, max(-s.Shape.Skew, 0), max(s.Shape.Skew, 0))
 }
 
 func (s Summary) name() string { return cmp.Or(s.Name, "the estimate") }
@@ -74,19 +77,19 @@ func (s Summary) judgeable(want float64) error {
 	case s.Trials < fewestTrials:
 		return fmt.Errorf("%w: %s; run at least %d", errs.ErrInconclusive, s.against(want), fewestTrials)
 	}
-	return nil
+	return s.checkShape()
 }
 
 // refute returns an error if the trials exclude every allowed mean.
 func (s Summary) refute(want float64, allowed Interval, allowance string) error {
 	possible := s.Interval(1 - 2*falseAlarm)
-	if s.Shape.levels == 2 && !s.between(want) {
+	if s.Shape.Distinct == 2 && !s.between(want) {
 		// The theory then has a third value, and the binomial law does not apply.
-		p := s.Shape.share
+		p := s.Shape.HighShare
 		general := s.guarded(falseAlarm, (1-2*p)/math.Sqrt(p*(1-p)))
 		possible = Interval{Low: min(possible.Low, general.Low), High: max(possible.High, general.High)}
 	}
-	if s.Shape.levels == 1 || possible.meets(allowed) {
+	if s.Shape.Distinct == 1 || possible.meets(allowed) {
 		return nil
 	}
 	reach := possible.High - s.Mean
@@ -105,7 +108,7 @@ func (s Summary) between(want float64) bool {
 }
 
 func (s Summary) undecided(want, level float64) error {
-	if s.Shape.levels == 1 {
+	if s.Shape.Distinct == 1 {
 		return fmt.Errorf("%w: %s; they are all equal, and cannot show how far off a rare one would be; "+
 			"run more trials, or compare a value that is not random directly", errs.ErrInconclusive, s.against(want))
 	}
