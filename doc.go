@@ -33,8 +33,9 @@
 // # Rules for the whole package
 //
 // Rows are observations. An input may be any [mat.Matrix] or [mat.Vector]: views
-// and transposes give the same result as a dense copy. Inputs are never
-// changed, whatever is kept is a copy, and accessors return copies.
+// and transposes give the same result as a dense copy. A sparse matrix is read
+// through [mat.NonZeroDoer] or its kin for rows and columns, and held densely. Inputs
+// are never changed, whatever is kept is a copy, and accessors return copies.
 //
 // A constructor returns a finished, immutable value, safe for concurrent use.
 // [Boost] alone is a stepper.

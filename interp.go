@@ -11,6 +11,8 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/trend"
 )
@@ -123,14 +125,31 @@ func NewKernelInterpolant(
 	}
 	row := describe(k)
 	system, err := ridge.NewSystem(ctx, row, x, options, ridge.Needs{Targets: targets})
-	if errors.Is(err, ErrTooLarge) && options.Solver != ridge.MatrixFree && !row.NeedsTrend() {
-		return nil, fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
+	if errors.Is(err, ErrTooLarge) {
+		return nil, withMemoryAdvice(ctx, err, row, x, options, targets)
 	}
 	if err != nil {
 		return nil, err
 	}
 	fit, err := system.Fit(ctx, y)
 	return input.OrNil(&KernelInterpolant{fit: fit}, err)
+}
+
+// withMemoryAdvice adds to a refusal that MatrixFreeSolver would fit, or else that x is the obstacle.
+func withMemoryAdvice(ctx context.Context, err error, k kern.Kernel, x mat.Matrix, o ridge.Options, targets int) error {
+	if o.Solver != ridge.MatrixFree && !k.NeedsTrend() {
+		// Under a cancelled context, a system is planned and its size is checked, but x is not read.
+		dryRun, cancel := context.WithCancel(ctx)
+		cancel()
+		o.Solver = ridge.MatrixFree
+		_, dryErr := ridge.NewSystem(dryRun, k, x, o, ridge.Needs{Targets: targets})
+		if errors.Is(dryErr, dryRun.Err()) {
+			return fmt.Errorf("%w, or set Solver to MatrixFreeSolver, whose memory is linear in n", err)
+		}
+	}
+	n, d := x.Dims()
+	return fmt.Errorf("%w; x is held densely even if it is sparse, and each copy of its %d×%d entries takes %.3g GiB",
+		err, n, d, par.MatrixBytes(n, d)/(1<<30))
 }
 
 // countTargets returns the columns of y, which must have a row for each of x's.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -195,6 +196,20 @@ func TestMatrixFreeFitsWhereNoGramMatrixDoes(t *testing.T) {
 	wantError(t, errorOf(solveBy(
 		ctx, minnorm.MatrixFreeSolver, k, huge{1 << 30, 3}, huge{1 << 30, 1}, minnorm.InterpolantOptions{})),
 		minnorm.ErrTooLarge)
+}
+
+func TestMatrixFreeIsAdvisedOnlyWhereItFits(t *testing.T) {
+	tight := minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 16 << 20})
+	for _, x := range []huge{{5000, 1 << 20}, {5000, 400}, {1 << 20, 1}} {
+		for _, solver := range []minnorm.Solver{minnorm.AutoSolver, minnorm.MatrixFreeSolver} {
+			n, _ := x.Dims()
+			err := errorOf(solveBy(tight, solver, minnorm.LaplaceKernel{}, x, huge{n, 1}, minnorm.InterpolantOptions{}))
+			wantError(t, err, minnorm.ErrTooLarge, "held densely")
+			if strings.Contains(fmt.Sprint(err), "MatrixFreeSolver") {
+				t.Errorf("%q advises a solver that refuses too", err)
+			}
+		}
+	}
 }
 
 func TestCallsThatNeedAFactorRefuseToIterate(t *testing.T) {

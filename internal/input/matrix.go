@@ -116,16 +116,31 @@ func readRows(ctx context.Context, m mat.Matrix, first, count int) (tile.Dense, 
 			return block, Transpose(ctx, block, tile.Dense(raw.RawMatrix()).ColRange(first, count))
 		}
 	}
+	if read, err := readSparse(ctx, block, m, first); read || err != nil {
+		return block, err
+	}
+	done := ctx.Done()
 	for i := range block.Rows {
-		for j := range cols {
-			at := i*cols + j
-			if at%betweenLooks == 0 && ctx.Err() != nil {
+		row := block.Row(i)
+		for j := range row {
+			if isClosed(done) {
 				return tile.Dense{}, ctx.Err()
 			}
-			block.Data[at] = m.At(first+i, j)
+			row[j] = m.At(first+i, j)
 		}
 	}
 	return block, nil
+}
+
+// isClosed takes a few nanoseconds, so it can be asked before every call of a caller's method,
+// however slow that may be.
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Transpose sets dst to the transpose of src, unless the context ends first.
