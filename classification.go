@@ -195,10 +195,11 @@ type ClassificationSample struct {
 // An atom of a few coordinates has its share rounded. For the model that was
 // really drawn, pass Variances and Theta to [NewClassificationModel].
 func (m ClassificationModel) Sample(n, p int, src rand.Source) (*ClassificationSample, error) {
-	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
+	rng, done, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	layout, err := m.layout(p)
 	if err != nil {
 		return nil, err
@@ -280,10 +281,11 @@ func (m ClassificationModel) SampleAuxiliary(n, p int, src rand.Source) (*Auxili
 	if m.Intercept {
 		return nil, errMinMaxIntercept
 	}
-	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(12, p))
+	rng, done, err := sample.Start(n, p, "p", src, par.MatrixBytes(12, p))
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	layout, err := m.layout(p)
 	if err != nil {
 		return nil, err

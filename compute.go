@@ -15,9 +15,12 @@ type Compute struct {
 	Workers int
 	// MaxBytes limits what one call allocates: past it, the call returns
 	// [ErrTooLarge] before allocating. 0 means GOMEMLIMIT if that is set, and else
-	// the least of 16 GiB, the machine's memory and the limit of the process's
-	// cgroup. Those are for the whole process, and here each call may use all of
-	// it: if the program holds much else, or makes calls side by side, set MaxBytes.
+	// the least of 16 GiB and what the system allows: the machine's memory, the
+	// address space, and on Linux the cgroup's limits and ulimit -v and -d.
+	//
+	// GOMEMLIMIT and the system's limits are for the whole process, so with 0 a call
+	// must also fit beside what the heap already holds. Calls that start side by side
+	// outside [Simulate] do not see each other's plans; give each a MaxBytes.
 	MaxBytes int64
 	// Progress, if set, hears how long work is going. It is never called
 	// concurrently, and should return quickly.

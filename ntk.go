@@ -97,10 +97,11 @@ func NewFiniteNTK(width, d int, src rand.Source) (*FiniteNTK, error) {
 	if err := input.Positive("width", float64(width)); err != nil {
 		return nil, err
 	}
-	rng, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
+	rng, done, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	return &FiniteNTK{network: sample.Network(rng, width, d)}, nil
 }
 
@@ -142,10 +143,11 @@ func NewRandomFeatures(k Kernel, width, d int, src rand.Source) (*RandomFeatures
 	if err := input.Positive("width", float64(width)); err != nil {
 		return nil, err
 	}
-	rng, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
+	rng, done, err := sample.Start(width, d, "d", src, par.MatrixBytes(width, d))
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	drawn, err := describe(k).DrawFeatures(rng, width, d)
 	return input.OrNil(&RandomFeatures{drawn: drawn}, err)
 }

@@ -226,10 +226,11 @@ type RegressionSample struct {
 
 // Sample draws n rows of d columns.
 func (m RegressionModel) Sample(n, d int, src rand.Source) (*RegressionSample, error) {
-	rng, err := sample.Start(n, d, "d", src, par.MatrixBytes(n, d))
+	rng, done, err := sample.Start(n, d, "d", src, par.MatrixBytes(n, d))
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	law, err := m.check(int64(d))
 	if err != nil {
 		return nil, err
@@ -314,10 +315,14 @@ type LinearSample struct {
 
 // Sample draws n rows of p features, laid out as [ClassificationModel.Sample] does.
 func (m LinearModel) Sample(n, p int, src rand.Source) (*LinearSample, error) {
-	rng, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
+	rng, done, err := sample.Start(n, p, "p", src, par.MatrixBytes(n, p)+par.MatrixBytes(4, p))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	atoms, modelErr := m.prepare()
 	law, lawErr := resolveLaw(m.Law)
-	if err := cmp.Or(err, modelErr, lawErr); err != nil {
+	if err := cmp.Or(modelErr, lawErr); err != nil {
 		return nil, err
 	}
 	layout, err := sample.NewLayout(law, fixedpoint.Model{Rho: m.Rho}, atoms, p)

@@ -20,10 +20,14 @@ type Trial func(ctx context.Context, rng *rand.Rand) (map[string]float64, error)
 // and i alone, so the result is the same for any number of workers.
 //
 // The calls that trials make stay within [Compute].MaxBytes together: a call
-// waits until there is room. In the rare case that calls under way each need
-// what the others hold, one trial is started again. A trial counts for its
-// largest call, so it should make one at a time. What it keeps between calls,
-// and the values that it returns, are its own affair.
+// waits until there is room. A trial counts for its largest call, so it should
+// make one at a time. Without a MaxBytes the limit is the whole process's, and
+// what the trials keep between calls, such as their samples, counts too.
+//
+// If trials under way each need what the others hold, a call fails, and its trial
+// is started again with fewer beside it; only the last start counts. So a trial should
+// return the errors that it gets, and never wait for another trial. [ErrTooLarge]
+// means that it does not fit alone.
 //
 // If trials fail, the error is a [*TrialError] for the lowest-numbered of them.
 func Simulate(ctx context.Context, trials int, seed uint64, trial Trial) (*Simulation, error) {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/bits"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"testing"
 	"testing/fstest"
@@ -22,6 +24,10 @@ func TestCgroupLimit(t *testing.T) {
 		"on a group above": {"0::/job/step\n", map[string]string{
 			top + "job/step/memory.max": "9000\n", top + "job/memory.max": "5000\n", top + "other/memory.max": "1\n",
 		}, 5000},
+		"throttled": {"0::/job/step\n", map[string]string{
+			top + "job/step/memory.max": "9000\n", top + "job/step/memory.high": "max\n",
+			top + "job/memory.high": "4000\n",
+		}, 4000},
 		"version 1": {"5:cpu:/other\n4:blkio,memory:/job\n0::/\n", map[string]string{
 			top + "memory/job/memory.limit_in_bytes":   "7000\n",
 			top + "memory/other/memory.limit_in_bytes": "1\n",
@@ -49,7 +55,8 @@ func TestMemoryLimitsInTheirOrder(t *testing.T) {
 	}
 	ctx := context.Background()
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
-	if got, want := MaxBytes(ctx), min(16<<30, kibibytes<<10, cgroupBytes(os.DirFS("/")), math.MaxInt); got != want {
+	want := min(16<<30, kibibytes<<10, cgroupBytes(os.DirFS("/")), addressableBytes(runtime.GOARCH, bits.UintSize))
+	if got := MaxBytes(ctx); got != want {
 		t.Errorf("the default is %d, want %d", got, want)
 	}
 	debug.SetMemoryLimit(1 << 30)

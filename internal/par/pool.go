@@ -10,6 +10,9 @@ import (
 
 // A Pool keeps computations that run side by side within one memory limit. A
 // computation holds the largest of its claims until it ends.
+//
+// Computations also hold memory that they have not claimed from the pool, such as
+// their samples. crowd.go keeps that within the limit of the whole process.
 type Pool struct {
 	mu       sync.Mutex
 	freed    sync.Cond
@@ -17,6 +20,7 @@ type Pool struct {
 	used     float64
 	running  int     // accounts that hold memory and are not waiting for more
 	evicting float64 // the largest claim that led to an eviction, and that later calls reserve
+	crowd
 }
 
 // NewPool returns a pool of the context's memory, or nil if the context already
@@ -25,7 +29,7 @@ func NewPool(ctx context.Context) *Pool {
 	if ctx.Value(accountKey{}) != nil {
 		return nil
 	}
-	p := &Pool{limit: float64(MaxBytes(ctx))}
+	p := &Pool{limit: float64(MaxBytes(ctx)), crowd: crowd{seats: math.MaxInt}}
 	p.freed.L = &p.mu
 	return p
 }
@@ -37,6 +41,10 @@ type account struct {
 	turn    sync.Mutex // lets a computation's goroutines ask one at a time
 	held    float64
 	evicted bool
+	// since is allocatedBytes when the largest call began.
+	since float64
+	// refusals is the pool's count when the computation began.
+	refusals int
 }
 
 var errEvicted = errors.New("par: the computation gave way to another, and starts again")
@@ -50,19 +58,13 @@ func (p *Pool) Run(ctx context.Context, compute func(context.Context)) {
 		return
 	}
 	for evicted := true; evicted; {
-		a := &account{pool: p}
+		a := p.open(ctx)
 		func() {
 			defer a.close()
 			compute(context.WithValue(ctx, accountKey{}, a))
 		}()
 		evicted = a.evicted && ctx.Err() == nil
 	}
-}
-
-func (a *account) close() {
-	a.pool.mu.Lock()
-	defer a.pool.mu.Unlock()
-	a.hold(0)
 }
 
 func (a *account) hold(bytes float64) {
@@ -77,17 +79,31 @@ func (a *account) hold(bytes float64) {
 	p.freed.Broadcast()
 }
 
-// draw raises the account to the given bytes. In the middle of a call it must
-// keep what it holds while it waits; between calls it need not.
-func (a *account) draw(ctx context.Context, bytes float64, midCall bool) error {
+// draw admits a request to the pool, and then to the process if it must count the heap.
+func (a *account) draw(ctx context.Context, r request, midCall, countsHeap bool) error {
 	a.turn.Lock()
 	defer a.turn.Unlock()
-	p := a.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
 	if a.evicted {
 		return errEvicted
 	}
+	before := a.held
+	if err := a.raise(ctx, r.bytes, midCall); err != nil || !countsHeap {
+		return err
+	}
+	if midCall {
+		r.own = min(before, r.bytes, allocatedBytes()-a.since)
+	} else if r.bytes >= before || a.held > before {
+		a.since = allocatedBytes()
+	}
+	return a.admit(ctx, r)
+}
+
+// raise raises the account to the given bytes. In the middle of a call it must
+// keep what it holds while it waits; between calls it need not.
+func (a *account) raise(ctx context.Context, bytes float64, midCall bool) error {
+	p := a.pool
 	bytes = math.Ceil(bytes)    // whole numbers add up exactly
 	bytes = min(bytes, p.limit) // a computation may have set itself a higher limit
 	if bytes <= a.held {
@@ -111,11 +127,8 @@ func (a *account) draw(ctx context.Context, bytes float64, midCall bool) error {
 
 func (a *account) wait(ctx context.Context, bytes float64) error {
 	p := a.pool
-	defer context.AfterFunc(ctx, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.freed.Broadcast()
-	})()
+	defer p.wakeOn(ctx)()
+	defer p.block()()
 	if a.held > 0 {
 		p.running--
 		defer func() { p.running++ }()
@@ -128,4 +141,13 @@ func (a *account) wait(ctx context.Context, bytes float64) error {
 		p.freed.Wait()
 	}
 	return ctx.Err()
+}
+
+// wakeOn wakes the pool's waiters when the context ends.
+func (p *Pool) wakeOn(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.freed.Broadcast()
+	})
 }

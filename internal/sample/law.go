@@ -28,16 +28,17 @@ type Law struct {
 }
 
 // Start checks the size and source of a sample that takes the given bytes, beside
-// two vectors of length n.
-func Start(n, cols int, colsName string, src rand.Source, bytes float64) (*rand.Rand, error) {
+// two vectors of length n. Without an error, the caller must call done once it has the sample.
+func Start(n, cols int, colsName string, src rand.Source, bytes float64) (_ *rand.Rand, done func(), _ error) {
 	if n <= 0 || cols <= 0 {
-		return nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", errs.ErrShape, n, colsName, cols)
+		return nil, nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", errs.ErrShape, n, colsName, cols)
 	}
 	if err := input.Source(src); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	what := fmt.Sprintf("a sample of %d rows and %d columns", n, cols)
-	return rand.New(src), par.ClaimDefault(what, bytes+par.MatrixBytes(n, 2))
+	done, err := par.Reserve(what, bytes+par.MatrixBytes(n, 2))
+	return rand.New(src), done, err
 }
 
 func (l Law) draw(rng *rand.Rand, row []float64) error {
