@@ -95,6 +95,12 @@ func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
 // is good to a few percent from about d = 25, except within a few rows of a peak that
 // has almost no ridge to round it, such as n = d for a linear kernel.
 //
+// On fewer columns, chance gaps between the rows can decide the risk, above all for a
+// smooth kernel with little ridge. So can repeated or opposite rows, on a hypercube
+// whose 2^d vertices are not far more than n. Where an estimate of those effects is
+// large, the error is [ErrTooLarge]. Otherwise Total is within a quarter as a rule,
+// though a Bias that is tiny beside the target may be several times too low.
+//
 // Under the other laws it solves such equations for each length of a row. From d = 16,
 // the gain is within 3% on Gaussian rows, and within 6% on others whose fourth moment is
 // from 1.8 to 4.5. At d = 10 it is up to 12% low; fewer columns are refused, and so is a law
@@ -136,7 +142,8 @@ func (m RegressionModel) setting(k Kernel, n int64, ridge float64) (predict.Sett
 		return predict.Setting{}, fmt.Errorf("%w: a Target of type %T has no known norm at each degree; "+
 			"use Monomials with the same norms, or MeasureRisk", ErrArgument, m.Target)
 	}
-	return predict.Setting{Kernel: describe(k), Terms: poly.Trim(terms), N: float64(n), Ridge: ridge}.Under(law)
+	s := predict.Setting{Kernel: describe(k), Terms: poly.Trim(terms), N: float64(n), Ridge: ridge, Noise: m.Noise}
+	return s.Under(law)
 }
 
 // A RiskTurn is a peak or a valley of the predicted risk, as a function of d.
@@ -148,9 +155,10 @@ type RiskTurn struct {
 
 // RiskTurns returns the peaks and valleys of [PredictRisk]'s Total at a given n,
 // in order of d, from the least that the law allows to 4n. It skips any d too small for
-// the target, or for the spectrum to serve n. Turns within 2% of each other in d may be
-// missed; under [StudentLaw] or a [CoordinateLaw], so may those within 2% in the risk.
-// Of [RandomFeatures] it takes the kernel and the width.
+// the target, or that PredictRisk refuses as [ErrTooLarge], and a turn next to one.
+// Turns within 2% of each other in d may be missed; under [StudentLaw] or a
+// [CoordinateLaw], so may those within 2% in the risk. Of [RandomFeatures] it takes
+// the kernel and the width.
 func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge float64) ([]RiskTurn, error) {
 	if err := cmp.Or(input.InRange("n", float64(n), 1, 1e15), par.Claim(ctx, "the risk curve", 1<<18)); err != nil {
 		return nil, err

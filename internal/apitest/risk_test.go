@@ -46,7 +46,9 @@ func TestPredictionsOverTheWholeRange(t *testing.T) {
 				for _, n := range []int64{1, 5000, 1e12} {
 					ridge := []float64{0, 0, 1e-3}[(int(n%7)+i)%3]
 					r, err := minnorm.PredictRisk(k, m, n, d, ridge)
-					if errors.Is(err, minnorm.ErrTooLarge) && d == 3 && n == 1e12 {
+					// The rows crowd the smallest sphere, and 1e12 of them are about as many as 2⁴⁰ vertices.
+					crowded := m.Law == sphere && d == 3 && n > 1 || m.Law == cube && d == 40 && n == 1e12
+					if errors.Is(err, minnorm.ErrTooLarge) && crowded {
 						continue
 					}
 					if err != nil || !(r.Bias >= 0 && r.NoiseGain >= 0 && r.Total < 1e13) {
@@ -106,8 +108,13 @@ func TestTurnsAreThoseOfAFullScan(t *testing.T) {
 	var want []int64
 	risk := []float64{}
 	for d := int64(3); d <= 4*n; d++ {
-		risk = append(risk, must(minnorm.PredictRisk(gentleExp, firstCoordinate, n, d, 0)).Total)
-		if i := len(risk) - 2; i > 0 && (risk[i] > risk[i-1]) == (risk[i] > risk[i+1]) {
+		r, err := minnorm.PredictRisk(gentleExp, firstCoordinate, n, d, 0)
+		if d < 10 && errors.Is(err, minnorm.ErrTooLarge) {
+			r.Total, err = math.NaN(), nil
+		}
+		risk = append(risk, must(r, err).Total)
+		i := len(risk) - 2
+		if i > 0 && !math.IsNaN(risk[i-1]+risk[i]+risk[i+1]) && (risk[i] > risk[i-1]) == (risk[i] > risk[i+1]) {
 			want = append(want, d-1)
 		}
 	}

@@ -315,3 +315,54 @@ func TestBothChecksumsOfNegativeZeroOpen(t *testing.T) {
 		}
 	}
 }
+
+// The equations are far off in each setting that may be refused. The others
+// have just as few columns, and must be answered.
+func TestPredictRiskIsRightOrRefuses(t *testing.T) {
+	sphere, cube := minnorm.SphereLaw{}, minnorm.RademacherLaw{}
+	for _, c := range []struct {
+		kernel       minnorm.Kernel
+		law          minnorm.Law
+		n, d         int
+		ridge, noise float64
+		mayRefuse    bool
+	}{
+		{minnorm.MaternKernel{Nu: 2.5}, sphere, 200, 3, 0, 1, true},
+		{minnorm.GaussianKernel{Gamma: 1}, sphere, 500, 3, 1e-8, 1, true},
+		{minnorm.GaussianKernel{}, sphere, 100, 4, 1e-6, 0, true},
+		{minnorm.LaplaceKernel{}, cube, 100, 7, 0, 1, true},
+		{minnorm.NTK{}, cube, 300, 12, 1e-3, 1, true},
+		{minnorm.LaplaceKernel{}, cube, 200, 6, 1e-6, 0, true},
+		{minnorm.LaplaceKernel{}, sphere, 200, 3, 0, 1, false},
+		{minnorm.NTK{}, sphere, 200, 4, 0, 1, false},
+		{minnorm.GaussianKernel{}, sphere, 200, 3, 0.1, 1, false},
+		{minnorm.GaussianKernel{}, sphere, 200, 8, 0, 1, false},
+		{minnorm.LaplaceKernel{}, cube, 200, 4, 0, 1, false},
+		{minnorm.GaussianKernel{}, cube, 200, 13, 0, 1, false},
+	} {
+		m := minnorm.RegressionModel{Law: c.law, Target: minnorm.Monomials{0, 1}, Noise: c.noise}
+		predicted, err := minnorm.PredictRisk(c.kernel, m, int64(c.n), int64(c.d), c.ridge)
+		if c.mayRefuse && errors.Is(err, minnorm.ErrTooLarge) {
+			continue
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		mean, o := 0.0, &minnorm.InterpolantOptions{Ridge: c.ridge, LeastSquares: c.ridge == 0}
+		for i := range 15 {
+			s, err := m.Sample(c.n+300, c.d, rand.NewPCG(uint64(i), 2))
+			if err != nil {
+				t.Fatal(err)
+			}
+			x, test := s.X.Slice(0, c.n, 0, c.d), s.X.Slice(c.n, c.n+300, 0, c.d)
+			measured, err := minnorm.MeasureRisk(t.Context(), c.kernel, m, x, test, o)
+			if err != nil {
+				t.Fatal(err)
+			}
+			mean += measured.Total / 15
+		}
+		if !(math.Abs(mean/predicted.Total-1) <= 0.25) {
+			t.Errorf("%#v: the prediction is %.3g, and the mean of simulation %.3g", c, predicted.Total, mean)
+		}
+	}
+}

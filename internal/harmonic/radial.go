@@ -139,6 +139,7 @@ func Quadrature(l Lengths, d, n float64, eval func(x, z []float64) float64) Radi
 
 // projections returns cosines and sines, and for each degree the weights on them of Nₖ·E[h·Pₖ].
 func (s Space) projections(counts []float64) (angles [][2]float64, weights tile.Dense) {
+	// The count stays clear of 26, for which gonum's table of nodes is wrong.
 	points, half := 2*len(counts)+56, min(math.Pi/2, 11/math.Sqrt(s.d))
 	offsets, density := make([]float64, points), make([]float64, points)
 	quad.Legendre{}.FixedLocations(offsets, density, -half, half) // from a right angle

@@ -76,7 +76,7 @@ func sharpen(ctx context.Context, best Turn, low, high int64, risk func(d int64)
 			return Turn{}, err
 		}
 		other := Turn{Peak: best.Peak, D: d, risk: value}
-		if (other.risk > best.risk) == best.Peak {
+		if !math.IsNaN(value) && (other.risk > best.risk) == best.Peak {
 			best, other = other, best
 		}
 		if other.D < best.D {

@@ -19,6 +19,7 @@ type Setting struct {
 	Kernel   kern.Kernel
 	Terms    []float64 // of the target Σ Terms[k]·x₁⋯xₖ
 	N, Ridge float64
+	Noise    float64 // σ, which says how much an error in the bias matters
 
 	law     sample.Law
 	lengths sample.Lengths // if the law has no space
@@ -93,6 +94,11 @@ func (s Setting) bySpectrum(d int64) (bias, gain float64, err error) {
 	if !ok {
 		return 0, 0, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %.0f; "+
 			"lower n, or raise d or the ridge", errs.ErrTooLarge, d, len(spectrum.Modes)-1, s.N)
+	}
+	fit := harmonic.Fit{N: s.N, Width: float64(s.Kernel.Width()), Ridge: s.Ridge, Noise: s.Noise, Powers: powers}
+	if doubt := s.law.Space(float64(d)).Doubt(spectrum, fit); doubt != "" {
+		return 0, 0, fmt.Errorf("%w: at d = %d and n = %.0f, %s, and the prediction would be far off; "+
+			"raise d or the ridge, or use MeasureRisk", errs.ErrTooLarge, d, s.N, doubt)
 	}
 	return bias, gain, nil
 }
