@@ -79,7 +79,7 @@ func TestTrialsStayWithinTheLimitOfTheProcess(t *testing.T) {
 		var got string
 		_, err := fmt.Sscan(inSubprocess(t, setting, "GOMEMLIMIT=180MiB"), &peak, &got)
 		if err != nil || peak > 200 || got != want {
-			t.Errorf("columns and workers %s: got %s at a peak of %d MiB, and %v; want %s", setting, got, peak, err, want)
+			t.Errorf("with %q, got %s at a peak of %d MiB, and %v; want %s", setting, got, peak, err, want)
 		}
 	}
 }

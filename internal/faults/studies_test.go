@@ -192,7 +192,8 @@ func TestBestRidgeOfAnySize(t *testing.T) {
 			if n < 10 && noise < 1e-6 {
 				continue // as documented, such a ridge is lost in rounding
 			}
-			m := minnorm.SpectralModel{Modes: []minnorm.Mode{{Eigenvalue: 3, Multiplicity: 10, Signal: 2}}, Noise: noise}
+			modes := []minnorm.Mode{{Eigenvalue: 3, Multiplicity: 10, Signal: 2}}
+			m := minnorm.SpectralModel{Modes: modes, Noise: noise}
 			got, _, err := m.BestRidge(n)
 			if want := noise * noise * 10 * 3 / 2; err != nil || !(math.Abs(got/want-1) <= 0.01) {
 				t.Errorf("n = %d, noise %g: the ridge is %.4g, with error %v; want %.4g", n, noise, got, err, want)
@@ -236,7 +237,8 @@ func TestStudentIntervalAtAllLevels(t *testing.T) {
 		for trials, want := range map[int]float64{
 			2: 1 / math.Tan(math.Pi/2*(1-level)), 3: level * math.Sqrt(2/((1-level)*(1+level))),
 		} {
-			if _, got := (minnorm.Estimate{StdErr: 1, Trials: trials}).Interval(level); !(math.Abs(got/want-1) <= 1e-12) {
+			_, got := minnorm.Estimate{StdErr: 1, Trials: trials}.Interval(level)
+			if !(math.Abs(got/want-1) <= 1e-12) {
 				t.Errorf("%d trials at level %v: t is %v, want %v", trials, level, got, want)
 			}
 		}
@@ -251,7 +253,8 @@ func TestBinomialIntervalAtAllLevels(t *testing.T) {
 	logFactorial := func(k float64) float64 { v, _ := math.Lgamma(k + 1); return v }
 	atLeast := func(k, n, p float64) (sum float64) {
 		for ; k <= n; k++ {
-			sum += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) + k*math.Log(p) + (n-k)*math.Log1p(-p))
+			logWays := logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+			sum += math.Exp(logWays + k*math.Log(p) + (n-k)*math.Log1p(-p))
 		}
 		return sum
 	}
@@ -283,7 +286,8 @@ func TestEveryShapeSurvivesEncoding(t *testing.T) {
 		saved := record{Estimate: simulateDraws(t, 20, 1, draw).Estimate("value"), Note: "kept"}
 		var buffer bytes.Buffer
 		var fromGob record
-		if err := errors.Join(gob.NewEncoder(&buffer).Encode(saved), gob.NewDecoder(&buffer).Decode(&fromGob)); err != nil {
+		err := errors.Join(gob.NewEncoder(&buffer).Encode(saved), gob.NewDecoder(&buffer).Decode(&fromGob))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if fromJSON := throughJSON(t, saved); saved.Distinct != distinct || fromJSON != saved || fromGob != saved {

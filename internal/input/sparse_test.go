@@ -102,7 +102,8 @@ func TestSparseMatricesAreReadAsAtReadsThem(t *testing.T) {
 					}
 					for at, got := range block.Data {
 						if i, j := first+at/block.Cols, at%block.Cols; got != m.At(i, j) {
-							t.Fatalf("%T as %T, by %d: (%d, %d) is %v, want %v", stored, m, count, i, j, got, m.At(i, j))
+							t.Fatalf("%T as %T, by %d: (%d, %d) is %v, want %v",
+								stored, m, count, i, j, got, m.At(i, j))
 						}
 					}
 				}
