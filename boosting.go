@@ -118,8 +118,10 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 }
 
 // Run boosts until done, which it asks before each round. After MaxRounds it
-// returns [ErrNoConvergence]. If every edge is zero, no round can move a weight, and it
-// returns [ErrNotSeparable]. Whatever it returns, the state can be read, and Run called again.
+// returns [ErrNoConvergence]. Whatever it returns, the state can be read, and Run called again.
+//
+// Once every edge is zero, the weights are final, and Run stops with [ErrNotSeparable]. If they
+// have moved before that and done only waits for more rounds, those are counted, with no error.
 func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 	const betweenReports = 256
 	if b.state.Rows() == 0 {
@@ -133,6 +135,9 @@ func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 	}
 	for round := 0; !done(b); round++ {
 		if b.state.IsStuck() {
+			if len(b.Support()) > 0 && b.state.Idle(b.options.MaxRounds-round, func() bool { return done(b) }) {
+				return nil
+			}
 			return fmt.Errorf("%w: after %d rounds every column has an edge of zero, so the weights are final and "+
 				"no combination of the columns separates the labels; add columns", ErrNotSeparable, b.Rounds())
 		}

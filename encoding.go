@@ -2,6 +2,7 @@ package minnorm
 
 import (
 	"encoding"
+	"encoding/json"
 
 	"github.com/minnorm/minnorm/internal/saved"
 )
@@ -9,6 +10,8 @@ import (
 var _ interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
+	json.Marshaler
+	json.Unmarshaler
 } = (*KernelInterpolant)(nil)
 
 // MarshalBinary saves the fit with its evidence, in a versioned, checksummed
@@ -24,6 +27,17 @@ func (f *KernelInterpolant) UnmarshalBinary(data []byte) error {
 	return saved.KernelInterpolant.Load(&f.fit, data)
 }
 
+// MarshalJSON saves the bytes of MarshalBinary as a string in base 64. A zero value is null.
+// Its receiver is a value, so that a model is saved whether a struct holds it or points to it.
+func (f KernelInterpolant) MarshalJSON() ([]byte, error) {
+	return saved.KernelInterpolant.SaveJSON(f.fit)
+}
+
+// UnmarshalJSON loads what MarshalJSON saved into a zero value.
+func (f *KernelInterpolant) UnmarshalJSON(data []byte) error {
+	return saved.KernelInterpolant.LoadJSON(&f.fit, data)
+}
+
 // MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
 func (c *KernelClassifier) MarshalBinary() ([]byte, error) {
 	return saved.KernelClassifier.Save(c.solution)
@@ -32,6 +46,16 @@ func (c *KernelClassifier) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary loads a saved classifier into a zero value.
 func (c *KernelClassifier) UnmarshalBinary(data []byte) error {
 	return saved.KernelClassifier.Load(&c.solution, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (c KernelClassifier) MarshalJSON() ([]byte, error) {
+	return saved.KernelClassifier.SaveJSON(c.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (c *KernelClassifier) UnmarshalJSON(data []byte) error {
+	return saved.KernelClassifier.LoadJSON(&c.solution, data)
 }
 
 // MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
@@ -44,6 +68,16 @@ func (c *MinL1Classifier) UnmarshalBinary(data []byte) error {
 	return saved.MinL1Classifier.Load(&c.solution, data)
 }
 
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (c MinL1Classifier) MarshalJSON() ([]byte, error) {
+	return saved.MinL1Classifier.SaveJSON(c.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (c *MinL1Classifier) UnmarshalJSON(data []byte) error {
+	return saved.MinL1Classifier.LoadJSON(&c.solution, data)
+}
+
 // MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
 func (c *MinL2Classifier) MarshalBinary() ([]byte, error) {
 	return saved.MinL2Classifier.Save(c.solution)
@@ -52,6 +86,16 @@ func (c *MinL2Classifier) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary loads a saved classifier into a zero value.
 func (c *MinL2Classifier) UnmarshalBinary(data []byte) error {
 	return saved.MinL2Classifier.Load(&c.solution, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (c MinL2Classifier) MarshalJSON() ([]byte, error) {
+	return saved.MinL2Classifier.SaveJSON(c.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (c *MinL2Classifier) UnmarshalJSON(data []byte) error {
+	return saved.MinL2Classifier.LoadJSON(&c.solution, data)
 }
 
 // MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
@@ -64,12 +108,32 @@ func (f *MinL1Interpolant) UnmarshalBinary(data []byte) error {
 	return saved.MinL1Interpolant.Load(&f.solution, data)
 }
 
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f MinL1Interpolant) MarshalJSON() ([]byte, error) {
+	return saved.MinL1Interpolant.SaveJSON(f.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *MinL1Interpolant) UnmarshalJSON(data []byte) error {
+	return saved.MinL1Interpolant.LoadJSON(&f.solution, data)
+}
+
 // MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
 func (f *MinL2Interpolant) MarshalBinary() ([]byte, error) { return saved.MinL2Interpolant.Save(f.fit) }
 
 // UnmarshalBinary loads a saved fit into a zero value.
 func (f *MinL2Interpolant) UnmarshalBinary(data []byte) error {
 	return saved.MinL2Interpolant.Load(&f.fit, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f MinL2Interpolant) MarshalJSON() ([]byte, error) {
+	return saved.MinL2Interpolant.SaveJSON(f.fit)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *MinL2Interpolant) UnmarshalJSON(data []byte) error {
+	return saved.MinL2Interpolant.LoadJSON(&f.fit, data)
 }
 
 // MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
@@ -82,6 +146,16 @@ func (f *MinLqInterpolant) UnmarshalBinary(data []byte) error {
 	return saved.MinLqInterpolant.Load(&f.solution, data)
 }
 
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f MinLqInterpolant) MarshalJSON() ([]byte, error) {
+	return saved.MinLqInterpolant.SaveJSON(f.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *MinLqInterpolant) UnmarshalJSON(data []byte) error {
+	return saved.MinLqInterpolant.LoadJSON(&f.solution, data)
+}
+
 // MarshalBinary saves the classifier, as [KernelInterpolant.MarshalBinary] does.
 func (c *MinLqClassifier) MarshalBinary() ([]byte, error) {
 	return saved.MinLqClassifier.Save(c.solution)
@@ -92,11 +166,27 @@ func (c *MinLqClassifier) UnmarshalBinary(data []byte) error {
 	return saved.MinLqClassifier.Load(&c.solution, data)
 }
 
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (c MinLqClassifier) MarshalJSON() ([]byte, error) {
+	return saved.MinLqClassifier.SaveJSON(c.solution)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (c *MinLqClassifier) UnmarshalJSON(data []byte) error {
+	return saved.MinLqClassifier.LoadJSON(&c.solution, data)
+}
+
 // MarshalBinary saves the model, as [KernelInterpolant.MarshalBinary] does.
 func (e *Ensemble) MarshalBinary() ([]byte, error) { return saved.Ensemble.Save(e.sum) }
 
 // UnmarshalBinary loads a saved model into a zero value.
 func (e *Ensemble) UnmarshalBinary(data []byte) error { return saved.Ensemble.Load(&e.sum, data) }
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (e Ensemble) MarshalJSON() ([]byte, error) { return saved.Ensemble.SaveJSON(e.sum) }
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (e *Ensemble) UnmarshalJSON(data []byte) error { return saved.Ensemble.LoadJSON(&e.sum, data) }
 
 // MarshalJSON saves every value exactly, NaN and infinities too, in a versioned
 // format that later releases will read.

@@ -2,6 +2,7 @@ package minnorm_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -97,6 +98,30 @@ func ExampleKernelInterpolant_MarshalBinary() {
 	}
 	fmt.Println(mat.Equal(loaded.Coefficients(), f.Coefficients()))
 	// Output: true
+}
+
+// A model can be a field of any struct that is saved as JSON.
+func ExampleKernelInterpolant_MarshalJSON() {
+	x, y := mat.NewDense(2, 2, []float64{1, 0, 0, 1}), mat.NewVecDense(2, []float64{1, -1})
+	f, err := minnorm.NewKernelInterpolant(context.Background(), minnorm.NTK{}, x, y, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	type experiment struct {
+		Name  string
+		Model *minnorm.KernelInterpolant
+	}
+	data, err := json.Marshal(experiment{Name: "baseline", Model: f})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	var loaded experiment
+	if err := json.Unmarshal(data, &loaded); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(loaded.Name, mat.Equal(loaded.Model.Coefficients(), f.Coefficients()))
+	// Output: baseline true
 }
 
 // The labels have an alternating error, which a little ridge smooths away.

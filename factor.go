@@ -43,6 +43,7 @@ func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInte
 // the prediction there, for each unit of variance in the targets' noise. It is
 // no error bar, as it is blind to the bias and vanishes far from the data; see
 // [GramFactor.Variance]. A trend and RowWeights change it as they do the prediction.
+// Where rounding would be much of it, the error is [ErrNoConvergence].
 func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	return g.factor.NoiseGain(ctx, x)
 }
@@ -59,7 +60,7 @@ func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense
 // interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² − ‖fit‖²).
 //
 // What rounding takes below zero is returned as zero. Where it would be much of an error bar,
-// as for a polynomial kernel with a Ridge on raw columns, the error is [ErrNoConvergence].
+// as it can be for the cube of a timestamp, the error is [ErrNoConvergence].
 // [PrecomputedKernel] is refused.
 func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	return g.factor.Variance(ctx, x)
@@ -80,8 +81,9 @@ func (g *GramFactor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64
 // but i. With A = K + Ridge·I, that is yᵢ − (A⁻¹y)ᵢ/(A⁻¹)ᵢᵢ, which costs about
 // as much as the factorisation did.
 //
-// The formula is wrong for a singular A, which gets [ErrNotInterpolable]. With a
-// trend, the other rows must determine it.
+// A singular A gets [ErrNotInterpolable], unless LeastSquares is set and the Ridge is zero: each
+// fit is then the least-squares fit of least norm. With a trend, the other rows must determine it.
+// Where rounding would be much of a prediction's error, the error is [ErrNoConvergence].
 func (g *GramFactor) LeaveOneOut(ctx context.Context, y mat.Matrix) (*mat.Dense, error) {
 	return input.Result(g.factor.LeaveOneOut(ctx, y))
 }

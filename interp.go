@@ -37,7 +37,8 @@ type InterpolantOptions struct {
 	// The rows must determine them: at degree 1, no column may be constant.
 	Degree int
 	// RowWeights makes row i's ridge Ridge/RowWeights[i], so a weight of 2 is as the row
-	// given twice, and a weight of 0 drops it. Residuals are weighted too. Nil means all 1.
+	// given twice, and a weight of 0 drops it. A row of infinite weight is fitted exactly.
+	// Residuals are weighted too. Nil means all 1.
 	RowWeights mat.Vector
 }
 
@@ -175,6 +176,9 @@ func newSystem(
 
 // Predict returns f at each row of x, with a column for each target. It holds
 // only a block of kernel values at a time.
+//
+// The order of a sum depends on the number of rows, so a row's prediction may change with its
+// batch, by a few roundings of Σ |aᵢ| times the largest kernel value.
 func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	if f.fit.Basis == nil {
 		return nil, errs.ErrZeroValue
@@ -207,7 +211,8 @@ func (f *KernelInterpolant) Kernel() Kernel {
 	return restore(f.fit.Basis.Kernel)
 }
 
-// Norms returns the RKHS norm of each target's fit, √(aᵀKa).
+// Norms returns the RKHS norm of each target's fit, √(aᵀKa). The error of its square is
+// at most about Residual·‖y‖₂·‖a‖₂.
 func (f *KernelInterpolant) Norms() []float64 { return slices.Clone(f.fit.Norms) }
 
 // Rank returns the numerical rank of K + Ridge·I, judged at unit diagonal. An
@@ -224,6 +229,10 @@ func (f *KernelInterpolant) Ridge() float64 { return f.fit.Ridge }
 //
 // With a ridge it says how well that system is solved, and stays near zero. It is
 // not the training error, as [MinL2Interpolant.Residual] is; that is Ridge·‖a‖₂/‖y‖₂.
+//
+// Equal rows whose targets differ have coefficients of size 1/Ridge, which cancel in every
+// prediction. If those would spoil the sums, they are left out. The fit is then still right,
+// and the Residual is the rows' disagreement.
 func (f *KernelInterpolant) Residual() float64 { return f.fit.Residual }
 
 // Condition estimates the 1-norm condition number of K + Ridge·I at unit

@@ -23,6 +23,11 @@ import (
 // The built-in kernels allocate nothing, and return NaN for rows of different
 // lengths. Their Gram matrices come from matrix products, many times faster than
 // calls to Eval.
+//
+// The default Gamma of the Gaussian, Laplace and Matérn kernels suits standardised columns. On
+// others the kernel may vanish between neighbouring rows, and a fit would be flat there. So if
+// nine in ten of at least ten distinct rows have a kernel value below 1e-6 with their nearest
+// neighbour, a fit returns an [ErrArgument] that suggests a Gamma. One that is set is always used.
 type Kernel interface {
 	Eval(x, z []float64) float64
 }

@@ -18,7 +18,8 @@ func TestAnyStartReachesTheOptimum(t *testing.T) {
 		p, _ := scaled.New(t.Context(), given, scaled.Settings{}, func(float64) error { return nil })
 		start := scaled.Iterate{Alpha: make([]float64, 3), RowPromise: promise, ColPromise: promise}
 		it, err := Solve(t.Context(), p, start)
-		if weights, _, _ := p.Unscale(it); err != nil || !floats.EqualApprox(weights, []float64{1.0 / 3, 1.0 / 3, 2.0 / 3}, 1e-14) {
+		weights, _, _ := p.Unscale(it)
+		if err != nil || !floats.EqualApprox(weights, []float64{1.0 / 3, 1.0 / 3, 2.0 / 3}, 1e-14) {
 			t.Errorf("from %v the weights are %v, with %v", promise, weights, err)
 		}
 	}

@@ -117,14 +117,28 @@ func TestBoostOnAPerfectColumn(t *testing.T) {
 }
 
 func TestBoostOnInseparableData(t *testing.T) {
-	for _, x := range []*mat.Dense{gaussian(seeded(4), 40, 3), mat.NewDense(40, 3, nil)} {
-		b := must(minnorm.NewBoost(x, randomLabels(4, 40), &minnorm.BoostOptions{MaxRounds: 3000}))
-		for runs := 1; runs <= 2; runs++ {
-			wantError(t, b.Run(ctx, minnorm.UntilInterpolation()), minnorm.ErrNoConvergence, "bound", "MaxRounds")
-			if b.Rounds() != 3000*runs || b.MarginBound() > 1e-6 || b.TrainingErrors() == 0 || !(b.Margin() <= 0) {
-				t.Errorf("after %d rounds, the margin is %v and its bound %v", b.Rounds(), b.Margin(), b.MarginBound())
-			}
+	b := must(minnorm.NewBoost(gaussian(seeded(4), 40, 3), randomLabels(4, 40), &minnorm.BoostOptions{MaxRounds: 3000}))
+	for runs := 1; runs <= 2; runs++ {
+		wantError(t, b.Run(ctx, minnorm.UntilInterpolation()), minnorm.ErrNoConvergence, "bound", "MaxRounds")
+		if b.Rounds() != 3000*runs || b.MarginBound() > 1e-6 || b.TrainingErrors() == 0 || !(b.Margin() <= 0) {
+			t.Errorf("after %d rounds, the margin is %v and its bound %v", b.Rounds(), b.Margin(), b.MarginBound())
 		}
+	}
+}
+
+// One column gets two labels of three right. AdaBoost's first step is the best, ½·log 2, and leaves no edge.
+func TestBoostWhenNoEdgeIsLeft(t *testing.T) {
+	b := must(minnorm.NewBoost(mat.NewDense(40, 3, nil), randomLabels(4, 40), nil))
+	wantError(t, b.Run(ctx, minnorm.UntilRound(100)), minnorm.ErrNotSeparable, "edge of zero")
+
+	b = must(minnorm.NewBoost(vector(1, 1, 1), vector(1, 1, -1), &minnorm.BoostOptions{Rule: minnorm.AdaBoostStep}))
+	wantError(t, b.Run(ctx, minnorm.UntilInterpolation()), minnorm.ErrNotSeparable, "edge of zero")
+	wantNear(t, "the weight", b.Weights().AtVec(0), math.Ln2/2, 1e-14)
+	if b.Rounds() > 10 {
+		t.Errorf("it took %d rounds to stop", b.Rounds())
+	}
+	if err := b.Run(ctx, minnorm.UntilRound(500)); err != nil || b.Rounds() != 500 {
+		t.Errorf("asked for 500 rounds, got %d and %v", b.Rounds(), err)
 	}
 }
 

@@ -238,7 +238,6 @@ func TestARefusedSplineNamesARidgeThatWorks(t *testing.T) {
 }
 
 // So far out, every quadratic is all but free, and the variance is that of a fitted parabola.
-// A trend of that degree leaves only the rounding of the kernel's own squares.
 func TestVarianceOnTimestamps(t *testing.T) {
 	stamp := func(day float64) float64 { return 1.7e9 + 86400*day }
 	x := generate(10, 1, func(i, _ int) float64 { return stamp(float64(i)) })
@@ -246,8 +245,8 @@ func TestVarianceOnTimestamps(t *testing.T) {
 	var inverse mat.Dense
 	must(0, inverse.Inverse(product(powers.T(), powers)))
 	at, k := vector(1, 2.5, 2.5*2.5), minnorm.PolynomialKernel{Coef: []float64{1, 2, 1}}
-	g := must(minnorm.NewGramFactor(ctx, k, x, &options{Ridge: 1, Degree: 1}))
-	wantMatrix(t, "the variance", must(g.Variance(ctx, vector(stamp(2.5)))), vector(mat.Inner(at, &inverse, at)), 1e-6)
-	g = must(minnorm.NewGramFactor(ctx, k, x, &options{Ridge: 1, Degree: 2}))
-	wantError(t, errorOf(g.Variance(ctx, vector(stamp(2.5)))), minnorm.ErrNoConvergence, "standardise")
+	for degree := 1; degree <= 2; degree++ {
+		g := must(minnorm.NewGramFactor(ctx, k, x, &options{Ridge: 1, Degree: degree}))
+		wantMatrix(t, "the variance", must(g.Variance(ctx, vector(stamp(2.5)))), vector(mat.Inner(at, &inverse, at)), 1e-6)
+	}
 }

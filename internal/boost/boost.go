@@ -116,6 +116,19 @@ func (s *State) Round(ctx context.Context) error {
 // IsStuck reports whether a round has found every edge to be zero. No later one can move a weight.
 func (s *State) IsStuck() bool { return s.bound == 0 }
 
+// Idle counts rounds of a stuck state, which need no work, until done or for the given number.
+// It reports whether done held. If not, the rounds are uncounted again.
+func (s *State) Idle(most int, done func() bool) bool {
+	before := s.rounds
+	for range most {
+		if s.rounds++; done() {
+			return true
+		}
+	}
+	s.rounds = before
+	return false
+}
+
 // reweigh sets η. Measured from the least value, no exponential overflows.
 func (s *State) reweigh() {
 	s.least = floats.Min(s.values)

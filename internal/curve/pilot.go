@@ -94,7 +94,8 @@ func tame(ctx context.Context, gram tile.Dense, basis *kern.Basis, f Fit, held f
 	if f.Ridge == 0 || count == 0 || 1e3*scalar.Epsilon*float64(m)*simd.Largest(gram.Data) < f.Ridge {
 		return nil
 	}
-	held += basis.Bytes() + f.Kernel.FeatureBytes(m, basis.Cols) + qr.Bytes(ctx, m, count+1) + 3*par.MatrixBytes(m, count+1)
+	held += basis.Bytes() + f.Kernel.FeatureBytes(m, basis.Cols)
+	held += qr.Bytes(ctx, m, count+1) + 3*par.MatrixBytes(m, count+1)
 	if err := par.Grow(ctx, fmt.Sprintf("a pilot of %d rows and %d features", m, count), held); err != nil {
 		return err
 	}

@@ -122,7 +122,8 @@ func SplineRidges(rows tile.Dense, power int) (least, most float64) {
 // SplineRemedy is the advice for a spline that rounding has spoilt. It has no scale to set right,
 // and a least-squares fit at a lower rank would be another curve.
 func SplineRemedy(ridge float64) string {
-	return fmt.Sprintf("lower Power, or smooth: Ridge has the units of x to the Power, and about %.0e is needed here", ridge)
+	return fmt.Sprintf("lower Power, or smooth: Ridge has the units of x to the Power, and about %.0e is needed here",
+		ridge)
 }
 
 // LeastSquaresRefusal returns nil if a least-squares fit to y, which leaves rest, has fitted

@@ -280,9 +280,11 @@ func eliminate(equations [][]*big.Float, row, col int, tiny *big.Float) {
 	}
 }
 
-// exactSoftMargin returns the least objective of a kernel classifier with a cost, to twelve digits.
-// It follows the central path of the dual, max Σα − ½αᵀQα with 0 ≤ α ≤ cost, by Newton's method.
-func exactSoftMargin(gram [][]*big.Float, labels mat.Vector, cost float64, intercept bool) float64 {
+// exactSoftMargin returns the least objective of a kernel classifier with a cost, to twelve digits, and
+// its α. It follows the central path of the dual, max Σα − ½αᵀQα with 0 ≤ α ≤ cost, by Newton's method.
+func exactSoftMargin(
+	gram [][]*big.Float, labels mat.Vector, cost float64, intercept bool,
+) (float64, []*big.Float) {
 	n, y, c := len(gram), exactVector(labels), exact(cost)
 	each := func(f func(i int) *big.Float) (v []*big.Float) {
 		for i := range n {
@@ -301,7 +303,7 @@ func exactSoftMargin(gram [][]*big.Float, labels mat.Vector, cost float64, inter
 		gap := rounded(add(dot(alpha, slack), dot(room, hinge)))
 		objective := rounded(sub(dot(alpha, constant(1)), quo(dot(alpha, values), exact(2))))
 		if unmet == 0 && gap <= 1e-13*objective {
-			return objective
+			return objective, alpha
 		}
 		mu, system := exact(gap/float64(20*n)), make([][]*big.Float, n)
 		if unmet > 0 {

@@ -81,7 +81,8 @@ func judgeKernelClassifier(t *testing.T, p problem) error {
 	k, intercept := []minnorm.Kernel{p.polynomial(), p.other()}[p.rng.IntN(2)], p.rng.IntN(2) == 0
 	c, err := minnorm.NewKernelClassifier(t.Context(), k, p.x, p.labels, &minnorm.MarginOptions{Intercept: intercept})
 	if err != nil {
-		return p.judgeCertificate(err, exactGram(k, p.x), intercept)
+		err = p.judgeCertificate(err, exactGram(k, p.x), intercept)
+		return p.excuseClassifier(err, k, &minnorm.MarginOptions{Intercept: intercept})
 	}
 	reached, bound := marginBounds(c, k, p.x, p.labels)
 	gap := max(1-reached/bound, math.Abs(1-c.Margin()/bound))

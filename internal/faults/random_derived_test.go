@@ -53,10 +53,10 @@ func judged(polynomial bool, check func(*testing.T, process, *minnorm.GramFactor
 		if errors.Is(err, minnorm.ErrArgument) {
 			return p.judgeUndetermined(err)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = check(t, g, factor)
 		}
-		return check(t, g, factor)
+		return p.excuseFit(err, g.k, g.o)
 	}
 }
 
@@ -128,11 +128,15 @@ func checkRidgeFit(t *testing.T, g process, _ *minnorm.GramFactor) error {
 	})
 	square := rounded(dot(a, times(exactGram(g.k, g.x), a)))
 	allowed := 0.02*square + 20*max(f.Residual(), 1e-15)*mat.Norm(g.y, 2)*mat.Norm(f.Coefficients(), 2)*mat.Max(g.weights)
-	if f.Rank() < g.y.Len() { // another function within the same Residual may have far less norm
+	allowed += 0x1p-400 // the reference's trend is not quite free
+	// Another function within the same Residual may have far less norm. So may the fit to rows that
+	// differ in their last bits, if those are all that a column has.
+	if f.Rank() < g.y.Len() || g.coarsestColumn() > 1e-3 {
 		allowed = math.Inf(1)
 	}
 	return cmp.Or(
 		g.judgeTrend(g.o, g.weights, best, predictAfterSaving(t, f, g.x), nil, false),
-		within(fmt.Sprintf("the error of the squared norm %.3g", square), math.Abs(f.Norms()[0]*f.Norms()[0]-square), allowed),
+		within(fmt.Sprintf("the error of the squared norm %.3g", square),
+			math.Abs(f.Norms()[0]*f.Norms()[0]-square), allowed),
 	)
 }

@@ -139,7 +139,8 @@ func judgeKernelInterpolant(t *testing.T, p problem) error {
 	f, err := minnorm.NewKernelInterpolant(t.Context(), k, p.x, p.y, o)
 	g := exactGram(k, p.x)
 	if err != nil {
-		return p.judgeRefusal(err, roundedVector(times(g, solve(g, 0x1p-400, exactVector(p.y)))), 1e-6)
+		err = p.judgeRefusal(err, roundedVector(times(g, solve(g, 0x1p-400, exactVector(p.y)))), 1e-6)
+		return p.excuseFit(err, k, o)
 	}
 	a := f.Coefficients().ColView(0)
 	fitted := roundedVector(times(g, exactVector(a)))
@@ -156,6 +157,9 @@ func judgeBoost(t *testing.T, p problem) error {
 	b, err := minnorm.NewBoost(p.x, p.labels, nil)
 	if err == nil {
 		err = b.Run(t.Context(), minnorm.UntilRound(50))
+	}
+	if errors.Is(err, minnorm.ErrNotSeparable) {
+		return within("the first edge", norm(p.combination(p.labels), 2), 0)
 	}
 	if err != nil || mat.Norm(b.Weights(), 1) == 0 {
 		return err

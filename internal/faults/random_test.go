@@ -17,6 +17,7 @@ import (
 var (
 	tables       = flag.Int("tables", 100, "the number of random tables for each estimator")
 	showRefusals = flag.Bool("refusals", false, "log each ordinary table that is refused")
+	longTables   = flag.Int("longtables", 12, "the number of random tables of hundreds of rows for each estimator")
 	firstSeed    = flag.Int("first", 0, "the seed of the first")
 )
 
@@ -89,70 +90,85 @@ func newProblem(seed int) problem {
 // fit's own error if that is an honest refusal, and otherwise what is wrong.
 type judge func(t *testing.T, p problem) error
 
+// An estimator is a judge with its name.
+type estimator struct {
+	name  string
+	judge judge
+	// mayRefuse is the share of ordinary tables that may be refused although their answer fits in
+	// float64, beside the one in a thousand that every estimator is allowed.
+	mayRefuse float64
+}
+
+// The kernels are drawn without regard to the columns. So the polynomials include the cube of a
+// timestamp, and the others an ExpKernel whose values span forty orders of magnitude. Those two
+// account for the kernels' allowances, and q = 10 on a timestamp for the other norms'.
+var estimators = []estimator{
+	{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
+	{name: "MinL1Interpolant", judge: judgeMinL1Interpolant},
+	{name: "KernelInterpolant, polynomial", judge: judgePolynomialInterpolant},
+	{name: "KernelInterpolant, others", judge: judgeKernelInterpolant},
+	{name: "MinL2Interpolant, Intercept", judge: judgeIntercept},
+	{name: "KernelInterpolant, polynomial, trend", judge: judgePolynomialTrend},
+	{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 3e-3},
+	{name: "Ridge, polynomial", judge: judged(true, checkRidgeFit)},
+	{name: "Ridge, others", judge: judged(false, checkRidgeFit), mayRefuse: 3e-3},
+	{name: "Variance, polynomial", judge: judged(true, checkVariance), mayRefuse: 2e-2},
+	{name: "Variance, others", judge: judged(false, checkVariance), mayRefuse: 1e-2},
+	{name: "NoiseGain, polynomial", judge: judged(true, checkNoiseGain), mayRefuse: 1e-2},
+	{name: "NoiseGain, others", judge: judged(false, checkNoiseGain), mayRefuse: 1e-2},
+	{name: "LeaveOneOut, polynomial", judge: judged(true, checkLeaveOneOut), mayRefuse: 1e-2},
+	{name: "LeaveOneOut, others", judge: judged(false, checkLeaveOneOut), mayRefuse: 1e-2},
+	{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
+	{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
+	{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1e-2},
+	{name: "MinLqInterpolant", judge: judgeMinLqInterpolant, mayRefuse: 3e-3},
+	{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 3e-3},
+	{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 3e-3},
+	{name: "MinLqClassifier, Cost", judge: judgeCost},
+	{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 3e-3},
+	{name: "Boost", judge: judgeBoost},
+}
+
 // Each result is right to the accuracy that it claims, or an error that says that
 // float64 cannot tell. With -v -tables 20000, it prints the shares of the manual.
 func TestRandomRawTables(t *testing.T) {
-	for _, c := range []struct {
-		name  string
-		judge judge
-		// The share of ordinary tables that may be refused. The cube of a year is at the
-		// edge of what float64 resolves, and the exponential of a raw column far past it.
-		// So, now and then, is a high power of a timestamp's weight: at q = 10, a Penalty's
-		// objective can be 1e-50, where rounding the weights alone costs 1e-32.
-		mayRefuse float64
-	}{
-		{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
-		{name: "MinL1Interpolant", judge: judgeMinL1Interpolant},
-		{name: "KernelInterpolant, polynomial", judge: judgePolynomialInterpolant, mayRefuse: 1e-3},
-		{name: "KernelInterpolant, others", judge: judgeKernelInterpolant, mayRefuse: 1},
-		{name: "MinL2Interpolant, Intercept", judge: judgeIntercept},
-		{name: "KernelInterpolant, polynomial, trend", judge: judgePolynomialTrend, mayRefuse: 1e-3},
-		{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 1},
-		{name: "Ridge, polynomial", judge: judged(true, checkRidgeFit), mayRefuse: 1},
-		{name: "Ridge, others", judge: judged(false, checkRidgeFit), mayRefuse: 1},
-		{name: "Variance, polynomial", judge: judged(true, checkVariance), mayRefuse: 1},
-		{name: "Variance, others", judge: judged(false, checkVariance), mayRefuse: 1},
-		{name: "NoiseGain, polynomial", judge: judged(true, checkNoiseGain), mayRefuse: 1},
-		{name: "NoiseGain, others", judge: judged(false, checkNoiseGain), mayRefuse: 1},
-		{name: "LeaveOneOut, polynomial", judge: judged(true, checkLeaveOneOut), mayRefuse: 1},
-		{name: "LeaveOneOut, others", judge: judged(false, checkLeaveOneOut), mayRefuse: 1},
-		{name: "MinL1Classifier", judge: judgeLinearClassifier(1)},
-		{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
-		{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1},
-		{name: "MinLqInterpolant", judge: judgeMinLqInterpolant, mayRefuse: 5e-3},
-		{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 1e-2},
-		{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 5e-3},
-		{name: "MinLqClassifier, Cost", judge: judgeCost},
-		{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 1},
-		{name: "Boost", judge: judgeBoost},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			var right, refusals, ordinaryRefusals, wrong int
-			for seed := *firstSeed; seed < *firstSeed+*tables; seed++ {
-				p := newProblem(seed)
-				switch err := c.judge(t, p); {
-				case err == nil:
-					right++
-				case !errors.Is(err, minnorm.ErrNoConvergence) && !errors.Is(err, minnorm.ErrNotFinite):
-					wrong++
-					t.Errorf("seed %d: %v", seed, err)
-				case p.ordinary:
-					if *showRefusals {
-						t.Logf("seed %d is refused: %v", seed, err)
-					}
-					refusals++
-					ordinaryRefusals++
-					if float64(ordinaryRefusals) > c.mayRefuse*float64(*tables)/4 {
-						t.Errorf("seed %d is ordinary: %v", seed, err)
-					}
-				default:
-					refusals++
-				}
-			}
-			t.Logf("%d right, %d refused (%d of them ordinary), %d wrong", right, refusals, ordinaryRefusals, wrong)
-		})
+	for _, e := range estimators {
+		t.Run(e.name, func(t *testing.T) { e.try(t, newProblem, *tables) })
 	}
+}
+
+// try judges the estimator on so many problems.
+func (e estimator) try(t *testing.T, draw func(seed int) problem, count int) {
+	t.Parallel()
+	var right, wrong, refusals, ordinary, unavoidable int
+	var avoidable []error
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		p := draw(seed)
+		if p.ordinary {
+			ordinary++
+		}
+		switch err := e.judge(t, p); {
+		case err == nil:
+			right++
+			continue
+		case !errors.Is(err, minnorm.ErrNoConvergence) && !errors.Is(err, minnorm.ErrNotFinite):
+			wrong++
+			t.Errorf("seed %d: %v", seed, err)
+			continue
+		case errors.Is(err, errUnavoidable):
+			unavoidable++
+		case p.ordinary:
+			avoidable = append(avoidable, fmt.Errorf("seed %d is refused: %w", seed, err))
+		}
+		refusals++
+	}
+	if float64(len(avoidable)) > math.Ceil(e.mayRefuse*float64(ordinary))+float64(ordinary/1000) {
+		t.Errorf("too many ordinary tables are refused:\n%v", errors.Join(avoidable...))
+	} else if *showRefusals {
+		t.Log(errors.Join(avoidable...))
+	}
+	t.Logf("%d right, %d refused (%d ordinary, and %d more beyond float64), %d wrong",
+		right, refusals, len(avoidable), unavoidable, wrong)
 }
 
 // within is nil if got is at most the limit.

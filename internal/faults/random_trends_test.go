@@ -80,19 +80,27 @@ func (p problem) judgeTrend(
 // if one is so far from zero that its last bits are much of its spread.
 func (p problem) judgeUndetermined(claim error) error {
 	n, d := p.x.Dims()
-	standard, coarsest := table(n, d+1, func(int, int) float64 { return 1 }), 0.0
+	standard := table(n, d+1, func(int, int) float64 { return 1 })
 	for j := range d {
 		column := p.x.ColView(j)
 		spread := cmp.Or(mat.Max(column)-mat.Min(column), 1)
-		coarsest = max(coarsest, 0x1p-52*math.Abs(column.AtVec(0))/spread)
 		for i := range n {
 			standard.Set(i, j, (column.AtVec(i)-column.AtVec(0))/spread)
 		}
 	}
-	if n <= d || mat.Cond(standard, 2)*max(1e-8, 32*coarsest) > 0.1 {
+	if n <= d || mat.Cond(standard, 2)*max(1e-8, 32*p.coarsestColumn()) > 0.1 {
 		return nil
 	}
 	return fmt.Errorf("the rows determine the trend, but: %v", claim)
+}
+
+// coarsestColumn returns the largest share of a column's range that is one rounding of its entries.
+func (p problem) coarsestColumn() (coarsest float64) {
+	for j := range p.x.RawMatrix().Cols {
+		column := p.x.ColView(j)
+		coarsest = max(coarsest, 0x1p-52*math.Abs(column.AtVec(0))/cmp.Or(mat.Max(column)-mat.Min(column), 1))
+	}
+	return coarsest
 }
 
 func judgeIntercept(t *testing.T, p problem) error {
@@ -128,5 +136,5 @@ func (p problem) judgeKernelTrend(t *testing.T, k minnorm.Kernel, byFeatures boo
 	if err == nil {
 		fitted = predictAfterSaving(t, f, p.x)
 	}
-	return p.judgeTrend(o, weights, exactTrendFit(k, p, o, weights), fitted, err, byFeatures)
+	return p.excuseFit(p.judgeTrend(o, weights, exactTrendFit(k, p, o, weights), fitted, err, byFeatures), k, o)
 }

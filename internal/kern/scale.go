@@ -40,7 +40,8 @@ func (b *Basis) CheckDefaultScale(ctx context.Context) error {
 	if k.Kind.gammaPower == 0 || k.Parameters[len(k.Parameters)-1] != 0 || k.isolated(ctx, rows) == nil {
 		return ctx.Err()
 	}
-	distinct := slices.CompactFunc(rows.SortedRows(), func(i, j int) bool { return slices.Equal(rows.Row(i), rows.Row(j)) })
+	equal := func(i, j int) bool { return slices.Equal(rows.Row(i), rows.Row(j)) }
+	distinct := slices.CompactFunc(rows.SortedRows(), equal)
 	if len(distinct) < fewestRows {
 		return nil
 	}

@@ -2,11 +2,13 @@ package program
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/activeset"
+	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/ipm"
@@ -61,6 +63,9 @@ func (s *search) solveWith(setup setup) error {
 	}
 	found, err := standIn.iterate(s.ctx, setup)
 	switch {
+	case errors.Is(err, errs.ErrNotFinite) && s.isSoftLinear(): // smaller columns may bring the loss into range
+		s.setback = err
+		return nil
 	case err != nil:
 		return err
 	case found.weights == nil:

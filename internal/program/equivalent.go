@@ -72,9 +72,9 @@ func (p Problem) monomials() qr.Monomials {
 	return qr.Columns(p.X)
 }
 
+// mayHaveHugeColumns leaves a Euclidean program to be put on its principal axes first.
 func (s *search) mayHaveHugeColumns() bool {
-
-	return s.isSoftLinear() && !s.isShrunk && (s.Q < 2 || s.isEquivalent)
+	return s.isSoftLinear() && !s.isShrunk && (s.Q != 2 || s.isEquivalent)
 }
 
 // withShrunkColumns scales down the columns whose weights are too small for the norm to feel,

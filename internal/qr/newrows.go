@@ -132,7 +132,8 @@ func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) 
 	e, err := f.explain(ctx, rows)
 	for i := 0; i < rows.Rows && err == nil; i++ {
 		// An error bar adds the noise's deviation, which is Damping in these units.
-		if dst[i] = e.least[i] * e.least[i]; f.Damping > 0 && !evidence.IsClear(math.Hypot(e.least[i], f.Damping), e.leastErrors[i]) {
+		dst[i] = e.least[i] * e.least[i]
+		if f.Damping > 0 && !evidence.IsClear(math.Hypot(e.least[i], f.Damping), e.leastErrors[i]) {
 			return evidence.ErrRoughVariance
 		}
 	}

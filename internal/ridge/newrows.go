@@ -134,7 +134,9 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 // varianceBesideNearest is for a new row x whose variance is lost in the subtraction, as it is
 // near a training row z when K is huge beside the ridge. The error of predicting f(x) is also that
 // of predicting f(x) − y(z), whose terms are small. rounding is the error of the kernel's values.
-func (f onGram) varianceBesideNearest(ctx context.Context, batch kern.Batch, i int, prior, rounding float64) (float64, error) {
+func (f onGram) varianceBesideNearest(
+	ctx context.Context, batch kern.Batch, i int, prior, rounding float64,
+) (float64, error) {
 	s, x := f.system, batch.Rows.Row(i)
 	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 { return floats.Distance(s.basis.Rows().Row(j), x, 2) }))
 	both := tile.New[float64](2, len(x))
@@ -143,6 +145,11 @@ func (f onGram) varianceBesideNearest(ctx context.Context, batch kern.Batch, i i
 	values, err := s.basis.Cross(par.Quiet(ctx), input.Adopt(both))
 	if err != nil {
 		return 0, err
+	}
+	isTrainingRow := slices.Equal(both.Row(0), both.Row(1))
+	if isTrainingRow { // whose three kernel values are one, however each was rounded
+		prior = values.Row(1)[z]
+		copy(values.Row(0), values.Row(1))
 	}
 	noise, u := s.options.Ridge/s.Root(z)/s.Root(z), values.RowRange(0, 1)
 	variance := (prior - values.Row(0)[z]) + (values.Row(1)[z] - values.Row(0)[z]) + noise
@@ -172,7 +179,7 @@ func (f onGram) varianceBesideNearest(ctx context.Context, batch kern.Batch, i i
 	}
 	// Away from z itself, the two rows' values are rounded differently.
 	length, estimate := floats.Norm(s.Weigh(lambda).Data, 2)+floats.Norm(p.RowRange(0, 1).Data, 2), 0.0
-	if variance = max(variance-explained[0], 0); !slices.Equal(both.Row(0), both.Row(1)) {
+	if variance = max(variance-explained[0], 0); !isTrainingRow {
 		estimate = 1 + length
 	}
 	estimate = rounding * (estimate + length*length)

@@ -3,6 +3,7 @@
 package saved
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/minnorm/minnorm/internal/errs"
@@ -60,4 +61,28 @@ func (m Model[T]) Load(dst *T, data []byte) error {
 	}
 	*dst = model
 	return nil
+}
+
+// SaveJSON returns the model's bytes as a JSON string in base 64, or null for a zero value.
+func (m Model[T]) SaveJSON(model T) ([]byte, error) {
+	if m.isZero(model) {
+		return []byte("null"), nil
+	}
+	data, err := m.Save(model)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(data)
+}
+
+// LoadJSON undoes SaveJSON. By the convention of encoding/json, null changes nothing.
+func (m Model[T]) LoadJSON(dst *T, text []byte) error {
+	var data []byte
+	if err := json.Unmarshal(text, &data); err != nil {
+		return fmt.Errorf("%w: a saved %s is a JSON string in base 64: %v", errs.ErrEncoding, m.format.Kind, err)
+	}
+	if data == nil {
+		return nil
+	}
+	return m.Load(dst, data)
 }

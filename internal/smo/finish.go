@@ -33,7 +33,9 @@ const stepRidge = 0x1p-42
 
 // Finish is an active-set method that starts from nearly optimal coefficients. It frees or fixes
 // at most so many of them, and returns where it has got to.
-func (p Problem) Finish(ctx context.Context, coef []float64, intercept float64, changes int) ([]float64, float64, error) {
+func (p Problem) Finish(
+	ctx context.Context, coef []float64, intercept float64, changes int,
+) ([]float64, float64, error) {
 	s := &activeSet{Problem: p, coef: slices.Clone(coef), intercept: intercept}
 	least := math.Inf(1)
 	for i, a := range coef {
