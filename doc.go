@@ -14,12 +14,13 @@
 //
 // With data of your own:
 //
+//   - A raw table, with nothing to tune: [NewAdaptiveRegressor], [NewAdaptiveClassifier].
 //   - A curve or a surface: [NewKernelInterpolant], with a [SplineKernel] or another [Kernel].
 //   - Which kernel and ridge: [SelectKernel], [RidgePath].
 //   - Error bars, likelihood, leave-one-out: [GramFactor].
 //   - Up to a million rows: [Solver]. What more rows would bring: [LearningCurve].
 //   - Noise or overlap: a Ridge, a Penalty ([LassoPath]) or a Cost, in the options.
-//   - Classes from a raw table: [Boost] on [Stumps], for an [Ensemble]; [OneVsRest].
+//   - Classes by boosting: [Boost] on [Stumps], for an [Ensemble]; [OneVsRest].
 //
 // For theory:
 //

@@ -188,6 +188,48 @@ func (e Ensemble) MarshalJSON() ([]byte, error) { return saved.Ensemble.SaveJSON
 // UnmarshalJSON loads a saved model into a zero value.
 func (e *Ensemble) UnmarshalJSON(data []byte) error { return saved.Ensemble.LoadJSON(&e.sum, data) }
 
+// MarshalBinary saves the model, as [KernelInterpolant.MarshalBinary] does. Its size is about that of
+// the training table.
+func (r *AdaptiveRegressor) MarshalBinary() ([]byte, error) {
+	return saved.AdaptiveRegressor.Save(r.model)
+}
+
+// UnmarshalBinary loads a saved model into a zero value.
+func (r *AdaptiveRegressor) UnmarshalBinary(data []byte) error {
+	return saved.AdaptiveRegressor.Load(&r.model, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (r AdaptiveRegressor) MarshalJSON() ([]byte, error) {
+	return saved.AdaptiveRegressor.SaveJSON(r.model)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (r *AdaptiveRegressor) UnmarshalJSON(data []byte) error {
+	return saved.AdaptiveRegressor.LoadJSON(&r.model, data)
+}
+
+// MarshalBinary saves the model, as [KernelInterpolant.MarshalBinary] does. Its size is about that of
+// the training table.
+func (c *AdaptiveClassifier) MarshalBinary() ([]byte, error) {
+	return saved.AdaptiveClassifier.Save(c.model)
+}
+
+// UnmarshalBinary loads a saved model into a zero value.
+func (c *AdaptiveClassifier) UnmarshalBinary(data []byte) error {
+	return saved.AdaptiveClassifier.Load(&c.model, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (c AdaptiveClassifier) MarshalJSON() ([]byte, error) {
+	return saved.AdaptiveClassifier.SaveJSON(c.model)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (c *AdaptiveClassifier) UnmarshalJSON(data []byte) error {
+	return saved.AdaptiveClassifier.LoadJSON(&c.model, data)
+}
+
 // MarshalJSON saves every value exactly, NaN and infinities too, in a versioned
 // format that later releases will read.
 func (s Simulation) MarshalJSON() ([]byte, error) { return saved.SaveSimulation(s.results) }

@@ -186,6 +186,21 @@ func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Den
 	return input.Result(f.fit.Predict(ctx, x))
 }
 
+// Gradient returns the derivatives of one target's fit, trend included. It has a row for each
+// row of x, and a column for each column. They come from the kernel's formula, so a caller's own
+// kernel and [PrecomputedKernel] get [ErrArgument].
+//
+// Some kernels have a kink at each training row: the Laplace kernel, the spline of Power 1 and the
+// tangent kernels. ReLU features have one where a unit switches on. The result there is the limit
+// of central differences, which is the mean of the slopes from the two sides. A [FiniteNTK] also
+// jumps where a neuron switches, and those jumps are not counted.
+func (f *KernelInterpolant) Gradient(ctx context.Context, x mat.Matrix, target int) (*mat.Dense, error) {
+	if f.fit.Basis == nil {
+		return nil, errs.ErrZeroValue
+	}
+	return input.Result(f.fit.Gradient(ctx, x, target))
+}
+
 // Coefficients returns a, with a row for each training row and a column for
 // each target. On ill-conditioned data its terms cancel, so Predict may be far
 // more accurate than the sum Σ aᵢ·k(x, xᵢ) in float64.

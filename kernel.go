@@ -175,6 +175,24 @@ type PrecomputedKernel struct{}
 // Eval returns NaN: the values are the caller's.
 func (PrecomputedKernel) Eval(x, z []float64) float64 { return math.NaN() }
 
+// A MetricKernel is base(M·x, M·z), for a base kernel and a matrix M, its metric. A diagonal
+// metric gives each column its own length scale. It works wherever its base does, and as fast,
+// except in the theory, which takes all columns to be alike.
+//
+// The base kernel sees rows with as many columns as M has rows, and its defaults go by that
+// number. A trend is still a polynomial in x itself.
+type MetricKernel struct{ row kern.Kernel }
+
+// NewMetricKernel copies the metric, which has a column for each column of the data and any
+// number of rows. It may be singular. The base cannot be a [PrecomputedKernel].
+func NewMetricKernel(base Kernel, metric mat.Matrix) (*MetricKernel, error) {
+	row, err := describe(base).After(metric)
+	return input.OrNil(&MetricKernel{row: row}, err)
+}
+
+// Eval returns base(M·x, M·z), or NaN if a row's length does not match the metric.
+func (k *MetricKernel) Eval(x, z []float64) float64 { return input.OrZero(k).row.EvalMapped(x, z) }
+
 // Gram returns the matrix of k(xᵢ, xⱼ) over the rows of x.
 func Gram(ctx context.Context, k Kernel, x mat.Matrix) (*mat.SymDense, error) {
 	n, _, err := input.Dims("x", x)
@@ -248,10 +266,12 @@ func describe(given Kernel) (row kern.Kernel) {
 	case *RandomFeatures:
 		row = k.drawn
 		row.Kind = cmp.Or(row.Kind, kern.RandomReLU) // whose check refuses a zero value
+	case *MetricKernel:
+		return k.row
 	case PrecomputedKernel:
 		row = kern.Precomputed.With()
 	case InnerProductKernel:
-		row = kern.Kernel{Kind: kern.InnerProduct, Profile: k}
+		row = kern.Kernel{Kind: kern.InnerProduct, Inner: k}
 	default:
 		row = kern.Pairwise.With()
 	}
@@ -261,6 +281,12 @@ func describe(given Kernel) (row kern.Kernel) {
 
 // restore undoes describe.
 func restore(row kern.Kernel) Kernel {
+	if row.Maps != nil {
+		base := row
+		base.Maps = nil
+		row.Given = restore(base)
+		return &MetricKernel{row: row}
+	}
 	switch p := slices.Clone(row.Parameters); row.Kind {
 	case kern.Gaussian:
 		return GaussianKernel{Gamma: p[0]}

@@ -63,6 +63,7 @@ var savedKernels = map[string]minnorm.Kernel{
 	"deep-ntk":    minnorm.DeepNTK{Depth: 3, WeightVariance: 1.5, BiasVariance: 0.25},
 	"precomputed": minnorm.PrecomputedKernel{},
 	"relu":        minnorm.ReLUKernel{},
+	"metric":      must(minnorm.NewMetricKernel(minnorm.MaternKernel{}, gaussian(seeded(1), 3, 4))),
 
 	"finite-ntk":      must(minnorm.NewFiniteNTK(6, 4, rand.NewPCG(1, 2))),
 	"random-relu":     must(minnorm.NewRandomFeatures(minnorm.ReLUKernel{}, 9, 4, rand.NewPCG(1, 2))),
@@ -93,6 +94,9 @@ func TestSavedKernelsPredictAsTheyDid(t *testing.T) {
 			version := ".v1.bin"
 			if kind == "KernelInterpolant" && strings.HasPrefix(name, "random") {
 				version = ".v2.bin"
+			}
+			if name == "metric" {
+				version = map[string]string{"KernelInterpolant": ".v3.bin", "KernelClassifier": ".v2.bin"}[kind]
 			}
 			data := pinnedFile(t, stem+version, func() []byte { return fresh })
 			if err := model.loaded.UnmarshalBinary(data); err != nil {

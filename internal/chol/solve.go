@@ -91,6 +91,37 @@ func inverseDiagonal(ctx context.Context, l tile.Lower[float64]) ([]float64, err
 	return diagonal, nil
 }
 
+// Invert overwrites L with the lower triangle of (L·Lᵀ)⁻¹, on one goroutine, in 2n³/3 operations.
+// That is V·Vᵀ for the upper triangular V = L⁻ᵀ, which it leaves in the scratch space.
+func Invert(l tile.Lower[float64], scratch *tile.Dense) {
+	ops, v, edge := tile.NewOps[float64](), scratch.Reshape(l.N, l.N), l.Edge
+	for i := range l.Tiles() {
+		band := v.View(i*edge, i*edge, edge, l.N).Zero()
+		for r := range band.Rows {
+			band.Row(r)[r] = 1
+		}
+	}
+	// A column of tiles of V is finished at once, so that each tile of L is packed only once.
+	for j := range l.Tiles() {
+		column := v.View(0, j*edge, (j+1)*edge, edge)
+		for k := range j {
+			ops.MulT(column.RowRange(0, (k+1)*edge), -1, v.View(0, k*edge, (k+1)*edge, edge), l.Tile(j, k))
+		}
+		ops.SolveT(column, l.Tile(j, j))
+	}
+	// Here it is each band of V that is packed once, so the products come out transposed.
+	var product tile.Dense
+	for i := range l.Tiles() {
+		band := v.View(i*edge, i*edge, edge, l.N)
+		product.Reshape(i*edge, band.Rows).Zero()
+		ops.MulT(product, 1, v.View(0, i*edge, i*edge, l.N), band)
+		for j := range i {
+			l.Tile(i, j).CopyTransposed(product.RowRange(j*edge, edge))
+		}
+		ops.MulLower(l.Tile(i, i).Zero(), 1, band)
+	}
+}
+
 // An estimator bounds ‖A⁻¹‖₁ from below, by Hager and Higham's method.
 type estimator struct {
 	x        []float64 // to be replaced by A⁻¹x before each step but the first

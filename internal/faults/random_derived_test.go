@@ -129,9 +129,13 @@ func checkRidgeFit(t *testing.T, g process, _ *minnorm.GramFactor) error {
 	square := rounded(dot(a, times(exactGram(g.k, g.x), a)))
 	allowed := 0.02*square + 20*max(f.Residual(), 1e-15)*mat.Norm(g.y, 2)*mat.Norm(f.Coefficients(), 2)*mat.Max(g.weights)
 	allowed += 0x1p-400 // the reference's trend is not quite free
+	degree := 1
+	if k, ok := g.k.(minnorm.PolynomialKernel); ok {
+		degree = len(k.Coef) - 1
+	}
 	// Another function within the same Residual may have far less norm. So may the fit to rows that
-	// differ in their last bits, if those are all that a column has.
-	if f.Rank() < g.y.Len() || g.coarsestColumn() > 1e-3 {
+	// differ in their last bits, if those are all that a column's highest power has.
+	if f.Rank() < g.y.Len() || 0x1p-52*math.Pow(g.coarsestColumn()/0x1p-52, float64(degree)) > 1e-3 {
 		allowed = math.Inf(1)
 	}
 	return cmp.Or(

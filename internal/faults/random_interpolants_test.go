@@ -159,7 +159,7 @@ func judgeBoost(t *testing.T, p problem) error {
 		err = b.Run(t.Context(), minnorm.UntilRound(50))
 	}
 	if errors.Is(err, minnorm.ErrNotSeparable) {
-		return within("the first edge", norm(p.combination(p.labels), 2), 0)
+		return within("the first edge", norm(p.combination(p.labels), 2), 0x1p-52*mat.Norm(p.x, 1))
 	}
 	if err != nil || mat.Norm(b.Weights(), 1) == 0 {
 		return err

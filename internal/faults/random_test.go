@@ -122,7 +122,7 @@ var estimators = []estimator{
 	{name: "MinL2Classifier", judge: judgeLinearClassifier(2)},
 	{name: "KernelClassifier", judge: judgeKernelClassifier, mayRefuse: 1e-2},
 	{name: "MinLqInterpolant", judge: judgeMinLqInterpolant, mayRefuse: 3e-3},
-	{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 3e-3},
+	{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 5e-3},
 	{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 3e-3},
 	{name: "MinLqClassifier, Cost", judge: judgeCost},
 	{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 3e-3},

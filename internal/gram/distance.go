@@ -65,27 +65,7 @@ func (p *Points) distantMean(ctx context.Context) ([]float64, error) {
 }
 
 func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {
-	var scratch tile.Dense
-	return mapSquares(ctx, x, z, k.nearness, func(v []float64) {
-		if k.Root {
-			simd.Sqrt(v)
-		}
-		if k.Factor == nil {
-			simd.Exp(v, -k.Gamma)
-			return
-		}
-		factors := scratch.Reshape(1, len(v)).Copy(tile.Vector(v)).Data
-		simd.Polynomial(factors, k.Factor, k.Gamma)
-		simd.Exp(v, -k.Gamma)
-		if simd.FirstNotFinite(factors) >= 0 {
-			for at, value := range v {
-				if value == 0 { // which it is long before the factor overflows
-					factors[at] = 0
-				}
-			}
-		}
-		simd.Multiply(v, v, factors)
-	})
+	return mapProfile(ctx, x, z, k)
 }
 
 // mapSquares is mapRows on the squared distances. Those that are below a share of the
@@ -141,7 +121,7 @@ const fusedCols, fusedTargets = 48, 24
 func Fused(k Kernel, x *Points, targets int) tile.Source {
 	s := Matrix(k, x, x)
 	distance, radial := k.(Distance)
-	hasLoop := radial && distance.Factor == nil && simd.HasRadial(distance.Gamma)
+	hasLoop := radial && simd.HasRadial(distance.Gamma)
 	if hasLoop && x.Rows.Cols <= fusedCols && targets <= fusedTargets {
 		s.NewMultiplier = func() tile.Multiplier { return distance.multiplier(x.Rows) }
 	}
@@ -149,7 +129,7 @@ func Fused(k Kernel, x *Points, targets int) tile.Source {
 }
 
 func (k Distance) multiplier(rows tile.Dense) tile.Multiplier {
-	loop := simd.Radial{Gamma: k.Gamma, Root: k.Root, Dims: rows.Cols}
+	loop := simd.Radial{Gamma: k.Gamma, Root: k.Root, Factor: k.Factor, Dims: rows.Cols}
 	var left, right tile.Dense
 	padded := func(count int) int { return tile.Count(count, simd.RadialPad) * simd.RadialPad }
 	// lay sets a side's points and weights, and returns its sums. Padding has no weight.
@@ -165,4 +145,17 @@ func (k Distance) multiplier(rows tile.Dense) tile.Multiplier {
 		loop.Multiply(left.Data, right.Data, padded(u.Cols), padded(v.Cols))
 		return toRows, toCols, nil
 	}
+}
+
+// Squares is the squared distance itself, as accurately as its Profile needs it.
+type Squares struct{ Profile }
+
+func (Squares) Copies() int { return Distance{}.Copies() }
+
+func (Squares) Prepare(ctx context.Context, p, reference *Points) error {
+	return Distance{}.Prepare(ctx, p, reference)
+}
+
+func (k Squares) filler(ctx context.Context, x, z *Points) tile.Filler {
+	return mapSquares(ctx, x, z, k.nearness, func([]float64) {})
 }

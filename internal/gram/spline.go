@@ -4,9 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -36,20 +33,7 @@ func (k Spline) Eval(x, z []float64) float64 {
 }
 
 func (k Spline) filler(ctx context.Context, x, z *Points) tile.Filler {
-	var scratch tile.Dense
-	return mapSquares(ctx, x, z, k.nearness, func(v []float64) {
-		squares := scratch.Reshape(1, len(v)).Copy(tile.Vector(v)).Data
-		if k.Power%2 == 1 {
-			simd.Sqrt(v)
-			floats.Scale(k.sign(), v)
-		} else {
-			simd.Log(v)
-			floats.Scale(k.sign()/2, v)
-		}
-		for range k.Power / 2 {
-			simd.Multiply(v, v, squares)
-		}
-	})
+	return mapProfile(ctx, x, z, k)
 }
 
 // nearness keeps each error within a few ε of the kernel's value across the rows. Only r

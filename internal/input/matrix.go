@@ -89,6 +89,21 @@ func BorrowRows(ctx context.Context, name string, m mat.Matrix, first, count int
 	return block, err
 }
 
+// BorrowWithGaps is Borrow for a matrix in which NaN means a missing value.
+func BorrowWithGaps(ctx context.Context, name string, m mat.Matrix) (tile.Dense, error) {
+	block, err := readRows(ctx, m, 0, math.MaxInt)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	return block, EachRow(ctx, block, func(i int) error {
+		if j := slices.IndexFunc(block.Row(i), func(v float64) bool { return math.IsInf(v, 0) }); j >= 0 {
+			return fmt.Errorf("%w: %s has %v in row %d, column %d; write NaN if the value is missing",
+				errs.ErrNotFinite, name, block.Row(i)[j], i, j)
+		}
+		return nil
+	})
+}
+
 // EachRow visits the rows of m in order, until one fails or the context ends.
 func EachRow(ctx context.Context, m tile.Dense, visit func(i int) error) error {
 	band := 1 + betweenLooks/(m.Cols+1)

@@ -11,18 +11,38 @@ import (
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/metric"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Basis is the functions k(·, xᵢ), one for each of its own copy of the rows.
 // It is immutable.
 type Basis struct {
 	Kernel Kernel
-	Cols   int // that new rows must have
+	Entrance
 
+	given  tile.Dense // the caller's rows, which are the points' unless the kernel has maps
 	blocks gram.Kernel
 	points *gram.Points
+}
+
+// An Entrance is the way from a caller's rows to those that a kernel compares.
+type Entrance struct {
+	Cols int // that new rows must have
+
+	maps metric.Chain
+	// origin, if set, is subtracted first. A kernel of distances does not feel that, and the product
+	// of a metric and a timestamp keeps its digits.
+	origin []float64
+}
+
+func (e Entrance) entrance() Entrance { return e }
+
+func (e Entrance) admit(ctx context.Context, rows tile.Dense, name string, first int) (*gram.Points, error) {
+	mapped, err := e.maps.Apply(ctx, rows, e.origin, name, first)
+	return &gram.Points{Rows: mapped, Name: name, First: first}, err
 }
 
 // NewBasis checks its arguments, and that the rows fit in memory along with the
@@ -49,7 +69,7 @@ func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work flo
 // BasisOf takes over rows that are finite. Rows of no columns stand for those of
 // a precomputed kernel.
 func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
-	b, err := BareBasis(k, rows)
+	b, err := BareBasis(ctx, k, name, rows)
 	if err != nil || rows.Cols == 0 {
 		return b, err
 	}
@@ -58,34 +78,59 @@ func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basi
 			return nil, err
 		}
 	}
-	return b.on(ctx, name, rows)
+	return input.OrNil(b, b.blocks.Prepare(ctx, b.points, nil))
 }
 
 // BareBasis is BasisOf for a fit that predicts by features alone.
-func BareBasis(k Kernel, rows tile.Dense) (*Basis, error) {
+func BareBasis(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
 	if rows.Cols == 0 {
-		return &Basis{Kernel: k, Cols: rows.Rows, blocks: gram.Precomputed{}, points: &gram.Points{Rows: rows}}, nil
+		b := Basis{Kernel: k, Entrance: Entrance{Cols: rows.Rows}, blocks: gram.Precomputed{}}
+		return b.unprepared(ctx, name, rows)
 	}
 	b, err := emptyBasis(k, rows.Cols)
-	b.points = &gram.Points{Rows: rows}
-	return input.OrNil(&b, err)
+	if err == nil && k.Maps != nil { // which may give far longer rows than they take
+		err = par.ClaimDefault("the metric times "+name, k.Maps.Bytes(rows.Rows))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.unprepared(ctx, name, rows)
 }
 
 func emptyBasis(k Kernel, d int) (Basis, error) {
 	if err := k.Check(d); err != nil {
 		return Basis{}, err
 	}
-	return Basis{Kernel: k, Cols: d, blocks: k.Kind.blocks(k, d)}, nil
+	return k.basis(d), nil
+}
+
+func (k Kernel) basis(d int) Basis {
+	return Basis{Kernel: k, Entrance: Entrance{Cols: d, maps: k.Maps}, blocks: k.Kind.blocks(k, k.Maps.Dims(d))}
+}
+
+// unprepared returns the basis of the same kernel on other rows, which cannot give values yet.
+func (b Basis) unprepared(ctx context.Context, name string, rows tile.Dense) (_ *Basis, err error) {
+	if b.given = rows; b.maps != nil && b.Kernel.IsMadeOfDistances() {
+		b.origin = vec.Map(input.Ranges(ctx, rows), input.Range.Offset)
+	}
+	b.points, err = b.admit(ctx, rows, name, 0)
+	return input.OrNil(&b, err)
 }
 
 // on returns the basis of the same kernel on other rows.
-func (b Basis) on(ctx context.Context, name string, rows tile.Dense) (*Basis, error) {
-	b.points = &gram.Points{Rows: rows, Name: name}
-	return input.OrNil(&b, b.blocks.Prepare(ctx, b.points, nil))
+func (b *Basis) on(ctx context.Context, name string, rows tile.Dense) (*Basis, error) {
+	other, err := b.unprepared(ctx, name, rows)
+	if err != nil {
+		return nil, err
+	}
+	return input.OrNil(other, b.blocks.Prepare(ctx, other.points, nil))
 }
 
-// Rows returns the rows, which must not be changed.
+// Rows returns the rows that the kernel compares, which must not be changed.
 func (b *Basis) Rows() tile.Dense { return b.points.Rows }
+
+// Given returns the caller's rows, which differ from those if the kernel has maps.
+func (b *Basis) Given() tile.Dense { return b.given }
 
 // Size returns the number of rows.
 func (b *Basis) Size() int { return b.points.Rows.Rows }
@@ -95,12 +140,14 @@ func (b *Basis) Bytes() float64 { return b.bytes(b.Size()) }
 
 // BasisBytes is Bytes for a basis of n rows and d columns that is still to be made.
 func (k Kernel) BasisBytes(n, d int) float64 {
-	return (&Basis{Cols: d, blocks: k.Kind.blocks(k, d)}).bytes(n)
+	b := k.basis(d)
+	return b.bytes(n)
 }
 
 // bytes bounds the size of n prepared rows.
 func (b *Basis) bytes(n int) float64 {
-	return float64(1+b.blocks.Copies()) * (par.MatrixBytes(n, b.Cols) + par.MatrixBytes(n, 2))
+	copies := float64(b.blocks.Copies()) * (par.MatrixBytes(n, b.maps.Dims(b.Cols)) + par.MatrixBytes(n, 2))
+	return par.MatrixBytes(n, b.Cols) + par.MatrixBytes(n, 2) + b.maps.Bytes(n) + copies
 }
 
 // Gram returns the kernel's values between the rows.
@@ -117,13 +164,22 @@ func (b *Basis) Points() tile.Dense {
 	return tile.Dense{}
 }
 
+// Profile returns the kernel as a function of the distance between Rows, or nil if it is none.
+func (b *Basis) Profile() gram.Profile { return b.Kernel.Profile(b.Cols) }
+
+// Profile is Basis.Profile for a checked kernel on d columns.
+func (k Kernel) Profile(d int) gram.Profile {
+	profile, _ := k.Kind.blocks(k, k.Maps.Dims(d)).(gram.Profile)
+	return profile
+}
+
 // Coordinates returns the rows, or no columns of them if they are precomputed values.
 func (b *Basis) Coordinates() tile.Dense { return b.ForPrediction().Rows() }
 
 // Remedy returns what the rows' units suggest where rounding spoils a fit. A kernel that needs
-// a trend has no scale to set right.
+// a trend has no scale to set right, and one with maps has been given its scale.
 func (b *Basis) Remedy() string {
-	if b.Kernel.NeedsTrend() {
+	if b.Kernel.NeedsTrend() || b.maps != nil {
 		return ""
 	}
 	return evidence.Remedy(b.Coordinates(), b.Points().Rows > 0)
@@ -143,7 +199,8 @@ func (b *Basis) ForPrediction() *Basis {
 	bare := *b
 	switch {
 	case b.Kernel.Kind == Precomputed:
-		bare.points = &gram.Points{Rows: tile.New[float64](b.Size(), 0)}
+		bare.given = tile.New[float64](b.Size(), 0)
+		bare.points = &gram.Points{Rows: bare.given}
 	case b.Kernel.Width() > 0:
 		bare.points = &gram.Points{Rows: b.Rows()}
 	}
@@ -155,12 +212,12 @@ func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, er
 	if b.Kernel.Kind == Precomputed {
 		return b.ForPrediction(), nil
 	}
-	return b.on(ctx, name, b.Rows().Gather(rows))
+	return b.on(ctx, name, b.given.Gather(rows))
 }
 
 // Restrict is Subset for a fit, which needs a precomputed matrix cut down too.
 func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
-	kept := b.Rows().Gather(rows)
+	kept := b.given.Gather(rows)
 	if b.Kernel.Kind == Precomputed {
 		return BasisOf(ctx, b.Kernel, b.points.Name, kept.Transposed().Gather(rows).Transposed())
 	}

@@ -15,15 +15,14 @@ import (
 
 // A Span is a list of functions of a row: a Basis, or a kernel's Features.
 type Span interface {
-	// columns is the length of a row.
-	columns() int
+	entrance() Entrance
 	// bytes bounds what values needs for n rows.
 	bytes(n int) float64
 	// values has a row for each of the batch, and a column for each function.
 	values(ctx context.Context, batch *gram.Points) (tile.Source, error)
+	// gradient sets dst to that of a combination of the functions, at each row of the batch.
+	gradient(ctx context.Context, dst tile.Dense, batch Batch, coef []float64) error
 }
-
-func (b *Basis) columns() int { return b.Cols }
 
 func (b *Basis) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
 	err := b.blocks.Prepare(ctx, batch, b.points)
@@ -42,6 +41,7 @@ type Pass struct {
 // A Batch is some new rows, with the values of a span's functions there.
 type Batch struct {
 	*gram.Points
+	Given  tile.Dense // the caller's rows, before the kernel's maps
 	Values tile.Source
 }
 
@@ -53,7 +53,7 @@ func (b *Basis) Diagonal(ctx context.Context, batch Batch) ([]float64, error) {
 // Over checks the shape of x, and that there is memory for the result and for a
 // batch, and then makes the pass.
 func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, error) {
-	total, err := input.RequireCols("x", x, s.columns())
+	total, err := input.RequireCols("x", x, s.entrance().Cols)
 	if err != nil {
 		return tile.Dense{}, err
 	}
@@ -68,8 +68,10 @@ func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, er
 		if err != nil {
 			return tile.Dense{}, err
 		}
-		batch := Batch{Points: &gram.Points{Rows: rows, Name: "x", First: first}}
-		batch.Values, err = s.values(ctx, batch.Points)
+		batch := Batch{Given: rows}
+		if batch.Points, err = s.entrance().admit(ctx, rows, "x", first); err == nil {
+			batch.Values, err = s.values(ctx, batch.Points)
+		}
 		if err != nil {
 			return tile.Dense{}, err
 		}
@@ -108,7 +110,7 @@ func Combine(ctx context.Context, s Span, coef tile.Dense, added trend.Fit, x ma
 	fill := func(ctx context.Context, dst tile.Dense, batch Batch) error {
 		err := batch.Values.Apply(ctx, "", sums.Reshape(coef.Rows, dst.Rows).Zero(), coef)
 		if err == nil && added.Polynomials != nil {
-			err = tile.Mul(ctx, sums, 1, added.Coef, added.At(batch.Rows))
+			err = tile.Mul(ctx, sums, 1, added.Coef, added.At(batch.Given))
 		}
 		dst.CopyTransposed(sums)
 		return err

@@ -23,7 +23,9 @@ type Features struct {
 	Weights  []float64 // w
 	Rounding float64   // the relative error of their computed values; 0 if they are exact
 
-	cols int
+	Entrance
+	// slopes sets dst to the gradient of a combination of the features, at some rows.
+	slopes func(ctx context.Context, dst tile.Dense, p *gram.Points, weights []float64) error
 	// at returns their values at some rows, and what they are powers of if they are monomials.
 	at func(ctx context.Context, p *gram.Points) (tile.Dense, qr.Monomials, error)
 }
@@ -33,6 +35,7 @@ type Features struct {
 // these limits never falling.
 func (k Kernel) FeatureCount(n, d int) int {
 	const few, fewEntries = 4096, 1 << 22
+	d = k.Maps.Dims(d)
 	count, ok := k.Layer.Hidden.Rows*(d+1), k.Kind == FiniteTangent
 	if coef := k.coefficients(); coef != nil {
 		if count, ok = poly.Count(d, len(coef)-1); len(coef) <= 2 {
@@ -59,19 +62,25 @@ func (b *Basis) Features() *Features {
 	case count == 0:
 		return nil
 	case b.Kernel.IsMadeOfFeatures():
-		return drawn(b.Kernel.Layer.Random().Near(b.Rows()).Features, count, b.Cols)
+		return drawn(b.Kernel.Layer.Random().Near(b.Rows()), count, b.Entrance)
 	case b.Kernel.Kind.HasLayer:
-		return drawn(b.Kernel.Layer.Tangent().Features, count, b.Cols)
+		return drawn(b.Kernel.Layer.Tangent(), count, b.Entrance)
 	}
-	return b.Kernel.monomials(b.Cols)
+	return b.Kernel.monomials(b.Entrance)
 }
 
-func drawn(values func(context.Context, *gram.Points) (tile.Dense, error), count, cols int) *Features {
+// A layer is features that drawn weights give.
+type layer interface {
+	Features(ctx context.Context, p *gram.Points) (tile.Dense, error)
+	FeatureGradient(ctx context.Context, dst tile.Dense, p *gram.Points, weights []float64) error
+}
+
+func drawn(l layer, count int, e Entrance) *Features {
 	at := func(ctx context.Context, p *gram.Points) (tile.Dense, qr.Monomials, error) {
-		rows, err := values(ctx, p)
+		rows, err := l.Features(ctx, p)
 		return rows, qr.Monomials{}, err
 	}
-	return &Features{Weights: vec.Ones(count), Rounding: scalar.Epsilon, cols: cols, at: at}
+	return &Features{Weights: vec.Ones(count), Rounding: scalar.Epsilon, Entrance: e, at: at, slopes: l.FeatureGradient}
 }
 
 // coefficients returns those of a polynomial kernel, up to its degree. It returns nil for any
@@ -93,8 +102,8 @@ func (k Kernel) coefficients() []float64 {
 const panelRows = 64
 
 // monomials returns the features of a polynomial kernel, in package poly's order.
-func (k Kernel) monomials(d int) *Features {
-	coef := k.coefficients()
+func (k Kernel) monomials(e Entrance) *Features {
+	coef, d := k.coefficients(), e.maps.Dims(e.Cols)
 	degree, roundings := len(coef)-1, max(len(coef)-2, 0)
 	if k.Kind.angular { // whose products are not divided by d
 		roundings = max(2*degree, 1)
@@ -116,7 +125,18 @@ func (k Kernel) monomials(d int) *Features {
 		}
 		return rows, origin, cmp.Or(err, input.FiniteResult("a power of x", rows))
 	}
-	return &Features{Weights: basis.Weights, Rounding: float64(roundings) * scalar.Epsilon, cols: d, at: at}
+	slopes := func(ctx context.Context, dst tile.Dense, p *gram.Points, weights []float64) error {
+		if k.Kind.angular {
+			return gram.ThroughDirections(ctx, dst, p, func(units tile.Dense) error {
+				basis.AddGradient(dst, units, weights)
+				return nil
+			})
+		}
+		basis.AddGradient(dst, p.Rows, weights)
+		return nil
+	}
+	rounding := float64(roundings) * scalar.Epsilon
+	return &Features{Weights: basis.Weights, Rounding: rounding, Entrance: e, at: at, slopes: slopes}
 }
 
 // Problem returns the features of a basis's rows.
@@ -134,11 +154,12 @@ func (k Kernel) FeatureBytes(n, d int) float64 {
 		return 0
 	}
 	count := k.FeatureCount(n, d)
-	return par.MatrixBytes(n+panelRows, count+d) + poly.BasisBytes*float64(count)
+	return par.MatrixBytes(n+panelRows, count+k.Maps.Dims(d)) + poly.BasisBytes*float64(count)
 }
 
-func (f *Features) columns() int        { return f.cols }
-func (f *Features) bytes(n int) float64 { return par.MatrixBytes(n, len(f.Weights)+2*f.cols) }
+func (f *Features) bytes(n int) float64 {
+	return par.MatrixBytes(n, len(f.Weights)+2*f.Cols) + 2*f.maps.Bytes(n)
+}
 
 func (f *Features) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
 	rows, _, err := f.at(ctx, batch)
@@ -147,6 +168,6 @@ func (f *Features) values(ctx context.Context, batch *gram.Points) (tile.Source,
 
 // FeaturesOf returns the random features of each row of x.
 func (k Kernel) FeaturesOf(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
-	features := drawn(k.Layer.Random().Features, k.Width(), k.Layer.Hidden.Cols)
+	features := drawn(k.Layer.Random(), k.Width(), Entrance{Cols: k.Layer.Hidden.Cols})
 	return Pass{Stage: "features", Cols: k.Width(), Fill: fillValues}.Over(ctx, features, x)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/harmonic"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/metric"
 	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 )
@@ -31,6 +32,8 @@ type Kind struct {
 	check func(k Kernel, d int) error
 	// blocks is the fastest way to compute the kernel on d columns.
 	blocks func(k Kernel, d int) gram.Kernel
+	// gradient, if set, differentiates sums of the kernel on d columns.
+	gradient func(k Kernel, d int) gram.Gradient
 	// series, if set, returns the h for which the kernel is h(⟨x,z⟩/d) on rows of
 	// length √d.
 	series func(k Kernel, d float64) (harmonic.Kernel, error)
@@ -73,8 +76,10 @@ type Kernel struct {
 	Kind       *Kind
 	Parameters []float64
 	Given      Function                // nil for a kernel that was loaded
-	Profile    func(t float64) float64 // of InnerProduct
+	Inner      func(t float64) float64 // of InnerProduct
 	Layer      Layer
+	// Maps, if set, are applied to the rows first. The other fields describe the kernel on the result.
+	Maps metric.Chain
 }
 
 // With returns the kernel that has a copy of the parameters.
@@ -99,8 +104,12 @@ func (k Kernel) Check(d int) error {
 	if k.Kind == nil {
 		return errNil
 	}
+	if k.Maps != nil && d != k.Maps[0].Cols() {
+		return fmt.Errorf("%w: the rows have %d columns, and the kernel's metric has %d",
+			errs.ErrShape, d, k.Maps[0].Cols())
+	}
 	if k.Kind.check != nil {
-		if err := k.Kind.check(k, d); err != nil {
+		if err := k.Kind.check(k, k.Maps.Dims(d)); err != nil {
 			return err
 		}
 	}
@@ -162,7 +171,7 @@ func (k Kernel) Rounding(largest float64) float64 {
 
 // Spectrum decomposes the kernel on a space of d columns.
 func (k Kernel) Spectrum(space harmonic.Space, d float64) (harmonic.Spectrum, error) {
-	if k.Kind != nil && k.Kind.series == nil {
+	if k.Kind != nil && (k.Kind.series == nil || k.Maps != nil) {
 		return harmonic.Spectrum{}, k.noSeries()
 	}
 	if err := k.Check(2); err != nil {
@@ -189,9 +198,24 @@ func (k Kernel) Spectrum(space harmonic.Space, d float64) (harmonic.Spectrum, er
 	return s, nil
 }
 
+// RequireUnmapped is for the theory, which takes the columns to be alike.
+func (k Kernel) RequireUnmapped() error {
+	if k.Maps != nil {
+		return fmt.Errorf("%w: this call treats all columns alike, and so takes no MetricKernel; "+
+			"give it the base kernel, or forecast with a LearningCurve", errs.ErrArgument)
+	}
+	return nil
+}
+
+// IsMadeOfDistances reports whether moving all rows by one vector leaves the kernel as it is.
+func (k Kernel) IsMadeOfDistances() bool {
+	return (k.Kind.gammaPower > 0 || k.Kind.power != nil) && k.Maps.IsLinear()
+}
+
 func (k Kernel) noSeries() error {
-	return cmp.Or(k.RequireDefinite(), fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
-		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given))
+	unknown := fmt.Errorf("%w: no spectrum is known for a kernel of type %T; "+
+		"give its Taylor coefficients, as a SeriesKernel", errs.ErrArgument, k.Given)
+	return cmp.Or(k.RequireDefinite(), k.RequireUnmapped(), unknown)
 }
 
 // withCoefficients is the series of a kernel that sees d only through t, so that
@@ -236,7 +260,7 @@ func roundingOfPowers(k Kernel, _ float64) float64 { return max(1, float64(len(k
 
 // Radial decomposes the kernel on d columns whose length has the given law, for a fit to n rows.
 func (k Kernel) Radial(l harmonic.Lengths, d, n float64) (harmonic.Radial, error) {
-	if k.Kind != nil && k.Kind.radial == nil {
+	if k.Kind != nil && (k.Kind.radial == nil || k.Maps != nil) {
 		return harmonic.Radial{}, k.noSeries()
 	}
 	if err := k.Check(2); err != nil {

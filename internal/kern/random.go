@@ -72,6 +72,10 @@ func (k Kernel) DrawFeatures(rng *rand.Rand, width, d int) (Kernel, error) {
 		return Kernel{}, fmt.Errorf("%w: a kernel of type %T has no random features here; "+
 			"use ReLUKernel, GaussianKernel or LaplaceKernel", errs.ErrArgument, k.Given)
 	}
+	if k.Maps != nil {
+		return Kernel{}, fmt.Errorf("%w: draw the features of a MetricKernel's base, and give those to NewMetricKernel",
+			errs.ErrArgument)
+	}
 	if err := k.Check(d); err != nil {
 		return Kernel{}, err
 	}
@@ -102,7 +106,9 @@ func (k Kernel) Limit() Kernel {
 	if k.Width() == 0 {
 		return k
 	}
-	return k.Kind.limit.With(k.Parameters...)
+	limit := k.Kind.limit.With(k.Parameters...)
+	limit.Maps = k.Maps
+	return limit
 }
 
 // Waves returns the law of a kernel's features on d columns, if they are waves.

@@ -37,7 +37,8 @@ func spaced(n, count int) []int {
 func (b *Basis) CheckDefaultScale(ctx context.Context) error {
 	const fewestRows = 10
 	k, rows := b.Kernel, b.Rows()
-	if k.Kind.gammaPower == 0 || k.Parameters[len(k.Parameters)-1] != 0 || k.isolated(ctx, rows) == nil {
+	isDefault := k.Kind.gammaPower > 0 && k.Parameters[len(k.Parameters)-1] == 0 && k.Maps == nil
+	if !isDefault || k.isolated(ctx, rows) == nil {
 		return ctx.Err()
 	}
 	equal := func(i, j int) bool { return slices.Equal(rows.Row(i), rows.Row(j)) }

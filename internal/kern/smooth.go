@@ -68,6 +68,7 @@ var (
 			return nil
 		},
 		strict:   always,
+		gradient: ownGradient,
 		rounding: func(Kernel, float64) float64 { return 2 },
 		blocks: func(k Kernel, d int) gram.Kernel {
 			order, rate := matern(k.Parameters[0], k.Parameters[1], float64(d))
@@ -99,6 +100,7 @@ var (
 			return nil
 		},
 		strict:   always,
+		gradient: ownGradient,
 		rounding: func(k Kernel, _ float64) float64 { return float64(spline(k.Parameters[0]).Power) },
 		power:    func(k Kernel) int { return spline(k.Parameters[0]).Power },
 		blocks:   func(k Kernel, _ int) gram.Kernel { return spline(k.Parameters[0]) },

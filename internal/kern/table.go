@@ -10,6 +10,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/gram"
 	"github.com/minnorm/minnorm/internal/harmonic"
+	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
@@ -34,6 +35,7 @@ var (
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Distance{Gamma: GaussianGamma(k.Parameters[0], d)}
 		},
+		gradient: ownGradient,
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Gaussian(2 * cmp.Or(k.Parameters[0]*d, 1)), nil
 		},
@@ -54,6 +56,7 @@ var (
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Distance{Gamma: LaplaceGamma(k.Parameters[0], d), Root: true}
 		},
+		gradient: ownGradient,
 		series: func(k Kernel, d float64) (harmonic.Kernel, error) {
 			return harmonic.Laplace(math.Sqrt2 * cmp.Or(k.Parameters[0]*math.Sqrt(d), 1)), nil
 		},
@@ -75,6 +78,7 @@ var (
 		},
 		series:     ownSeries,
 		polynomial: func(Kernel) []float64 { return []float64{0, 1} },
+		gradient:   polynomialGradient,
 		radial:     powerSeries,
 	})
 
@@ -85,6 +89,10 @@ var (
 		blocks: func(k Kernel, d int) gram.Kernel {
 			scale := ExpScale(k.Parameters[0]) * (1 / float64(d))
 			return gram.Inner(func(v []float64) { simd.Exp(v, scale) })
+		},
+		gradient: func(k Kernel, d int) gram.Gradient {
+			scale := ExpScale(k.Parameters[0]) * (1 / float64(d))
+			return gram.InnerGradient(scale, func(v []float64) { simd.Exp(v, scale) })
 		},
 		series:   ownSeries,
 		rounding: func(_ Kernel, largest float64) float64 { return 1 + math.Log(largest)/2 },
@@ -99,6 +107,7 @@ var (
 		},
 		series:     listedSeries,
 		polynomial: listedCoefficients,
+		gradient:   polynomialGradient,
 		rounding:   roundingOfPowers,
 		radial:     powerSeries,
 	})
@@ -112,30 +121,34 @@ var (
 		series:     listedSeries,
 		polynomial: listedCoefficients,
 		angular:    true,
+		gradient:   func(k Kernel, _ int) gram.Gradient { return gram.CosineGradient(poly.Derivative(k.Parameters)) },
 		rounding:   roundingOfPowers,
 		radial:     byAngle,
 	})
 
 	Tangent = row(Kind{
-		Name:   "ntk",
-		blocks: func(Kernel, int) gram.Kernel { return gram.Tangent{} },
-		series: fixedSeries(harmonic.Tangent),
-		radial: inPlane,
+		Name:     "ntk",
+		blocks:   func(Kernel, int) gram.Kernel { return gram.Tangent{} },
+		gradient: ownGradient,
+		series:   fixedSeries(harmonic.Tangent),
+		radial:   inPlane,
 	})
 
 	BiasedTangent = row(Kind{
-		Name:   "ntk-bias",
-		strict: always,
-		blocks: func(_ Kernel, d int) gram.Kernel { return gram.Tangent{Bias: math.Sqrt(float64(d))} },
-		series: fixedSeries(harmonic.BiasedTangent),
-		radial: inPlane,
+		Name:     "ntk-bias",
+		strict:   always,
+		blocks:   func(_ Kernel, d int) gram.Kernel { return gram.Tangent{Bias: math.Sqrt(float64(d))} },
+		gradient: ownGradient,
+		series:   fixedSeries(harmonic.BiasedTangent),
+		radial:   inPlane,
 	})
 
 	// SphereTangent is BiasedTangent on rows that it first scales to length √d.
 	SphereTangent = row(Kind{
-		blocks: func(Kernel, int) gram.Kernel { return gram.Tangent{Bias: 1, Unit: true} },
-		series: fixedSeries(harmonic.BiasedTangent),
-		radial: inPlane,
+		blocks:   func(Kernel, int) gram.Kernel { return gram.Tangent{Bias: 1, Unit: true} },
+		gradient: ownGradient,
+		series:   fixedSeries(harmonic.BiasedTangent),
+		radial:   inPlane,
 	})
 
 	DeepTangent = row(Kind{
@@ -147,8 +160,9 @@ var (
 			}
 			return nil
 		},
-		blocks: func(k Kernel, _ int) gram.Kernel { return k.deep().blocks() },
-		strict: func(k Kernel) bool { return k.deep().BiasVariance > 0 },
+		blocks:   func(k Kernel, _ int) gram.Kernel { return k.deep().blocks() },
+		gradient: ownGradient,
+		strict:   func(k Kernel) bool { return k.deep().BiasVariance > 0 },
 		series: func(k Kernel, _ float64) (harmonic.Kernel, error) {
 			const deepest = 100 // each layer takes half a millisecond
 			net := k.deep().resolved()
@@ -166,11 +180,13 @@ var (
 		HasLayer: true,
 		check:    layerOf("FiniteNTK", true),
 		blocks:   func(k Kernel, _ int) gram.Kernel { return k.Layer.Tangent() },
+		gradient: ownGradient,
 	})
 
 	ReLU = row(Kind{
-		Name:   "relu",
-		blocks: func(Kernel, int) gram.Kernel { return gram.Arc{} },
+		Name:     "relu",
+		blocks:   func(Kernel, int) gram.Kernel { return gram.Arc{} },
+		gradient: ownGradient,
 		series: func(k Kernel, _ float64) (harmonic.Kernel, error) {
 			k.Given = gram.Arc{} // the limit of random features has none
 			return k.withCoefficients(harmonic.Series(harmonic.Arc))
@@ -190,7 +206,7 @@ var (
 		blocks: func(k Kernel, d int) gram.Kernel {
 			return gram.Inner(func(v []float64) {
 				for i, product := range v {
-					v[i] = k.Profile(product / float64(d))
+					v[i] = k.Inner(product / float64(d))
 				}
 			})
 		},

@@ -151,3 +151,35 @@ func (b *Basis) Expand(ctx context.Context, change func(coordinate, power int) [
 	}
 	return entries, ctx.Err()
 }
+
+// AddGradient adds to each row of dst the gradient of Σ coef[i]·(monomial i) at that row of x.
+// It differentiates in reverse mode, so a row costs about as much as its monomials do.
+func (b *Basis) AddGradient(dst, x tile.Dense, coef []float64) {
+	values, adjoints := make([]float64, len(b.features)), make([]float64, len(b.features))
+	powers := tile.New[float64](b.degree+1, b.d)
+	for r := range x.Rows {
+		simd.Polynomial(powers.Row(0), []float64{1}, 0)
+		for power := range b.degree {
+			simd.Multiply(powers.Row(power+1), powers.Row(power), x.Row(r))
+		}
+		values[0] = 1
+		for i, f := range b.features[1:] {
+			values[1+i] = powers.Row(f.power)[f.coordinate] * values[f.rest]
+		}
+		copy(adjoints, coef)
+		for i := len(b.features) - 1; i > 0; i-- {
+			f := b.features[i]
+			adjoints[f.rest] += adjoints[i] * powers.Row(f.power)[f.coordinate]
+			dst.Row(r)[f.coordinate] += adjoints[i] * float64(f.power) * powers.Row(f.power - 1)[f.coordinate] * values[f.rest]
+		}
+	}
+}
+
+// Derivative returns the coefficients of a polynomial's derivative. There is at least one.
+func Derivative(coef []float64) []float64 {
+	derivative := make([]float64, max(len(coef)-1, 1))
+	for i := 1; i < len(coef); i++ {
+		derivative[i-1] = float64(i) * coef[i]
+	}
+	return derivative
+}

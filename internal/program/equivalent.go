@@ -104,10 +104,12 @@ func (s *search) withShrunkColumns() error {
 		if err != nil || found.Verdict != evidence.Accepted {
 			return err
 		}
-		s.offerEquivalent(vec.Product(found.Weights, scales), found.Intercept, found)
+		// While the shrinking is felt at all, it may be what holds the weights back from a far better fit.
+		weights := vec.Product(found.Weights, scales)
 		objective, _ := shrunk.Objective(found.Primal, found.Dual.Alpha)
-		overcharge := (math.Pow(found.Norm, s.Q) - math.Pow(s.last.Norm, s.Q)) / s.Q
-		if overcharge <= s.Tol*objective/10 {
+		overcharge := (math.Pow(found.Norm, s.Q) - math.Pow(vec.Norm(weights, s.Q), s.Q)) / s.Q
+		if overcharge <= 10*unfelt*objective {
+			s.offerEquivalent(weights, found.Intercept, found)
 			break
 		}
 		limit *= math.Pow(max(overcharge/objective/unfelt, 100), 1/s.Q)

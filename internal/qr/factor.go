@@ -48,6 +48,10 @@ type Factor struct {
 	b        tile.Dense          // (S⁻¹R)ᵀ, with its rows in the order of X's columns
 	hidden   bool                // rounding has hidden a direction that the rows do have
 	normal   tile.Lower[float64] // the factor of S⁻¹(R·Rᵀ + Damping²·I)S⁻¹
+
+	// The fit is right at its own rows in these two cases, but may not be at others. The highest powers
+	// keep too few digits of how the rows differ, or a column was dropped and two rows are very close.
+	blurred, nearlyRepeats bool
 }
 
 // Bytes bounds what New needs for n rows and p columns, beside X.

@@ -42,11 +42,19 @@ func (f *Factor) checkDropped(ctx context.Context) (err error) {
 		outweighs = 100  // a pivot or a damping this far above a direction leaves 1e-4 of it
 		coarse    = 1e-6 // a column whose rounding is this share of its spread may hide a direction
 	)
-	lost := 0.0
-	for _, c := range f.columns[f.rank:] {
+	var lost, rounding float64
+	for _, c := range f.columns {
+		if c.index < f.X.Cols-f.free {
+			rounding = max(rounding, f.floor*c.length*c.size)
+		}
 		if c.dropped {
 			lost = max(lost, f.floor*c.noise*c.size)
 		}
+	}
+	if (f.Origin.Degree > 1 || f.Origin.Degree > 0 && lost > 0) && f.Damping <= 1e4*rounding {
+		standard, _, offset := standardise(ctx, f.Origin.Rows)
+		f.blurred = math.Pow(offset, float64(f.Origin.Degree))*f.floor > outweighs*coarse
+		f.nearlyRepeats = hasCloseRows(standard)
 	}
 	if lost == 0 || f.Origin.Degree == 0 || f.Damping > outweighs*lost {
 		return nil
@@ -149,4 +157,16 @@ func standardise(ctx context.Context, x tile.Dense) (standard tile.Dense, stretc
 func median(v []float64) float64 {
 	slices.Sort(v)
 	return v[(len(v)-1)/2]
+}
+
+// hasCloseRows reports whether two different standardised rows, which are neighbours in dictionary
+// order, agree to four digits.
+func hasCloseRows(x tile.Dense) bool {
+	order := x.SortedRows()
+	for at, i := range order[1:] {
+		if apart := floats.Distance(x.Row(i), x.Row(order[at]), math.Inf(1)); 0 < apart && apart < 1e-4 {
+			return true
+		}
+	}
+	return false
 }

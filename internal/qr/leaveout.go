@@ -37,6 +37,9 @@ func (f *Factor) LeaveOneOut(ctx context.Context, targets tile.Dense, tol float6
 		weakest /= slices.Max(f.rowScale)
 	}
 	rough := make([]float64, n) // positive for the rows to refit
+	if f.blurred || f.Damping > 0 && slices.ContainsFunc(f.columns, func(c column) bool { return c.doubtful }) {
+		rough = vec.Ones(n) // what was taken for rounding may count once a row is gone
+	}
 	for t := range targets.Rows {
 		fit, err := f.Fit(ctx, targets.Row(t), tol)
 		dual := fit.Rest

@@ -30,7 +30,7 @@ type explanation struct {
 
 // explain is given the rows of X, and overwrites them.
 func (f *Factor) explain(ctx context.Context, rows tile.Dense) (e explanation, err error) {
-	if f.hidden {
+	if f.hidden || f.blurred {
 		return e, errHidden
 	}
 	tile.ScaleCols(rows, f.Weights)
@@ -95,6 +95,13 @@ func (f *Factor) clean(remainder, a []float64, lambda float64, strong int) (leas
 					v = 1
 				}
 				reach = max(reach, math.Abs(v)/f.scale[at])
+			}
+			if c.dropped && f.nearlyRepeats { // what was taken for rounding may be how those rows differ
+				weakest := slices.Min(f.scale)
+				if f.rank < f.X.Rows {
+					weakest = cmp.Or(f.Damping, weakest)
+				}
+				lambdaError = math.Hypot(lambdaError, scalar.Epsilon*c.noise*c.size/weakest*remainder[c.index]/weakest)
 			}
 			leastError, lambdaError = math.Hypot(leastError, rounding(c)), math.Hypot(lambdaError, reach*rounding(c))
 		}

@@ -45,7 +45,7 @@ func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 	}
 	var monomials tile.Dense
 	if p.span != nil {
-		monomials = p.span.At(p.basis.Rows())
+		monomials = p.span.At(p.basis.Given())
 	}
 	table.Damping = math.Sqrt(p.options.Ridge)
 	// Drawn features have no exact rank to find. Their least directions would fit noise with

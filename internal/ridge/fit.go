@@ -42,6 +42,14 @@ func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	return kern.Combine(ctx, f.Basis, f.Coef, f.Trend, x)
 }
 
+// Gradient returns that of one target's fit at each row of x.
+func (f Fit) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense, error) {
+	if f.Features != nil {
+		return kern.Gradient(ctx, f.Features, f.Weights, f.Trend, target, x)
+	}
+	return kern.Gradient(ctx, f.Basis, f.Coef, f.Trend, target, x)
+}
+
 // Fit solves for y, which has a row for each of the system's.
 func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 	t, err := s.readTargets(ctx, y)

@@ -24,7 +24,11 @@ func (s System) merge(apart bool) merging {
 	for i := range m.leader {
 		m.leader[i] = i
 	}
-	if rows := s.basis.Rows(); !apart {
+	rows := s.basis.Rows()
+	if s.options.Degree > 0 { // a trend tells apart the rows that a singular metric does not
+		rows = s.basis.Given()
+	}
+	if !apart {
 		order := rows.SortedRows()
 		for at, i := range order[1:] {
 			if slices.Equal(rows.Row(i), rows.Row(order[at])) {

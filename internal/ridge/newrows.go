@@ -15,6 +15,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/vec"
@@ -70,7 +71,7 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 		err := batch.Values.Fill(ctx, "", values.Reshape(dst.Rows, s.Total))
 		r := reduction{u: s.Weigh(s.Keep(values)), variances: make([]float64, dst.Rows)}
 		if err == nil && s.span != nil {
-			r.p, err = s.span.Coordinates(ctx, batch.Rows)
+			r.p, err = s.span.Coordinates(ctx, batch.Given)
 		}
 		if err == nil && s.span != nil {
 			r.variances, err = f.deflation.Reduce(ctx, r.u, r.p, s.options.Ridge)
@@ -110,7 +111,8 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 	for i, v := range f.diagonal {
 		size = max(size, v/s.Root(i)/s.Root(i))
 	}
-	rounding := s.kernel.Rounding(size)
+	// The error also grows with ‖λ‖², which can be large only if the condition number is.
+	rounding, margin := s.kernel.Rounding(size), max(1e4, scalar.Epsilon*math.Pow(f.cholesky.Condition, 2)/1e3)
 	return f.reducing(func(ctx context.Context, variances []float64, batch kern.Batch, r reduction) error {
 		prior, err := s.whole.Diagonal(ctx, batch)
 		if err != nil {
@@ -120,10 +122,10 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 		for i := 0; i < len(explained) && err == nil; i++ {
 			variances[i] = max(prior[i]+r.variances[i]-explained[i], 0)
 			terms := math.Abs(prior[i]) + explained[i]
-			if !s.kernel.IsSemidefinite() {
+			if s.span != nil || !s.kernel.IsSemidefinite() {
 				terms += size
 			}
-			if s.options.Ridge > 0 && variances[i]+s.options.Ridge < 1e4*rounding*terms {
+			if s.options.Ridge > 0 && variances[i]+s.options.Ridge < margin*rounding*terms {
 				variances[i], err = f.varianceBesideNearest(ctx, batch, i, prior[i], rounding*terms)
 			}
 		}
@@ -139,9 +141,9 @@ func (f onGram) varianceBesideNearest(
 ) (float64, error) {
 	s, x := f.system, batch.Rows.Row(i)
 	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 { return floats.Distance(s.basis.Rows().Row(j), x, 2) }))
-	both := tile.New[float64](2, len(x))
-	copy(both.Row(0), x)
-	copy(both.Row(1), s.basis.Rows().Row(z))
+	both := tile.New[float64](2, s.cols)
+	copy(both.Row(0), batch.Given.Row(i))
+	copy(both.Row(1), s.basis.Given().Row(z))
 	values, err := s.basis.Cross(par.Quiet(ctx), input.Adopt(both))
 	if err != nil {
 		return 0, err
@@ -199,7 +201,7 @@ func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) 
 			return err
 		}
 		if span != nil {
-			rows.ColRange(count, span.Size()).CopyTransposed(span.At(batch.Rows))
+			rows.ColRange(count, span.Size()).CopyTransposed(span.At(batch.Given))
 		}
 		return then(ctx, dst.Data, rows)
 	}

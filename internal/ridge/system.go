@@ -176,7 +176,7 @@ func (s *System) prepare(ctx context.Context) (err error) {
 		s.gram = s.ties.added(s.gram)
 	}
 	if s.monomials > 0 && err == nil {
-		s.span, err = trend.NewSpan(ctx, s.basis.Rows(), s.Roots, s.options.Degree)
+		s.span, err = trend.NewSpan(ctx, s.basis.Given(), s.Roots, s.options.Degree)
 	}
 	return err
 }

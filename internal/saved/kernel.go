@@ -7,6 +7,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/metric"
 	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
@@ -19,46 +20,51 @@ import (
 var KernelInterpolant = Model[ridge.Fit]{
 	format: kernelInterpolant,
 	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
-	write: func(w *wire.Writer, f ridge.Fit) error {
-		if err := writeBasis(w, f.Basis); err != nil {
-			return err
-		}
-		w.Floats(f.Norms)
-		w.Floats(f.Coef.Data)
-		w.Int(f.Rank)
-		w.Float(f.Ridge)
-		w.Float(f.Residual)
-		w.Float(f.Condition)
-		w.Floats(f.Weights.Data)
-		w.Int(f.Passes)
-		writeTrend(w, f.Trend)
-		return nil
-	},
-	read: func(r *wire.Reader) (f ridge.Fit) {
-		k, rows := readBasis(r)
-		f.Norms = r.Floats()
-		f.Coef = readMatrix(r, len(f.Norms), rows.Rows)
-		f.Rank = r.Int()
-		f.Ridge = r.Size()
-		f.Residual = r.Size()
-		f.Condition = r.Size()
-		if len(f.Norms) == 0 || f.Rank > rows.Rows {
-			r.Fail("the fit's evidence is out of range")
-		}
-		var weights []float64
-		if r.Version >= 2 {
-			weights = r.Floats()
-			f.Passes = r.Int()
-		}
-		if r.Version >= 3 {
-			f.Trend = readTrend(r, len(f.Norms), rows)
-		}
-		f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
-		if f.Basis != nil && len(weights) > 0 {
-			f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
-		}
-		return f
-	},
+	write:  writeFit,
+	read:   func(r *wire.Reader) ridge.Fit { return readFit(r, r.Version) },
+}
+
+func writeFit(w *wire.Writer, f ridge.Fit) error {
+	if err := writeBasis(w, f.Basis); err != nil {
+		return err
+	}
+	w.Floats(f.Norms)
+	w.Floats(f.Coef.Data)
+	w.Int(f.Rank)
+	w.Float(f.Ridge)
+	w.Float(f.Residual)
+	w.Float(f.Condition)
+	w.Floats(f.Weights.Data)
+	w.Int(f.Passes)
+	writeTrend(w, f.Trend)
+	return nil
+}
+
+// readFit reads a KernelInterpolant of the given version, which must be the last thing in the file.
+func readFit(r *wire.Reader, version int) (f ridge.Fit) {
+	k, rows := readBasis(r)
+	f.Norms = r.Floats()
+	f.Coef = readMatrix(r, len(f.Norms), rows.Rows)
+	f.Rank = r.Int()
+	f.Ridge = r.Size()
+	f.Residual = r.Size()
+	f.Condition = r.Size()
+	if len(f.Norms) == 0 || f.Rank > rows.Rows {
+		r.Fail("the fit's evidence is out of range")
+	}
+	var weights []float64
+	if version >= 2 {
+		weights = r.Floats()
+		f.Passes = r.Int()
+	}
+	if version >= 3 {
+		f.Trend = readTrend(r, len(f.Norms), rows)
+	}
+	f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
+	if f.Basis != nil && len(weights) > 0 {
+		f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
+	}
+	return f
 }
 
 // writeTrend writes no trend as one with no coefficients.
@@ -139,11 +145,15 @@ func writeBasis(w *wire.Writer, b *kern.Basis) error {
 		return fmt.Errorf("%w: a kernel of type %T is code, and cannot be saved; "+
 			"fit its Gram matrix with PrecomputedKernel", errs.ErrArgument, b.Kernel.Given)
 	}
+	for _, m := range b.Kernel.Maps {
+		w.String(mapName)
+		writeMap(w, m)
+	}
 	w.String(b.Kernel.Kind.Name)
 	w.Floats(b.Kernel.Parameters)
-	w.Int(b.Rows().Rows)
-	w.Int(b.Rows().Cols)
-	w.Floats(b.Rows().Data)
+	w.Int(b.Given().Rows)
+	w.Int(b.Given().Cols)
+	w.Floats(b.Given().Data)
 	if layer := b.Kernel.Layer; b.Kernel.Kind.HasLayer {
 		w.Int(layer.Hidden.Rows)
 		w.Floats(layer.Hidden.Data)
@@ -153,19 +163,28 @@ func writeBasis(w *wire.Writer, b *kern.Basis) error {
 }
 
 func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
+	var maps metric.Chain
 	name := r.String()
+	for ; name == mapName; name = r.String() {
+		m := readMap(r)
+		if maps.Dims(m.Cols()) != m.Cols() {
+			r.Fail("one metric does not match the next")
+		}
+		maps = append(maps, m)
+	}
 	k, known := kern.Named(name, r.Floats())
+	k.Maps = maps
 	if !known {
 		r.Fail("the kernel %.40q is unknown or has the wrong parameters; upgrade minnorm", name)
 	}
 	n := r.Int()
 	d := r.Int()
-	if n == 0 || (d > 0) != k.HasCoordinates() {
+	if n == 0 || (d > 0) != k.HasCoordinates() || d == 0 && maps != nil {
 		r.Fail("the training rows are %d×%d", n, d)
 	}
 	rows := readMatrix(r, n, d)
 	if known && k.Kind.HasLayer {
-		k.Layer.Hidden = readMatrix(r, r.Int(), d)
+		k.Layer.Hidden = readMatrix(r, r.Int(), maps.Dims(d))
 		k.Layer.Each = r.Floats()
 	}
 	return k, rows
@@ -176,10 +195,11 @@ func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense, byFeatures boo
 	if r.Finish() != nil {
 		return nil
 	}
-	b, err := kern.BareBasis(k, rows)
-	if err == nil && !byFeatures {
-		b, err = kern.BasisOf(context.Background(), k, "the training rows", rows)
+	restore := kern.BasisOf
+	if byFeatures {
+		restore = kern.BareBasis
 	}
+	b, err := restore(context.Background(), k, "the training rows", rows)
 	if err != nil {
 		r.Fail("the saved kernel is invalid (%v)", err)
 	}

@@ -101,16 +101,22 @@ func angles64(gap []float64, angle []float64, sine []float64)
 func twoSided64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 
 //go:noescape
-func gaussianStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+func gaussianStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 
 //go:noescape
-func laplaceStrip64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+func laplaceStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func maternStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 
 //go:noescape
 func twoSidedWide64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 
 //go:noescape
-func gaussianStripWide64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+func gaussianStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 
 //go:noescape
-func laplaceStripWide64(partial []float64, left []float64, right []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+func laplaceStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func maternStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)

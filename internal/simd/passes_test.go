@@ -57,20 +57,28 @@ func multiplyByDefinition(r Radial, left, right []float64, rows, cols int) {
 		if r.Root {
 			s = math.Sqrt(s)
 		}
+		value := math.Exp(-r.Gamma * s)
+		if factor := []float64{s}; r.Factor != nil && value > 0 {
+			polynomial(factor, r.Factor, r.Gamma)
+			value *= factor[0]
+		}
 		for target := range r.Targets {
 			weights, sums := (r.Dims+target)*r.Stride, (r.Dims+r.Targets+target)*r.Stride
-			left[sums+i] += math.Exp(-r.Gamma*s) * right[weights+j]
-			right[sums+j] += math.Exp(-r.Gamma*s) * left[weights+i]
+			left[sums+i] += value * right[weights+j]
+			right[sums+j] += value * left[weights+i]
 		}
 	}
 }
 
 func testRadial(t *testing.T, k *tier) {
-	for trial := range 120 {
+	for trial := range 180 {
 		rows, cols := RadialPad*(trial%3+1), RadialPad*(trial%4+1)
 		r := Radial{
 			Gamma: []float64{1e-200, 0.01, 1, 40, 1e200}[trial%5], Root: trial >= 60,
 			Dims: trial%7 + 1, Targets: trial%11 + 1, Stride: max(rows, cols) + RadialPad,
+		}
+		if trial >= 120 {
+			r.Factor = [][]float64{{1, 1}, {1, 1, 1.0 / 3}}[trial/2%2]
 		}
 		size := (r.Dims + 2*r.Targets) * r.Stride
 		twins(t, fmt.Sprintf("%+v", r), 1e-14, []int{size, size}, func(native bool, buf [][]float64) {
@@ -100,8 +108,10 @@ func TestPassesMatchTheirDefinitions(t *testing.T) {
 
 func BenchmarkRadial(b *testing.B) {
 	const dims, points = 3, 512
-	for name, root := range map[string]bool{"Gaussian": false, "Laplace": true} {
-		r := Radial{Gamma: 1, Root: root, Dims: dims, Targets: 1, Stride: points + RadialPad}
+	for name, r := range map[string]Radial{
+		"Gaussian": {}, "Laplace": {Root: true}, "Matérn": {Root: true, Factor: []float64{1, 1, 1.0 / 3}},
+	} {
+		r.Gamma, r.Dims, r.Targets, r.Stride = 1, dims, 1, points+RadialPad
 		left, right := make([]float64, (dims+2)*r.Stride), make([]float64, (dims+2)*r.Stride)
 		for i := range left {
 			left[i], right[i] = math.Sin(float64(i)), math.Cos(float64(i))

@@ -14,18 +14,22 @@ const RadialPad = 8
 type Radial struct {
 	Gamma         float64
 	Root          bool
+	Factor        []float64 // if set with Root, a polynomial in Gamma·‖x−z‖ that multiplies each value
 	Dims, Targets int
 	Stride        int
 
-	partial []float64
+	partial, factor []float64
 }
 
 // radial is one implementation of the innermost loop. A strip is the first lanes points of
 // left against cols of right, with values 2^(rate·min(s, farthest)) at distance, or squared
 // distance, s. It adds to the sums of right, and adds those of left to partial: a vector of
-// lanes terms for each target and point.
+// lanes terms for each target and point. Only matern reads factor, a polynomial in the exponent
+// that multiplies each value.
 type radial struct {
-	gaussian, laplace func(partial, left, right []float64, stride, dims, targets, cols int, rate, farthest float64)
+	gaussian, laplace, matern func(
+		partial, left, right, factor []float64, stride, dims, targets, cols int, rate, farthest float64,
+	)
 }
 
 // HasRadial reports whether this processor and build have a [Radial] for a given Gamma.
@@ -42,6 +46,12 @@ func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
 	if r.Root {
 		strip = k.radial.laplace
 	}
+	if r.factor = r.factor[:0]; r.Root && r.Factor != nil {
+		strip = k.radial.matern
+		for i, c := range r.Factor {
+			r.factor = append(r.factor, c*math.Pow(-math.Ln2, float64(i)))
+		}
+	}
 	last := (r.Dims+2*r.Targets-1)*r.Stride + RadialPad - 1
 	_, _ = left[last+rows], right[last+cols]
 	if size := r.Targets * k.lanes * k.lanes; len(r.partial) != size {
@@ -49,7 +59,7 @@ func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
 	}
 	for i := 0; i < rows; i += k.lanes {
 		clear(r.partial)
-		strip(r.partial, left[i:], right, r.Stride, r.Dims, r.Targets, cols, rate, leastPower/rate)
+		strip(r.partial, left[i:], right, r.factor, r.Stride, r.Dims, r.Targets, cols, rate, leastPower/rate)
 		terms := r.partial
 		for t := range r.Targets {
 			sums := left[(r.Dims+r.Targets+t)*r.Stride+i:][:k.lanes]

@@ -59,13 +59,28 @@ func (p *Polynomials) Count() int { return len(p.basis.Weights) }
 
 // At returns a row for each monomial, with its value at each of the rows.
 func (p *Polynomials) At(rows tile.Dense) tile.Dense {
+	return p.basis.Eval(new(tile.Dense), p.moved(rows), p.powers)
+}
+
+func (p *Polynomials) moved(rows tile.Dense) tile.Dense {
 	moved := tile.New[float64](rows.Rows, len(p.Centre))
 	for i := range moved.Rows {
 		for j, centre := range p.Centre {
 			moved.Row(i)[j] = (rows.Row(i)[j] - centre) / p.Scale[j]
 		}
 	}
-	return p.basis.Eval(new(tile.Dense), moved, p.powers)
+	return moved
+}
+
+// AddGradient adds to dst the gradient of one polynomial at each of the rows.
+func (p *Polynomials) AddGradient(dst, rows tile.Dense, coef []float64) {
+	if p.Degree == 0 {
+		return
+	}
+	gradients := tile.New[float64](rows.Rows, rows.Cols)
+	p.basis.AddGradient(gradients, p.moved(rows), coef)
+	tile.ScaleCols(gradients, vec.Map(p.Scale, func(scale float64) float64 { return 1 / scale }))
+	dst.Add(1, gradients)
 }
 
 // A Fit is a polynomial for each target. The zero value is no trend.

@@ -18,6 +18,8 @@ type bench struct {
 	peer        *peer
 	train, test mnist.Set
 	rounds      int
+	// tables and classes are folders of tables, whose last column is a target or a label.
+	tables, classes string
 }
 
 type suite struct {
@@ -36,6 +38,7 @@ var suites = []suite{
 	{"splines", (*bench).splines},
 	{"process", (*bench).process},
 	{"selection", (*bench).selection},
+	{"adaptive", (*bench).adaptive},
 	{"memory", (*bench).memory},
 	{"least squares", (*bench).leastSquares},
 	{"margins", (*bench).margins},
@@ -62,12 +65,18 @@ var longSuites = []suite{
 	{"forecasts", (*bench).forecasts},
 	{"bands", (*bench).bands},
 	{"million", (*bench).million},
+	{"tables", (*bench).realTables},
+	{"classes", (*bench).realClasses},
+	{"untuned 100,000", (*bench).adaptiveAtScale},
+	{"untuned digits", (*bench).adaptiveDigits},
 }
 
 func main() {
 	python := flag.String("python", "python3", "a Python `program` with scikit-learn and SciPy")
 	folder := flag.String("mnist", "", "the `folder` with the full MNIST set")
 	only := flag.String("run", "", "a `pattern` for the names of the suites to run")
+	tables := flag.String("tables", "", "a `folder` of regression tables, for the suites tables and classes")
+	classes := flag.String("classes", "", "a `folder` of classification tables, for the suite classes")
 	rounds := flag.Int("rounds", 5, "turns that each side takes; its best counts")
 	flag.Parse()
 	log.SetFlags(0)
@@ -79,7 +88,7 @@ func main() {
 		suites = append(suites, longSuites...)
 	}
 
-	b := &bench{rounds: *rounds}
+	b := &bench{rounds: *rounds, tables: *tables, classes: *classes}
 	var err error
 	b.train, b.test, err = mnist.Load(*folder)
 	check(err)

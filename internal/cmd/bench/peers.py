@@ -23,12 +23,14 @@ from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import Matern
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LassoLars, Ridge
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, learning_curve
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import ThreadpoolController, threadpool_info
 
@@ -109,6 +111,39 @@ def gaussian_process(x, y, z, nu, gamma, ridge):
         return fit.log_marginal_likelihood_value_, *fit.predict(z, return_std=True)
 
     return work, lambda out: out[0] * np.linalg.norm(out[1]) * np.sum(out[2] ** 2)
+
+
+def relative_error(truth, predicted):
+    return np.sqrt(np.mean((predicted.ravel() - truth.ravel()) ** 2)) / truth.std()
+
+
+def relevance_process(x, y, z, truth):
+    """A Matérn process with a length scale for each standardised column, from one start."""
+    kernel = ConstantKernel() * Matern(np.full(x.shape[1], np.sqrt(x.shape[1]))) + WhiteKernel(0.1)
+    model = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
+    return lambda: model.fit(x, y.ravel()).predict(z), partial(relative_error, truth)
+
+
+def tuned_trees(x, y, z, truth, classify):
+    """Four folds choose the size of the trees, of three, and their number."""
+    classes = np.unique(y)
+    common = {"objective": "l2", "learning_rate": 0.05, "feature_fraction": 0.8, "seed": 1, "verbose": -1}
+    if classify:
+        common.update(objective="multiclass", num_class=len(classes))
+        y = np.searchsorted(classes, y)
+
+    def score(settings):
+        stop = [lightgbm.early_stopping(40, verbose=False)]
+        folds = lightgbm.cv(settings, lightgbm.Dataset(x, y.ravel()), 1500, nfold=4, stratified=bool(classify), callbacks=stop)
+        errors = next(iter(folds.values()))
+        return errors[-1], len(errors), settings
+
+    def work():
+        sizes = [dict(common, num_leaves=leaves, min_data_in_leaf=least) for leaves, least in ((4, 5), (16, 5), (48, 20))]
+        _, rounds, settings = min(map(score, sizes), key=lambda scored: scored[0])
+        return lightgbm.train(settings, lightgbm.Dataset(x, y.ravel()), rounds).predict(z)
+
+    return work, partial(log_loss, truth.ravel(), labels=classes) if classify else partial(relative_error, truth)
 
 
 def grid_search(x, y, gammas, ridges):
@@ -216,6 +251,8 @@ FUNCTIONS = {
     "RBFInterpolator": lambda x, y: (lambda: RBFInterpolator(x, y), lambda plate: np.linalg.norm(plate(x))),
     "RBFInterpolator's call": thin_plate_values,
     "GaussianProcessRegressor": gaussian_process,
+    "GaussianProcessRegressor, ARD": relevance_process,
+    "tuned LightGBM": tuned_trees,
     "GridSearchCV": grid_search,
     "tuned SciPy": lambda x, y, gamma: scipy_fit(x, y, 2 * gamma, gaussian),
     "SciPy GaussianKernel": lambda x, y: scipy_fit(x, y, 2 / x.shape[1], gaussian),

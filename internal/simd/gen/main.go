@@ -31,8 +31,9 @@ func main() {
 	angles()
 	for _, w := range []width{narrow, wide} {
 		w.twoSided()
-		w.radial("gaussianStrip", false)
-		w.radial("laplaceStrip", true)
+		w.radial("gaussianStrip", false, false)
+		w.radial("laplaceStrip", true, false)
+		w.radial("maternStrip", true, true)
 	}
 	build.Generate()
 }

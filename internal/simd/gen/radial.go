@@ -22,11 +22,16 @@ func (w width) lanes() int { return w.bytes / double.size }
 
 // radial finds the distances a turn ahead, so that the divider takes their roots while
 // the multipliers work on the exponentials.
-func (w width) radial(name string, root bool) {
-	double.begin(name+w.suffix, "func(partial, left, right []T, stride, dims, targets, cols int, rate, farthest T)")
+func (w width) radial(name string, root, factor bool) {
+	double.begin(name+w.suffix,
+		"func(partial, left, right, factor []T, stride, dims, targets, cols int, rate, farthest T)")
 	s := strip{width: w, stride: double.stride("stride"), right: base("right")}
-	aligned := GP64()
-	LEAQ(AllocLocal((w.lanes()+1)*w.bytes).Offset(w.bytes), aligned)
+	aligned, vectors := GP64(), w.lanes()
+	if factor {
+		vectors *= 2
+		Attributes(0) // such a frame is too large for NOSPLIT
+	}
+	LEAQ(AllocLocal((vectors+1)*w.bytes).Offset(w.bytes), aligned)
 	ANDQ(I8(-w.bytes), aligned)
 	s.waiting = Mem{Base: aligned}
 	weights := integer("dims")
@@ -41,8 +46,15 @@ func (w width) radial(name string, root bool) {
 		for i := range values {
 			values[i] = w.apply(VMINPD, farthest, w.apply(VMOVUPS, s.waiting.Offset(i*w.bytes))) // a NaN is far
 		}
+		factors := s.waiting.Offset(w.lanes() * w.bytes)
+		if factor {
+			s.polynomial(factors, values)
+		}
 		s.measure("next", w.bytes, root)
 		s.exponentiate(values)
+		for i := 0; i < len(values) && factor; i++ {
+			VMULPD(factors.Offset(i*w.bytes), values[i], values[i])
+		}
 		s.accumulate(values, weights, sums)
 		advance(w.bytes, s.right)
 	})
@@ -90,6 +102,26 @@ func (s strip) newtonRoot(square reg.VecVirtual) reg.VecVirtual {
 	VFNMADD231PD(root, root, square)
 	VFMADD231PD(square, half, root)
 	return root
+}
+
+// polynomial stores the factor at rate·v for each v, by Horner's rule.
+func (s strip) polynomial(dst Mem, values []reg.VecVirtual) {
+	rate, terms := double.splatInto("rate", s.vector()), length("factor")
+	next := Mem{Base: base("factor"), Index: terms, Scale: 8, Disp: -8}
+	exponents, sums := make([]reg.VecVirtual, len(values)), make([]reg.VecVirtual, len(values))
+	for i, v := range values {
+		exponents[i], sums[i] = s.apply(VMULPD, rate, v), s.apply(VBROADCASTSD, next)
+	}
+	DECQ(terms)
+	loop("horner", terms, 1, func() {
+		term := s.apply(VBROADCASTSD, next)
+		for i, sum := range sums {
+			VFMADD213PD(term, exponents[i], sum)
+		}
+	})
+	for i, sum := range sums {
+		VMOVUPS(sum, dst.Offset(i*s.bytes))
+	}
 }
 
 // exponentiate replaces each v by 2^(rate·v), as 2^k·2^r for a whole k and |r| ≤ ½.

@@ -1,0 +1,82 @@
+package learn
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/metric"
+	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+func (s search) noise(found setting) []float64 {
+	return vec.Map(s.weights, func(weight float64) float64 { return leastRidge + found.ridge/weight })
+}
+
+// system returns the kernel ridge regression of a setting, on the table's rows.
+func (s search) system(
+	ctx context.Context, found setting, solver ridge.Solver, needs ridge.Needs,
+) (ridge.System, error) {
+	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Tol: 1e-6, Intercept: true, Solver: solver}
+	k.Maps = metric.Chain{s.mapping(found)}
+	if slices.Min(s.weights) < slices.Max(s.weights) {
+		o.RowWeights = input.CopyVector(vec.Map(s.noise(found), func(noise float64) float64 { return o.Ridge / noise }))
+	}
+	needs.Targets, needs.Other = s.y.Cols, s.held
+	return ridge.NewSystem(ctx, k, input.Adopt(s.x), o, needs)
+}
+
+// fit takes whichever solver suits the table's size.
+func (s search) fit(ctx context.Context, found setting) (ridge.Fit, error) {
+	system, err := s.system(ctx, found, ridge.Auto, ridge.Needs{})
+	if errors.Is(err, errs.ErrTooLarge) {
+		system, err = s.system(ctx, found, ridge.MatrixFree, ridge.Needs{})
+	}
+	if err != nil {
+		return ridge.Fit{}, err
+	}
+	return system.Fit(ctx, input.Adopt(s.y))
+}
+
+// fitAndLeaveOut also returns the exact leave-one-out predictions.
+func (s search) fitAndLeaveOut(ctx context.Context, found setting) (ridge.Fit, tile.Dense, error) {
+	system, err := s.system(ctx, found, ridge.Direct, ridge.Needs{Factor: true, LeaveOneOut: true})
+	if err != nil {
+		return ridge.Fit{}, tile.Dense{}, err
+	}
+	factor, err := system.Factorise(ctx)
+	if err != nil {
+		return ridge.Fit{}, tile.Dense{}, err
+	}
+	predictions, err := factor.LeaveOneOut(ctx, input.Adopt(s.y))
+	if err != nil {
+		return ridge.Fit{}, tile.Dense{}, err
+	}
+	fit, err := factor.Fit(ctx, input.Adopt(s.y))
+	return fit, predictions, err
+}
+
+// holdOut predicts a few of the rows from all the others.
+func (s search) holdOut(ctx context.Context, found setting) (leftOut, error) {
+	order := shuffled(rand.New(rand.NewPCG(1, 3)), allRows(s.x.Rows))
+	count := min(tile.Count(len(order), 10), mostScores)
+	rows, others := order[:count], order[count:]
+	held := s.x.Gather(rows)
+	s.x, s.y = s.x.Gather(others), s.y.Gather(others)
+	s.weights = vec.Map(others, func(i int) float64 { return s.weights[i] })
+	fit, err := s.fit(ctx, found)
+	if err != nil {
+		return leftOut{}, err
+	}
+	predictions, err := fit.Predict(ctx, input.Adopt(held))
+	return leftOut{rows: rows, predictions: predictions}, err
+}
+
+// mostScores is the most rows that are held out. The coverage of a 90% interval then has a standard
+// error of half a point.
+const mostScores = 4000

@@ -1,0 +1,135 @@
+// Package learn fits a raw table with no setting to choose. It learns a Matérn kernel's metric,
+// smoothness and ridge by maximum likelihood, fits with those, and calibrates intervals or
+// probabilities on rows that were left out. docs/adaptive.md describes the method.
+package learn
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/metric"
+	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/tile"
+)
+
+// A Model is what a regressor and a classifier share. It is immutable.
+type Model struct {
+	Gaps      Gaps
+	Fit       ridge.Fit // to completed rows
+	Relevance []float64
+}
+
+// Kernel returns the fit's kernel, for rows that have no missing value.
+func (m Model) Kernel() kern.Kernel {
+	k := m.Fit.Basis.Kernel
+	k.Maps = metric.Chain{k.Maps[0].Leading(m.Gaps.Cols)}
+	return k
+}
+
+// leftOut is predictions at some of a table's rows, by fits that did not have those.
+type leftOut struct {
+	rows        []int
+	predictions tile.Dense
+}
+
+// learnt is a model with what its calibration needs.
+type learnt struct {
+	Model
+	leftOut
+	// unseen is those predictions under kernels that did not see the rows either, if the table is
+	// small enough for that to matter.
+	unseen tile.Dense
+	noise  []float64 // the variance of each row's, beside a kernel of unit variance
+}
+
+// mostFactorised is the most rows that get exact leave-one-out predictions. Beyond, a second fit by
+// iteration is cheaper than inverting a factor.
+const mostFactorised = 8000
+
+func (t table) learn(ctx context.Context, how temper) (l learnt, err error) {
+	s := newSearch(t, how)
+	found, byFolds, err := s.choose(ctx)
+	if err != nil {
+		return learnt{}, err
+	}
+	l = learnt{Model: Model{Gaps: t.gaps, Relevance: s.relevance(s.mapping(found))}, noise: s.noise(found)}
+	if t.x.Rows <= mostFactorised {
+		l.rows = allRows(t.x.Rows)
+		l.Fit, l.predictions, err = s.fitAndLeaveOut(ctx, found)
+	}
+	if t.x.Rows > mostFactorised || errors.Is(err, errs.ErrTooLarge) && byFolds.Rows == 0 {
+		if l.leftOut, err = s.holdOut(ctx, found); err == nil {
+			l.Fit, err = s.fit(ctx, found)
+		}
+	}
+	if l.unseen = byFolds; byFolds.Rows == 0 {
+		l.unseen = l.predictions
+	}
+	return l, err
+}
+
+// choose returns the setting. For a small table it returns crossFit's predictions too.
+func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err error) {
+	n, smoothnesses := s.x.Rows, []float64{0.5, 1.5, math.Inf(1)}
+	if n > mostFactorised { // where a Gaussian kernel would need too many passes
+		smoothnesses = []float64{0.5, 1.5, 2.5}
+	}
+	if len(s.columns) == 0 || s.targets.Cols == 0 {
+		return s.setting(s.means, 0, 1.5), tile.Dense{}, ctx.Err()
+	}
+	blocks := min(tile.Count(2*n, blockRows), 2*mostBlocks) + 2
+	if n <= fewRows {
+		blocks = min(par.Workers(ctx), folds) * tile.Count(n, blockRows) * 2
+	}
+	bytes := s.held + float64(blocks)*s.blockBytes(min(n, blockRows))
+	if err := par.Grow(ctx, "the search for a kernel", bytes); err != nil {
+		return setting{}, tile.Dense{}, err
+	}
+	if n <= fewRows {
+		return s.crossFit(ctx, smoothnesses)
+	}
+	found, err = s.run(ctx, allRows(n), smoothnesses)
+	return found, tile.Dense{}, err
+}
+
+// Predict returns the fit at each row of x, which may have missing values.
+func (m Model) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
+	rows, err := m.read(ctx, x)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	return m.Fit.Predict(ctx, rows)
+}
+
+func (m Model) read(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	if m.Fit.Basis == nil {
+		return nil, errs.ErrZeroValue
+	}
+	return m.Gaps.read(ctx, x)
+}
+
+// Gradient returns that of one target's fit. It is zero for a missing value.
+func (m Model) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense, error) {
+	rows, err := m.read(ctx, x)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	gradients, err := m.Fit.Gradient(ctx, rows, target)
+	if err != nil {
+		return tile.Dense{}, err
+	}
+	for i := range gradients.Rows {
+		for at, j := range m.Gaps.Columns {
+			if rows.At(i, m.Gaps.Cols+at) != 0 {
+				gradients.Row(i)[j] = 0
+			}
+		}
+	}
+	return gradients.ColRange(0, m.Gaps.Cols).Clone(), nil
+}

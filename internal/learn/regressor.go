@@ -1,0 +1,130 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/kern"
+	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// A Regressor is a model with conformal intervals. The Gaussian process gives an interval its shape,
+// and the rows that were left out give it its size. It is immutable.
+type Regressor struct {
+	Model
+	Noise []float64 // the variance of each training row's, beside a kernel of unit variance
+	// A score is the size of a left-out row's error, over its standard deviation under the process.
+	// Scores has a rising row of them for each target. Ranks has the weight up to each, whose mean step is 1.
+	Scores, Ranks tile.Dense
+
+	kriging kriging
+}
+
+// NewRegressor fits x to y, whose shapes have been checked.
+func NewRegressor(ctx context.Context, x, y mat.Matrix, weights mat.Vector) (Regressor, error) {
+	_, count := y.Dims()
+	if err := claimTable(ctx, x, count); err != nil {
+		return Regressor{}, err
+	}
+	targets, err := input.Borrow(ctx, "y", y)
+	if err != nil {
+		return Regressor{}, err
+	}
+	t, err := readTable(ctx, x, weights, count, func(dst []float64, i int) { copy(dst, targets.Row(i)) })
+	if err != nil {
+		return Regressor{}, err
+	}
+	l, err := t.learn(ctx, forValues)
+	if err != nil {
+		return Regressor{}, err
+	}
+	r := Regressor{Model: l.Model, Noise: l.noise}.Restored()
+	deviations, shares := make([]float64, len(l.rows)), t.shares(l.rows)
+	if err := r.deviations(ctx, deviations, r.Fit.Basis.Rows().Gather(l.rows), l.rows); err != nil {
+		return Regressor{}, err
+	}
+	r.Scores, r.Ranks = tile.New[float64](count, len(l.rows)), tile.New[float64](count, len(l.rows))
+	for target := range count {
+		rank := func(predictions tile.Dense) (scores, ranks []float64) {
+			scores = vec.Generate(len(l.rows), func(at int) float64 {
+				return math.Abs(predictions.Row(at)[target]-t.y.Row(l.rows[at])[target]) / deviations[at]
+			})
+			order, ranks := make([]int, len(scores)), make([]float64, len(scores))
+			floats.Argsort(scores, order)
+			return scores, floats.CumSum(ranks, tile.Gather(ranks, shares, order))
+		}
+		// The final kernel's own errors are too small if anything, as it has seen the rows. Yet they
+		// exceed those of the folds' kernels where those disagree, and their mean is worse than each.
+		scores, ranks := rank(l.unseen)
+		own, ownRanks := rank(l.predictions)
+		for at, reached := range ranks {
+			r.Scores.Row(target)[at], r.Ranks.Row(target)[at] = max(scores[at], atRank(own, ownRanks, reached)), reached
+		}
+	}
+	return r, input.FiniteResult("a left-out row's error", r.Scores)
+}
+
+// atRank returns the first score that reaches a rank to within rounding, or else the last.
+func atRank(scores, ranks []float64, rank float64) float64 {
+	at, _ := slices.BinarySearch(ranks, rank*(1-1e-12))
+	return scores[min(at, len(scores)-1)]
+}
+
+// Restored returns the regressor with what its exported fields imply.
+func (r Regressor) Restored() Regressor {
+	r.kriging = newKriging(r.Fit.Basis, r.Noise)
+	return r
+}
+
+// deviations is kriging.variances for the standard deviation of a new observation.
+func (r Regressor) deviations(ctx context.Context, dst []float64, points tile.Dense, own []int) error {
+	err := r.kriging.variances(ctx, dst, points, own)
+	for i, variance := range dst {
+		dst[i] = math.Sqrt(variance + r.Fit.Ridge)
+	}
+	return err
+}
+
+// Interval returns the ends of the intervals that hold a new observation with the given probability.
+func (r Regressor) Interval(ctx context.Context, x mat.Matrix, level float64) (low, high tile.Dense, err error) {
+	if !(0 < level && level < 1) {
+		return low, high, fmt.Errorf("%w: level is %v; it must be between 0 and 1, such as 0.9", errs.ErrArgument, level)
+	}
+	rows, err := r.read(ctx, x)
+	if err != nil {
+		return low, high, err
+	}
+	quantiles := make([]float64, r.Scores.Rows)
+	for target := range quantiles {
+		quantiles[target] = atRank(r.Scores.Row(target), r.Ranks.Row(target), level*float64(r.Ranks.Cols+1))
+	}
+	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
+		deviations := make([]float64, dst.Rows)
+		err := r.deviations(ctx, deviations, batch.Rows, nil)
+		for i, deviation := range deviations {
+			floats.ScaleTo(dst.Row(i), deviation, quantiles)
+		}
+		return err
+	}
+	pass := kern.Pass{Stage: "intervals", Cols: len(quantiles), Work: 1, Fill: fill}
+	halfWidths, err := pass.Over(ctx, r.Fit.Basis, rows)
+	if err == nil {
+		low, err = r.Fit.Predict(ctx, rows)
+	}
+	if err != nil {
+		return tile.Dense{}, tile.Dense{}, err
+	}
+	high = low.Clone()
+	low.Add(-1, halfWidths)
+	high.Add(1, halfWidths)
+	return low, high, cmp.Or(input.FiniteResult("an interval", low), input.FiniteResult("an interval", high))
+}
