@@ -1,8 +1,10 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -22,7 +24,8 @@ func (s search) noise(found setting) []float64 {
 func (s search) system(
 	ctx context.Context, found setting, solver ridge.Solver, needs ridge.Needs,
 ) (ridge.System, error) {
-	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Tol: 1e-6, Intercept: true, Solver: solver}
+	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Intercept: true, Solver: solver}
+	o.Tol = min(math.Sqrt(o.Ridge)/100, 1e-3) // a hundredth of the noise, beside the process's own deviation
 	k.Maps = metric.Chain{s.mapping(found)}
 	if slices.Min(s.weights) < slices.Max(s.weights) {
 		o.RowWeights = input.CopyVector(vec.Map(s.noise(found), func(noise float64) float64 { return o.Ridge / noise }))
@@ -31,16 +34,26 @@ func (s search) system(
 	return ridge.NewSystem(ctx, k, input.Adopt(s.x), o, needs)
 }
 
-// fit takes whichever solver suits the table's size.
-func (s search) fit(ctx context.Context, found setting) (ridge.Fit, error) {
-	system, err := s.system(ctx, found, ridge.Auto, ridge.Needs{})
-	if errors.Is(err, errs.ErrTooLarge) {
-		system, err = s.system(ctx, found, ridge.MatrixFree, ridge.Needs{})
+// fit is for a table that is too large to factorise as a matter of course. It takes the first solver
+// that fits in memory and does not stall.
+func (s search) fit(ctx context.Context, found setting) (f ridge.Fit, err error) {
+	const fewColumns = 16 // on which computing a kernel value is as quick as fetching it
+	solvers := []ridge.Solver{ridge.Iterative, ridge.MatrixFree, ridge.Direct}
+	if len(s.columns) <= fewColumns {
+		solvers = []ridge.Solver{ridge.MatrixFree, ridge.Direct}
 	}
-	if err != nil {
-		return ridge.Fit{}, err
+	var first error
+	for _, solver := range solvers {
+		var system ridge.System
+		if system, err = s.system(ctx, found, solver, ridge.Needs{}); err == nil {
+			f, err = system.Fit(ctx, input.Adopt(s.y))
+		}
+		if !errors.Is(err, errs.ErrTooLarge) && !errors.Is(err, errs.ErrNoConvergence) {
+			return f, err
+		}
+		first = cmp.Or(first, err)
 	}
-	return system.Fit(ctx, input.Adopt(s.y))
+	return ridge.Fit{}, first
 }
 
 // fitAndLeaveOut also returns the exact leave-one-out predictions.

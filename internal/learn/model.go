@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -83,7 +84,7 @@ func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err er
 	if len(s.columns) == 0 || s.targets.Cols == 0 {
 		return s.setting(s.means, 0, 1.5), tile.Dense{}, ctx.Err()
 	}
-	blocks := min(tile.Count(2*n, blockRows), 2*mostBlocks) + 2
+	blocks := min(tile.Count(2*n, blockRows), 2*mostBlocks) + 4
 	if n <= fewRows {
 		blocks = min(par.Workers(ctx), folds) * tile.Count(n, blockRows) * 2
 	}
@@ -94,7 +95,13 @@ func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err er
 	if n <= fewRows {
 		return s.crossFit(ctx, smoothnesses)
 	}
-	found, err = s.run(ctx, allRows(n), smoothnesses)
+	rows := allRows(n)
+	if len(s.columns) > mostMixed { // whose scales are so many that they can overfit thousands of rows
+		rng, held := rand.New(rand.NewPCG(1, 4)), min(n/4, 2*blockRows)
+		rows = shuffled(rng, rows)
+		rows, s.validation = rows[held:], s.newBlocks(randomBlocks(rng, rows[:held], 2))
+	}
+	found, err = s.run(ctx, rows, smoothnesses)
 	return found, tile.Dense{}, err
 }
 

@@ -19,6 +19,8 @@ type search struct {
 	layout
 	temper  temper
 	targets tile.Dense // those that vary, standardised
+	// validation, if set, is rows that the search does not fit, and that alone judge it.
+	validation []*block
 }
 
 func newSearch(t table, how temper) search {
@@ -41,19 +43,28 @@ type point struct {
 	nu, value  float64
 }
 
-// descend frees so many of the parameters.
-func (s search) descend(ctx context.Context, from point, blocks []*block, free, evaluations int) (to point, err error) {
-	to = point{parameters: slices.Clone(from.parameters), nu: from.nu}
+// descend frees so many of the parameters. It goes down the likelihood, but judges each point on the way
+// by its leave-one-out errors too, and returns the best. The likelihood alone can gain by fitting most
+// rows exactly and giving up on the rest: it then overshoots at a jump, or sets hard rows apart by
+// their rare values.
+func (s search) descend(ctx context.Context, from point, blocks []*block, free, evaluations int) (point, error) {
+	best := point{parameters: slices.Clone(from.parameters), nu: from.nu, value: math.Inf(1)}
 	trial := slices.Clone(from.parameters)
 	objective := func(gradient, head []float64) (float64, error) {
 		copy(trial, head)
 		value, whole, err := s.objective(ctx, blocks, trial, free, from.nu)
-		copy(gradient, whole)
+		if copy(gradient, whole); err != nil || math.IsInf(value, 1) {
+			return value, err
+		}
+		judged, err := s.judge(ctx, blocks, point{parameters: trial, nu: from.nu, value: value}, free)
+		if judged < best.value {
+			best.value = judged
+			copy(best.parameters, trial)
+		}
 		return value, err
 	}
-	limits := lbfgs.Limits{Evaluations: evaluations, Gain: 0.005}
-	to.value, err = lbfgs.Minimise(objective, to.parameters[:free], limits)
-	return to, err
+	_, err := lbfgs.Minimise(objective, slices.Clone(trial[:free]), lbfgs.Limits{Evaluations: evaluations, Gain: 0.005})
+	return best, err
 }
 
 // scale finds the ridge, the columns' scales and their warps on some rows, and the best of the
@@ -83,9 +94,6 @@ func (s search) scale(
 		par.Report(ctx, "search", 2+at, 3+len(smoothnesses))
 		start.nu = nu
 		found, err := s.descend(ctx, start, blocks, s.warps, s.temper.warps)
-		if err == nil && len(smoothnesses) > 1 {
-			found.value, err = s.judge(ctx, found, blocks)
-		}
 		if err != nil {
 			return point{}, nil, err
 		}
@@ -96,19 +104,25 @@ func (s search) scale(
 	return best, blocks, nil
 }
 
-// judge adds to a point's value that of its leave-one-out errors, as a likelihood of equal variances.
-// The likelihood alone favours a smooth kernel that is exact on most rows, however far it overshoots
-// at a jump.
-func (s search) judge(ctx context.Context, p point, blocks []*block) (float64, error) {
-	value, _, err := s.objective(ctx, blocks, p.parameters, s.warps, p.nu)
-	if err != nil || math.IsInf(value, 1) {
-		return value, err
+// judge is given the blocks as the point's value has left them.
+func (s search) judge(ctx context.Context, blocks []*block, p point, free int) (float64, error) {
+	if s.validation == nil {
+		return p.value + s.leaveOneOutLoss(blocks), nil
 	}
+	value, _, err := s.objective(ctx, s.validation, p.parameters, free, p.nu)
+	if err != nil || math.IsInf(value, 1) {
+		return math.Inf(1), err
+	}
+	return s.leaveOneOutLoss(s.validation), nil
+}
+
+// leaveOneOutLoss is minus the log-likelihood of the blocks' last leave-one-out errors, if all had one variance.
+func (s search) leaveOneOutLoss(blocks []*block) float64 {
 	squares, count := math.SmallestNonzeroFloat64, 0
 	for _, b := range blocks {
 		squares, count = squares+floats.Dot(b.Misses, b.weights), count+len(b.weights)*s.targets.Cols
 	}
-	return value + float64(count)*math.Log(squares)/2, nil
+	return float64(count) * math.Log(squares) / 2
 }
 
 // run is scale, and then frees all the parameters.
