@@ -95,13 +95,15 @@ func (k MaternKernel) Eval(x, z []float64) float64 { return kern.EvalMatern(k.Nu
 //
 // are Power 1 to 5, and it goes on to 12. A zero Power means 2, the thin plate. On a line,
 // Power 3 gives the natural cubic spline. Ridge is SciPy's smoothing, and has the units of
-// x to the Power. The terms of a fit cancel more with each power: through noise on a line,
-// Power 3 begins to miss the default Tol at 600 evenly spaced points, or 100 random ones,
-// and the error then names a Ridge that would do.
+// x to the Power. The terms of a fit cancel more with each power, so close rows with noise may
+// miss the default Tol. The error then names a Ridge that would do.
 //
 // It is positive definite only beside a trend of degree ⌊Power/2⌋, which a fit adds by itself.
-// That fit is by [DirectSolver] only. Classifiers, learning curves and the theory need a true
-// kernel, and refuse it.
+// Classifiers, learning curves and the theory need a true kernel, and refuse it.
+//
+// On one column, Power 1 and 3 take linear time and memory under any [Solver], and are stable on
+// any knots, as long as Degree adds nothing to their trend. They then predict by polynomial
+// pieces. Any other spline is fitted by [DirectSolver] only.
 type SplineKernel struct{ Power int }
 
 // Eval returns the kernel's value, which is 0 at r = 0.

@@ -1,7 +1,6 @@
 package apitest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -218,16 +217,14 @@ func TestSavedTrendsPredictAsTheyDid(t *testing.T) {
 		}
 		must(0, c.loaded.UnmarshalBinary(data))
 		wantMatrix(t, name, must(evaluate(c.loaded, vector(2000.5, 2003))), c.want, 1e-11)
-		if !bytes.Equal(must(c.loaded.MarshalBinary()), data) {
-			t.Errorf("%s is now saved differently", name)
-		}
+		wantNothingLost(t, name, c.loaded, data)
 	}
 }
 
 func TestARefusedSplineNamesARidgeThatWorks(t *testing.T) {
 	rng := seeded(6)
 	x, y := generate(300, 1, func(int, int) float64 { return 1.7e9 + 3e7*rng.Float64() }), gaussian(rng, 300, 1)
-	for _, k := range []minnorm.Kernel{minnorm.SplineKernel{Power: 3}, minnorm.SplineKernel{Power: 5}} {
+	for _, k := range []minnorm.Kernel{minnorm.SplineKernel{Power: 4}, minnorm.SplineKernel{Power: 5}} {
 		err := errorOf(minnorm.NewKernelInterpolant(ctx, k, x, y, nil))
 		wantError(t, err, minnorm.ErrNoConvergence, "units of x")
 		var ridge float64

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm"
@@ -121,4 +122,64 @@ func TestGaussianProcessWithATinyRidge(t *testing.T) {
 	k, x, at := minnorm.GaussianKernel{Gamma: 0.5}, uniform(1, 50, 1, 5), column(0.5, 1.25, 2, 2.75, 3.5, 4.5)
 	y := noisyWave(2, x, 1, 0.2)
 	wantKernelFit(t, k, x, y, &minnorm.InterpolantOptions{Ridge: 1e-10}, at, posteriorMean(k, x, y, 1e-10, at), 1e-3)
+}
+
+// naturalSpline returns the knots and the points midway between them, and the natural
+// cubic spline there. Its second derivatives solve a diagonally dominant tridiagonal system.
+func naturalSpline(x *mat.Dense, y *mat.VecDense) (at *mat.Dense, values *mat.VecDense) {
+	n := y.Len()
+	knots, order, v := mat.Col(nil, 0, x), make([]int, n), make([]float64, n)
+	floats.Argsort(knots, order)
+	for i, from := range order {
+		v[i] = y.AtVec(from)
+	}
+	upper, second := make([]float64, n), make([]float64, n)
+	for i := 1; i < n-1; i++ {
+		left, right := knots[i]-knots[i-1], knots[i+1]-knots[i]
+		pivot := 2*(left+right) - left*upper[i-1]
+		upper[i] = right / pivot
+		second[i] = (6*((v[i+1]-v[i])/right-(v[i]-v[i-1])/left) - left*second[i-1]) / pivot
+	}
+	for i := n - 2; i > 0; i-- {
+		second[i] -= upper[i] * second[i+1]
+	}
+	for i := range n - 1 {
+		h := knots[i+1] - knots[i]
+		knots = append(knots, knots[i]+h/2)
+		v = append(v, (v[i]+v[i+1])/2-h*h*(second[i]+second[i+1])/16)
+	}
+	return column(knots...), vector(v...)
+}
+
+// wantCubicSpline demands that fit give the natural cubic spline, at the knots and between them.
+func wantCubicSpline(
+	t *testing.T, x *mat.Dense, y *mat.VecDense, fit func(x, y mat.Matrix) (*minnorm.KernelInterpolant, error),
+) {
+	t.Helper()
+	f, err := fit(x, y)
+	if err != nil {
+		t.Error(err)
+		return
+	}
+	at, want := naturalSpline(x, y)
+	wantPredictions(t, f, x, y, 1e-5)
+	wantPredictions(t, f, at, want, 1e-5)
+}
+
+// Must answer. The natural cubic spline is well conditioned however the knots are spaced,
+// and a tridiagonal solve finds it.
+func TestCubicSplineOnUnevenKnots(t *testing.T) {
+	fit := func(x, y mat.Matrix) (*minnorm.KernelInterpolant, error) {
+		return minnorm.NewKernelInterpolant(t.Context(), minnorm.SplineKernel{Power: 3}, x, y, nil)
+	}
+	t.Run("four decades", func(t *testing.T) {
+		x := column(0.3, 0.5, 1, 2, 10, 100, 1000, 4000, 8000)
+		wantCubicSpline(t, x, perRow(x, func(_ int, r []float64) float64 { return math.Log(r[0]) }), fit)
+	})
+	t.Run("random and noisy", func(t *testing.T) {
+		for seed := range uint64(4) {
+			x := uniform(seed, 110, 1, 1)
+			wantCubicSpline(t, x, noisyWave(seed, x, 6, 0.1), fit)
+		}
+	})
 }

@@ -19,9 +19,6 @@ import (
 func Gradient(
 	ctx context.Context, s Span, coef tile.Dense, added trend.Fit, target int, x mat.Matrix,
 ) (tile.Dense, error) {
-	if target < 0 || target >= coef.Rows {
-		return tile.Dense{}, fmt.Errorf("%w: target is %d; it must be from 0 to %d", errs.ErrArgument, target, coef.Rows-1)
-	}
 	e := s.entrance()
 	var mapped tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, batch Batch) error {

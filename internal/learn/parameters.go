@@ -34,7 +34,7 @@ type layout struct {
 }
 
 // A temper is how boldly a search follows the likelihood. The figures were chosen on the tables of
-// docs/performance.md, and the errors there change little when they are halved or doubled.
+// docs/adaptive.md, and on as many others.
 type temper struct {
 	ridge, ridgeDeviation float64 // the prior of its logarithm
 	scaleDeviation        float64

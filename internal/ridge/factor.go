@@ -90,7 +90,8 @@ func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (ta
 		return targets{}, err
 	}
 	needs.Targets = count
-	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), needs.bytes(ctx, f.system.Total)); err != nil {
+	bytes := f.system.bytes(ctx, needs, f.system.Total)
+	if err := par.Claim(ctx, fmt.Sprintf("a fit to %d targets", count), bytes); err != nil {
 		return targets{}, err
 	}
 	return f.system.readTargets(ctx, y)
@@ -129,6 +130,9 @@ func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, er
 	logs := make([]float64, t.count())
 	for i, unit := range t.units {
 		energy := unit * simd.Dot(t.scaled.Row(i), best.coef.Row(i)) * unit
+		if best.energies != nil {
+			energy = unit * best.energies[i] * unit
+		}
 		if s.ties != nil {
 			energy += math.Pow(unit*floats.Norm(t.contrasts.Row(i), 2), 2) / s.options.Ridge
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/smoother"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
 	"github.com/minnorm/minnorm/internal/vec"
@@ -26,8 +27,10 @@ type Fit struct {
 	Basis *kern.Basis
 	Coef  tile.Dense // a row for each target
 	// Features is nil unless the fit predicts by Weights on them.
-	Features                   *kern.Features
-	Weights                    tile.Dense
+	Features *kern.Features
+	Weights  tile.Dense
+	// Pieces is nil unless the fit is a spline on a line. They then predict alone, trend and all.
+	Pieces                     *smoother.Pieces
 	Trend                      trend.Fit
 	Norms                      []float64
 	Rank, Passes               int
@@ -36,6 +39,12 @@ type Fit struct {
 
 // Predict returns the fit at each row of x, with a column for each target.
 func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
+	if f.Pieces != nil {
+		return f.byPieces(ctx, x, "predict", f.Coef.Rows, func(target int, x float64) float64 {
+			value, _ := f.Pieces.At(target, x)
+			return value
+		})
+	}
 	if f.Features != nil {
 		return kern.Combine(ctx, f.Features, f.Weights, f.Trend, x)
 	}
@@ -44,6 +53,15 @@ func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 
 // Gradient returns that of one target's fit at each row of x.
 func (f Fit) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense, error) {
+	if target < 0 || target >= f.Coef.Rows {
+		return tile.Dense{}, fmt.Errorf("%w: target is %d; it must be from 0 to %d", errs.ErrArgument, target, f.Coef.Rows-1)
+	}
+	if f.Pieces != nil {
+		return f.byPieces(ctx, x, "gradient", 1, func(_ int, x float64) float64 {
+			_, slope := f.Pieces.At(target, x)
+			return slope
+		})
+	}
 	if f.Features != nil {
 		return kern.Gradient(ctx, f.Features, f.Weights, f.Trend, target, x)
 	}
@@ -127,7 +145,8 @@ func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, err
 	}
 	f := Fit{
 		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Norms: best.norms,
-		Features: best.features, Weights: best.weights, Rank: best.Rank, Ridge: s.options.Ridge,
+		Features: best.features, Weights: best.weights, Pieces: best.pieces,
+		Rank: best.Rank, Ridge: s.options.Ridge,
 		Residual: best.TrueResidual(), Condition: best.condition, Passes: best.passes,
 	}
 	if f.Features == nil && s.kernel.IsMadeOfFeatures() {
@@ -147,7 +166,8 @@ func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, err
 			predictors = f.Weights
 		}
 		finite := input.IsFinite(f.Norms[i]+f.Residual) && !evidence.Underflows(predictors.Row(i), unit)
-		for _, part := range []tile.Dense{f.Coef, f.Weights, f.Trend.Coef} {
+		pieces := input.OrZero(f.Pieces)
+		for _, part := range []tile.Dense{f.Coef, f.Weights, f.Trend.Coef, pieces.Values, pieces.Slopes} {
 			floats.Scale(unit, part.Row(i))
 			finite = finite && simd.FirstNotFinite(part.Row(i)) < 0
 		}

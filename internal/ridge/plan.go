@@ -12,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/qr"
+	"github.com/minnorm/minnorm/internal/smoother"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
 )
@@ -26,7 +27,7 @@ type route interface {
 }
 
 // routes has the quickest first, and the one that tolerates the worst conditioning last.
-var routes = []route{iterative{}, mixed{}, cholesky{}, featureQR{}}
+var routes = []route{sweeps{}, iterative{}, mixed{}, cholesky{}, featureQR{}}
 
 // A shape is what is known of a system before its rows are read.
 type shape struct {
@@ -73,6 +74,9 @@ type candidate struct {
 	// The weights on the features predict in place of coef, if there are any.
 	features *kern.Features
 	weights  tile.Dense
+	// So do the pieces of a spline on a line. It has yᵀa too, which its coefficients would lose.
+	pieces   *smoother.Pieces
+	energies []float64
 
 	condition float64
 	passes    int

@@ -53,10 +53,10 @@ type Needs struct {
 }
 
 // bytes adds the needs up, for n rows.
-func (needs Needs) bytes(ctx context.Context, n int) float64 {
+func (s shape) bytes(ctx context.Context, needs Needs, n int) float64 {
 	const targetCopies = 8
 	bytes := float64(targetCopies+needs.Ridges)*par.MatrixBytes(n, needs.Targets) + needs.Other
-	if needs.LeaveOneOut {
+	if needs.LeaveOneOut && !s.isOnLine() {
 		bytes += par.MatrixBytes(n, min(n, tile.Edge(ctx, n)))
 	}
 	return bytes
@@ -93,13 +93,13 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	if err := s.addTrend(); err != nil {
 		return System{}, err
 	}
-	work := needs.bytes(ctx, s.rows) + trend.Bytes(s.rows, s.monomials)
+	work := s.bytes(ctx, needs, s.rows) + trend.Bytes(s.rows, s.monomials)
 	if s.rows < total {
 		work += 3 * par.MatrixBytes(total, d+needs.Targets*(1+needs.Ridges))
 	}
 	s.held = work + k.BasisBytes(total, d)
 	if s.routes = s.plan(ctx, float64(par.MaxBytes(ctx))-s.held); s.routes == nil {
-		return System{}, fmt.Errorf("%w: SplineKernel is solved directly only; set Solver to AutoSolver or "+
+		return System{}, fmt.Errorf("%w: this SplineKernel is solved directly only; set Solver to AutoSolver or "+
 			"DirectSolver, or iterate on a MaternKernel", errs.ErrArgument)
 	}
 	if err := s.read(ctx, x, work+s.routes[0].bytes); err != nil {

@@ -91,7 +91,7 @@ func (s System) withContrasts(ctx context.Context, t targets, c candidate) (cand
 	}
 	added, rounding := t.contrasts.Clone(), 0.0
 	floats.Scale(1/s.options.Ridge, added.Data)
-	if c.features == nil {
+	if c.features == nil && c.pieces == nil {
 		sizes := vec.Map(s.ties.leader, func(leader int) float64 { return s.ties.sigma[leader] })
 		estimates, err := s.operator(s.gram, floats.AddTo(sizes, sizes, c.diagonal)).Errors(ctx, added)
 		if err != nil {

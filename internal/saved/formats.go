@@ -13,7 +13,7 @@ import (
 // The latest format of each kind. A change to one raises its version alone; its
 // reader keeps the earlier ones, and testdata/saved a file of each.
 var (
-	kernelInterpolant  = wire.Format{Kind: "KernelInterpolant", Version: 3}
+	kernelInterpolant  = wire.Format{Kind: "KernelInterpolant", Version: 4}
 	kernelClassifier   = wire.Format{Kind: "KernelClassifier", Version: 2}
 	minL1Interpolant   = wire.Format{Kind: "MinL1Interpolant", Version: 2}
 	minL2Interpolant   = wire.Format{Kind: "MinL2Interpolant", Version: 2}

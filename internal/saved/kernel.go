@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/errs"
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/metric"
 	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
+	"github.com/minnorm/minnorm/internal/smoother"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/trend"
 	"github.com/minnorm/minnorm/internal/vec"
@@ -20,10 +22,17 @@ import (
 var KernelInterpolant = Model[ridge.Fit]{
 	format: kernelInterpolant,
 	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
-	write:  writeFit,
-	read:   func(r *wire.Reader) ridge.Fit { return readFit(r, r.Version) },
+	write: func(w *wire.Writer, f ridge.Fit) error {
+		err, pieces := writeFit(w, f), input.OrZero(f.Pieces)
+		w.Floats(pieces.Knots)
+		w.Floats(pieces.Values.Data)
+		w.Floats(pieces.Slopes.Data)
+		return err
+	},
+	read: func(r *wire.Reader) ridge.Fit { return readFit(r, r.Version) },
 }
 
+// writeFit writes the fields of version 3.
 func writeFit(w *wire.Writer, f ridge.Fit) error {
 	if err := writeBasis(w, f.Basis); err != nil {
 		return err
@@ -60,11 +69,32 @@ func readFit(r *wire.Reader, version int) (f ridge.Fit) {
 	if version >= 3 {
 		f.Trend = readTrend(r, len(f.Norms), rows)
 	}
+	if version >= 4 {
+		f.Pieces = readPieces(r, k, rows.Cols, len(f.Norms))
+	}
 	f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
 	if f.Basis != nil && len(weights) > 0 {
 		f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
 	}
 	return f
+}
+
+func readPieces(r *wire.Reader, k kern.Kernel, cols, targets int) *smoother.Pieces {
+	knots, values, slopes := r.Floats(), r.Floats(), r.Floats()
+	count := len(knots)
+	if count+len(values)+len(slopes) == 0 {
+		return nil
+	}
+	if count == 0 || len(values) != targets*count || len(slopes) != k.Power()/2*len(values) ||
+		cols != 1 || !slices.IsSorted(knots) {
+		r.Fail("the spline's pieces do not match its knots")
+		return nil
+	}
+	return &smoother.Pieces{
+		Knots:  knots,
+		Values: tile.Dense{Rows: targets, Cols: count, Data: values, Stride: count},
+		Slopes: tile.Dense{Rows: len(slopes) / count, Cols: count, Data: slopes, Stride: count},
+	}
 }
 
 // writeTrend writes no trend as one with no coefficients.

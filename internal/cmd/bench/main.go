@@ -36,6 +36,7 @@ var suites = []suite{
 	{"large", (*bench).largeFits},
 	{"routes", (*bench).routes},
 	{"splines", (*bench).splines},
+	{"smoothing", (*bench).smoothing},
 	{"process", (*bench).process},
 	{"selection", (*bench).selection},
 	{"adaptive", (*bench).adaptive},

@@ -18,7 +18,7 @@ import numpy as np
 import scipy
 import sklearn
 from scipy import sparse
-from scipy.interpolate import RBFInterpolator
+from scipy.interpolate import RBFInterpolator, make_smoothing_spline
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import linprog
 from sklearn.ensemble import AdaBoostClassifier
@@ -103,6 +103,10 @@ def scipy_fit(x, y, factor, apply_kernel):
 def thin_plate_values(x, y, z):
     plate = RBFInterpolator(x, y)
     return lambda: plate(z), np.linalg.norm
+
+
+def smoothing_spline(x, y, lam):
+    return lambda: make_smoothing_spline(x.ravel(), y.ravel(), lam=lam)(x.ravel()), np.linalg.norm
 
 
 def gaussian_process(x, y, z, nu, gamma, ridge):
@@ -250,6 +254,7 @@ FUNCTIONS = {
     "RBFSampler and Ridge": fourier_ridge,
     "RBFInterpolator": lambda x, y: (lambda: RBFInterpolator(x, y), lambda plate: np.linalg.norm(plate(x))),
     "RBFInterpolator's call": thin_plate_values,
+    "make_smoothing_spline": smoothing_spline,
     "GaussianProcessRegressor": gaussian_process,
     "GaussianProcessRegressor, ARD": relevance_process,
     "tuned LightGBM": tuned_trees,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -25,6 +26,25 @@ func (b *bench) splines() {
 		return func() float64 { return mat.Norm(values, 2) }
 	})
 	b.compare("Its values at 20,000", us, b.peer.contender("RBFInterpolator's call", []mat.Matrix{r.x, r.y, z}))
+}
+
+// smoothing times a fit with its values at the rows.
+func (b *bench) smoothing() {
+	const n, ridge = 200_000, 1.2e10
+	printTimeHeader()
+	rng, x, y, now := rand.New(rand.NewPCG(1, 1)), mat.NewVecDense(n, nil), mat.NewVecDense(n, nil), 1.7e9
+	for i := range n {
+		now += float64(30 + rng.IntN(60))
+		x.SetVec(i, now)
+		y.SetVec(i, math.Sin(2*math.Pi*now/86400)+0.1*rng.NormFloat64())
+	}
+	us := ours(func() func() float64 {
+		k, o := minnorm.SplineKernel{Power: 3}, &minnorm.InterpolantOptions{Ridge: ridge}
+		values := must(must(minnorm.NewKernelInterpolant(ctx, k, x, y, o)).Predict(ctx, x))
+		return func() float64 { return mat.Norm(values, 2) }
+	})
+	them := b.peer.contender("make_smoothing_spline", []mat.Matrix{x, y}, ridge/12)
+	b.compare("Smoothing spline on 200,000 timestamps", us, them)
 }
 
 func (b *bench) process() {
