@@ -15,8 +15,8 @@ import (
 type AdaptiveOptions struct {
 	// RowWeights says how much each row counts: the variance of its noise is divided by its weight,
 	// and intervals and probabilities are calibrated on the weighted rows. Only the ratios of the
-	// weights matter. A weight of 0 drops a row, and an infinite one pins the fit to it.
-	// Nil means all 1.
+	// weights matter. A weight of 0 drops a row, and an infinite one pins the fit to it. A classifier
+	// also takes counts, with a row for each x and label. Nil means all 1.
 	RowWeights mat.Vector
 }
 
@@ -83,7 +83,8 @@ func (r *AdaptiveRegressor) Relevance() []float64 { return slices.Clone(r.model.
 // that fit data. Those still refuse a NaN.
 func (r *AdaptiveRegressor) Kernel() Kernel { return learnedKernel(r.model.Model) }
 
-// Ridge returns the ridge that goes with Kernel, for a row of median weight.
+// Ridge returns the ridge that goes with Kernel, for a row of median weight. Copies of a row count
+// as one row with their total weight.
 func (r *AdaptiveRegressor) Ridge() float64 { return r.model.Fit.Ridge }
 
 // Residual is the final fit's [KernelInterpolant.Residual], which says how well its system was solved.
@@ -127,7 +128,7 @@ func (c *AdaptiveClassifier) Probabilities(ctx context.Context, x mat.Matrix) (*
 	return input.Result(c.model.Probabilities(ctx, x))
 }
 
-// Classes returns the distinct training labels, in rising order.
+// Classes returns the distinct labels of the training rows that have any weight, in rising order.
 func (c *AdaptiveClassifier) Classes() []int { return slices.Clone(c.model.Classes) }
 
 // Relevance is as [AdaptiveRegressor.Relevance].

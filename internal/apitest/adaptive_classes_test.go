@@ -74,3 +74,57 @@ func TestAdaptiveClassifierWithRareClasses(t *testing.T) {
 		}
 	}
 }
+
+// wantLabels holds the share of right labels to a least.
+func wantLabels(t *testing.T, what string, c *minnorm.AdaptiveClassifier, x mat.Matrix, labels []int, least float64) {
+	t.Helper()
+	right := 0.0
+	for i, label := range must(c.Predict(ctx, x)) {
+		right += indicator(label == labels[i]) / float64(len(labels))
+	}
+	if right < least {
+		t.Errorf("%s: %.2f of the labels are right", what, right)
+	}
+}
+
+func weighted(weights ...float64) *minnorm.AdaptiveOptions {
+	return &minnorm.AdaptiveOptions{RowWeights: vector(weights...)}
+}
+
+// One row that is often repeated, or pinned, says nothing of the rows far from it.
+func TestAdaptiveClassifierWithOneHeavyRow(t *testing.T) {
+	halves := func(seed uint64, n int) (x *mat.Dense, labels []int) {
+		x = gaussian(seeded(seed), n, 3)
+		for i := range n {
+			labels = append(labels, int(indicator(x.At(i, 0) > -0.7)))
+		}
+		return x, labels
+	}
+	x, labels := halves(1, 120)
+	z, truth := halves(2, 500)
+	longer := stacked(x, mat.NewDense(280, 3, nil))
+	c := must(minnorm.NewAdaptiveClassifier(ctx, longer, slices.Concat(labels, make([]int, 280)), nil))
+	wantLabels(t, "beside 280 zero rows", c, z, truth, 0.85)
+
+	weights := slices.Repeat([]float64{1}, 120)
+	x.Set(0, 1, 8)
+	labels[0], weights[0], labels[1], weights[1] = 2, math.Inf(1), 3, 0
+	c = must(minnorm.NewAdaptiveClassifier(ctx, x, labels, weighted(weights...)))
+	wantLabels(t, "beside a pinned class", c, z, truth, 0.85)
+	if !slices.Equal(c.Classes(), []int{0, 1, 2}) {
+		t.Errorf("the classes are %v", c.Classes())
+	}
+}
+
+// A code's label says nothing of its neighbours', so only its repeats can show that it has one.
+func TestAdaptiveClassifierOnCodes(t *testing.T) {
+	x, byCode := generate(120, 1, func(i, _ int) float64 { return float64(i % 30) }), randomLabels(1, 30)
+	var labels []int
+	for i := range 120 {
+		labels = append(labels, int(byCode.AtVec(i%30)))
+	}
+	wantLabels(t, "of repeated codes", must(minnorm.NewAdaptiveClassifier(ctx, x, labels, nil)), x, labels, 0.999)
+
+	c := must(minnorm.NewAdaptiveClassifier(ctx, vector(0, 0, 1, 1), []int{0, 1, 0, 1}, weighted(900, 100, 100, 900)))
+	wantMatrix(t, "the shares of counts", must(c.Probabilities(ctx, vector(0, 1))).ColView(1), vector(0.1, 0.9), 0.15)
+}

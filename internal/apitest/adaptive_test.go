@@ -142,6 +142,24 @@ func TestAdaptiveRowWeights(t *testing.T) {
 	wantNear(t, "a pinned row", must(adapted(x, y, weights...).Predict(ctx, x)).At(0, 0), y.At(0, 0), 1e-5)
 }
 
+// Under weights that fade, the rows of almost no weight must hardly matter.
+func TestAdaptiveRegressorUnderFadingWeights(t *testing.T) {
+	z := gaussian(seeded(1), 500, 3)
+	weights := flat(generate(200, 1, func(i, _ int) float64 { return math.Pow(0.9, float64(i)) }))
+	for seed := range uint64(6) {
+		x := gaussian(seeded(2+seed), 200, 3)
+		noise := gaussian(seeded(20+seed), 200, 1)
+		y := generate(200, 1, func(i, _ int) float64 { return math.Tanh(x.At(i, 0)) + x.At(i, 1) + 0.1*noise.At(i, 0) })
+		got, want := must(adapted(x, y, weights...).Predict(ctx, z)), flat(generate(500, 1, func(i, _ int) float64 {
+			return math.Tanh(z.At(i, 0)) + z.At(i, 1)
+		}))
+		wantNear(t, "the error, beside a deviation of 1.2", floats.Distance(flat(got), want, 2)/math.Sqrt(500), 0, 0.3)
+	}
+	x, y := wavy(1, 30, 2)
+	pinned := adapted(x, y, slices.Repeat([]float64{math.Inf(1)}, 30)...)
+	wantMatrix(t, "all rows pinned", must(pinned.Predict(ctx, x)), y, 1e-4)
+}
+
 // The third column says nothing, but the target is higher where it is missing.
 func TestAdaptiveMissingValues(t *testing.T) {
 	withGaps := func(x, y *mat.Dense) (*mat.Dense, *mat.Dense) {

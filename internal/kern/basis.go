@@ -73,11 +73,6 @@ func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basi
 	if err != nil || rows.Cols == 0 {
 		return b, err
 	}
-	if k.Width() > 0 { // features may take far more than the rows and weights that give them
-		if err := par.ClaimDefault("the features of "+name, b.Bytes()); err != nil {
-			return nil, err
-		}
-	}
 	return input.OrNil(b, b.blocks.Prepare(ctx, b.points, nil))
 }
 
@@ -88,9 +83,6 @@ func BareBasis(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Ba
 		return b.unprepared(ctx, name, rows)
 	}
 	b, err := emptyBasis(k, rows.Cols)
-	if err == nil && k.Maps != nil { // which may give far longer rows than they take
-		err = par.ClaimDefault("the metric times "+name, k.Maps.Bytes(rows.Rows))
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/lbfgs"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
@@ -25,12 +26,20 @@ type Classifier struct {
 
 // NewClassifier fits x to the labels, of which there is one for each row.
 func NewClassifier(ctx context.Context, x mat.Matrix, labels []int, weights mat.Vector) (c Classifier, err error) {
-	c.Classes = slices.Clip(slices.Compact(slices.Sorted(slices.Values(labels))))
+	w, err := input.ReadWeighting(weights, len(labels), false)
+	if err != nil {
+		return Classifier{}, err
+	}
+	for i := range w.Size() {
+		c.Classes = append(c.Classes, labels[w.Place(i)])
+	}
+	slices.Sort(c.Classes)
+	c.Classes = slices.Clone(slices.Compact(c.Classes))
 	count := c.Targets()
 	if err := claimTable(ctx, x, count); err != nil {
 		return Classifier{}, err
 	}
-	t, err := readTable(ctx, x, weights, count, func(dst []float64, i int) {
+	t, err := readTable(ctx, x, w, count, true, func(dst []float64, i int) {
 		class, _ := slices.BinarySearch(c.Classes, labels[i])
 		if target := class - (len(c.Classes) - count); target >= 0 {
 			dst[target] = 1

@@ -97,7 +97,7 @@ func bends(values []float64, most int) (all []metric.Bend) {
 		}
 		place := int(math.Round(p * float64(last)))
 		width, gap := (quantile(p+reach)-quantile(p-reach))/2, (sorted[min(place+1, last)]-sorted[max(place-1, 0)])/2
-		b := metric.Bend{At: sorted[place], Width: max(width, gap/4, 1e-100), Height: 1}
+		b := metric.Bend{At: sorted[place], Width: max(width, gap/4, 1e-300), Height: 1}
 		b.Height /= stat.PopStdDev(vec.Map(values, b.Value), nil)
 		all = append(all, b)
 	}

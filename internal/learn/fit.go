@@ -27,7 +27,7 @@ func (s search) system(
 	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Intercept: true, Solver: solver}
 	o.Tol = min(math.Sqrt(o.Ridge)/100, 1e-3) // a hundredth of the noise, beside the process's own deviation
 	k.Maps = metric.Chain{s.mapping(found)}
-	if slices.Min(s.weights) < slices.Max(s.weights) {
+	if slices.ContainsFunc(s.weights, func(weight float64) bool { return weight != 1 }) {
 		o.RowWeights = input.CopyVector(vec.Map(s.noise(found), func(noise float64) float64 { return o.Ridge / noise }))
 	}
 	needs.Targets, needs.Other = s.y.Cols, s.held

@@ -19,9 +19,9 @@ const fewRows, folds = 1024, 8
 
 // crossFit returns the mean of the folds' settings, which is steadier than one search. It also
 // returns each row's leave-one-out prediction under the setting that did not see it. Under one that
-// did, the errors would be too small.
-func (s search) crossFit(ctx context.Context, smoothnesses []float64) (setting, tile.Dense, error) {
-	all := allRows(s.x.Rows)
+// did, the errors would be too small. So many folds are searched at once.
+func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int) (setting, tile.Dense, error) {
+	all := s.searched
 	whole, _, err := s.scale(ctx, all, smoothnesses)
 	if err != nil {
 		return setting{}, tile.Dense{}, err
@@ -29,7 +29,7 @@ func (s search) crossFit(ctx context.Context, smoothnesses []float64) (setting, 
 	order, count := shuffled(rand.New(rand.NewPCG(1, 2)), all), min(folds, len(all))
 	settings, left := make([]setting, count), tile.New[float64](s.y.Rows, s.y.Cols)
 	inner := par.WithWorkers(par.Quiet(ctx), max(par.Workers(ctx)/count, 1))
-	err = par.Job{Stage: "folds", Tasks: count}.Each(ctx, func(fold int) (err error) {
+	err = par.Job{Stage: "folds", Tasks: count}.Each(par.WithWorkers(ctx, atOnce), func(fold int) (err error) {
 		first, end := fold*len(order)/count, (fold+1)*len(order)/count
 		settings[fold], err = s.run(inner, append(order[:first:first], order[end:]...), []float64{whole.nu})
 		return err
@@ -37,6 +37,9 @@ func (s search) crossFit(ctx context.Context, smoothnesses []float64) (setting, 
 	for fold := 0; fold < count && err == nil; fold++ {
 		var exact tile.Dense
 		_, exact, err = s.fitAndLeaveOut(par.Quiet(ctx), settings[fold])
+		if fold == 0 { // which will do for the rows that no fold has searched
+			left.Copy(exact)
+		}
 		for _, i := range order[fold*len(order)/count : (fold+1)*len(order)/count] {
 			copy(left.Row(i), exact.Row(i))
 		}

@@ -18,7 +18,7 @@ func skewedSearch(rng *rand.Rand, n int) search {
 	t := table{x: tile.New[float64](n, 3), y: tile.New[float64](n, 2)}
 	copy(t.x.Data, vec.Generate(3*n, func(int) float64 { return rng.ExpFloat64() }))
 	copy(t.y.Data, vec.Generate(2*n, func(int) float64 { return rng.NormFloat64() }))
-	t.weights = vec.Generate(n, func(int) float64 { return 0.5 + rng.Float64() })
+	t.weighting = newWeighting(vec.Generate(n, func(int) float64 { return 0.5 + rng.Float64() }))
 	return newSearch(t, forValues)
 }
 

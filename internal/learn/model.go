@@ -85,19 +85,20 @@ func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err er
 		return s.setting(s.means, 0, 1.5), tile.Dense{}, ctx.Err()
 	}
 	blocks := min(tile.Count(2*n, blockRows), 2*mostBlocks) + 4
+	each, atOnce := float64(blocks)*s.blockBytes(min(n, blockRows)), 1
 	if n <= fewRows {
-		blocks = min(par.Workers(ctx), folds) * tile.Count(n, blockRows) * 2
+		each = float64(2*tile.Count(n, blockRows)) * s.blockBytes(min(n, blockRows))
+		atOnce = max(int(min((float64(par.MaxBytes(ctx))-s.held)/each, float64(min(par.Workers(ctx), folds)))), 1)
 	}
-	bytes := s.held + float64(blocks)*s.blockBytes(min(n, blockRows))
-	if err := par.Grow(ctx, "the search for a kernel", bytes); err != nil {
+	if err := par.Grow(ctx, "the search for a kernel", s.held+float64(atOnce)*each); err != nil {
 		return setting{}, tile.Dense{}, err
 	}
 	if n <= fewRows {
-		return s.crossFit(ctx, smoothnesses)
+		return s.crossFit(ctx, smoothnesses, atOnce)
 	}
-	rows := allRows(n)
-	if len(s.columns) > mostMixed { // whose scales are so many that they can overfit thousands of rows
-		rng, held := rand.New(rand.NewPCG(1, 4)), min(n/4, 2*blockRows)
+	rows := s.searched
+	if len(s.columns) > mostMixed && len(rows) > fewRows { // whose scales are so many that they can overfit thousands of rows
+		rng, held := rand.New(rand.NewPCG(1, 4)), min(len(rows)/4, 2*blockRows)
 		rows = shuffled(rng, rows)
 		rows, s.validation = rows[held:], s.newBlocks(randomBlocks(rng, rows[:held], 2))
 	}

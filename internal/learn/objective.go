@@ -17,8 +17,8 @@ import (
 // A block is some rows on which the likelihood is taken. Its matrices have a column for each row.
 type block struct {
 	*likelihood.Block
-	weights []float64
-	shapes  tile.Dense // of all the columns, one below the other
+	weights, capped []float64
+	shapes          tile.Dense // of all the columns, one below the other
 
 	warped, mapped, points tile.Dense // the last is the transpose of the one before
 	by                     derivative
@@ -33,6 +33,7 @@ func (s search) newBlock(rows []int) *block {
 	b := &block{
 		Block:   likelihood.NewBlock(s.targets.Gather(rows).Transposed()),
 		weights: vec.Map(rows, func(i int) float64 { return s.weights[i] }),
+		capped:  vec.Map(rows, func(i int) float64 { return s.capped[i] }),
 		shapes:  tile.New[float64](s.warps-s.scales, len(rows)),
 	}
 	first := 0

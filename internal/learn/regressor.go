@@ -39,7 +39,11 @@ func NewRegressor(ctx context.Context, x, y mat.Matrix, weights mat.Vector) (Reg
 	if err != nil {
 		return Regressor{}, err
 	}
-	t, err := readTable(ctx, x, weights, count, func(dst []float64, i int) { copy(dst, targets.Row(i)) })
+	w, err := input.ReadWeighting(weights, targets.Rows, false)
+	if err != nil {
+		return Regressor{}, err
+	}
+	t, err := readTable(ctx, x, w, count, false, func(dst []float64, i int) { copy(dst, targets.Row(i)) })
 	if err != nil {
 		return Regressor{}, err
 	}

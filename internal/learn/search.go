@@ -120,7 +120,7 @@ func (s search) judge(ctx context.Context, blocks []*block, p point, free int) (
 func (s search) leaveOneOutLoss(blocks []*block) float64 {
 	squares, count := math.SmallestNonzeroFloat64, 0
 	for _, b := range blocks {
-		squares, count = squares+floats.Dot(b.Misses, b.weights), count+len(b.weights)*s.targets.Cols
+		squares, count = squares+floats.Dot(b.Misses, b.capped), count+len(b.weights)*s.targets.Cols
 	}
 	return float64(count) * math.Log(squares) / 2
 }

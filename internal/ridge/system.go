@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -139,20 +138,29 @@ func (s shape) demand() evidence.System {
 
 // read copies x, once there is room for it and for the work.
 func (s *System) read(ctx context.Context, x mat.Matrix, work float64) (err error) {
-	rows := x
-	if s.Kept != nil && s.kernel.HasCoordinates() {
-		rows = standIn{Matrix: x, kept: s.Kept}
-	}
-	s.whole, err = kern.NewBasis(ctx, s.kernel, "x", rows, work)
-	if s.basis = s.whole; err != nil || s.Kept == nil {
+	if s.Kept == nil {
+		s.whole, err = kern.NewBasis(ctx, s.kernel, "x", x, work)
+		s.basis = s.whole
 		return err
 	}
-	given, err := input.Borrow(ctx, "x", x)
+	what := fmt.Sprintf("a kernel on %d rows", s.Total)
+	if err := par.Claim(ctx, what, work+s.kernel.BasisBytes(s.Total, s.cols)); err != nil {
+		return err
+	}
+	rows, err := input.Own(ctx, "x", x)
 	if err != nil {
 		return err
 	}
-	s.unused = given.Gather(s.Dropped())
-	s.basis, err = s.whole.Restrict(ctx, s.Kept)
+	// A kept row stands in for each dropped one, which then has no say in how the rows are centred,
+	// and cannot make the kernel overflow.
+	dropped := s.Dropped()
+	s.unused = rows.Gather(dropped)
+	for at := 0; at < len(dropped) && s.kernel.HasCoordinates(); at++ {
+		copy(rows.Row(dropped[at]), rows.Row(s.Kept[0]))
+	}
+	if s.whole, err = kern.BasisOf(ctx, s.kernel, "x", rows); err == nil {
+		s.basis, err = s.whole.Restrict(ctx, s.Kept)
+	}
 	return err
 }
 
@@ -180,19 +188,3 @@ func (s *System) prepare(ctx context.Context) (err error) {
 	}
 	return err
 }
-
-// A standIn shows a kept row in place of each dropped one, which then has no say in how
-// the rows are centred, and cannot make the kernel overflow.
-type standIn struct {
-	mat.Matrix
-	kept []int
-}
-
-func (s standIn) At(i, j int) float64 {
-	if _, kept := slices.BinarySearch(s.kept, i); !kept {
-		i = s.kept[0]
-	}
-	return s.Matrix.At(i, j)
-}
-
-func (s standIn) T() mat.Matrix { return mat.Transpose{Matrix: s} }

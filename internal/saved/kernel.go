@@ -9,6 +9,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/kern"
 	"github.com/minnorm/minnorm/internal/metric"
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/poly"
 	"github.com/minnorm/minnorm/internal/program"
 	"github.com/minnorm/minnorm/internal/ridge"
@@ -225,11 +226,18 @@ func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense, byFeatures boo
 	if r.Finish() != nil {
 		return nil
 	}
-	restore := kern.BasisOf
+	// Mapped rows and random features may take far more room than the file that gives them.
+	restore, bytes := kern.BasisOf, k.Maps.Bytes(rows.Rows)
 	if byFeatures {
 		restore = kern.BareBasis
+	} else if k.Width() > 0 && k.Check(rows.Cols) == nil {
+		bytes = k.BasisBytes(rows.Rows, rows.Cols)
 	}
-	b, err := restore(context.Background(), k, "the training rows", rows)
+	var b *kern.Basis
+	err := par.ClaimDefault("the saved kernel on its rows", bytes)
+	if err == nil {
+		b, err = restore(context.Background(), k, "the training rows", rows)
+	}
 	if err != nil {
 		r.Fail("the saved kernel is invalid (%v)", err)
 	}
