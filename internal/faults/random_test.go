@@ -125,7 +125,7 @@ var estimators = []estimator{
 	{name: "MinLqInterpolant, Penalty", judge: judgePenalty, mayRefuse: 5e-3},
 	{name: "MinLqClassifier", judge: judgeMinLqClassifier, mayRefuse: 3e-3},
 	{name: "MinLqClassifier, Cost", judge: judgeCost},
-	{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 3e-3},
+	{name: "KernelClassifier, Cost", judge: judgeKernelCost, mayRefuse: 1e-3},
 	{name: "Boost", judge: judgeBoost},
 }
 

@@ -152,3 +152,19 @@ func TestInfiniteCostIsTheHardMargin(t *testing.T) {
 		t.Errorf("got %v on labels that no line separates; want ErrNotSeparable", err)
 	}
 }
+
+// The kernel's values reach 1e27. The rows at 4 cost twice their three pairs, and the others next to nothing.
+func TestContradictoryRowsUnderAHugeKernel(t *testing.T) {
+	x := column(4, 5, 4, 4, 3, 6, 4, 4, 5, 4, 4, 3, 5)
+	y := vector(1, 1, 1, -1, -1, 1, 1, -1, 1, -1, -1, -1, 1)
+	k := minnorm.ExpKernel{Scale: 1.75}
+	c, err := minnorm.NewKernelClassifier(t.Context(), k, x, y, &minnorm.MarginOptions{Cost: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	values, square := classifierValues(c, k, x)
+	hinges, err := problem{labels: y}.hinges(values, c.Dual(), 1)
+	if err != nil || !(math.Abs(square/2+hinges-6) <= 1e-6) {
+		t.Errorf("the objective is %v, want 6; %v", square/2+hinges, err)
+	}
+}

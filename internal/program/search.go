@@ -26,6 +26,7 @@ func attempts() []attempt {
 		{suits: (*search).hasFewFeatures, run: (*search).onFeatures, improves: true},
 		{suits: (*search).hasTable, run: (*search).interiorPoint, improves: true},
 		{suits: (*search).hasManyFeatures, run: (*search).onFeatures, improves: true},
+		{suits: (*search).isSoftKernel, run: (*search).withPairsCancelled},
 		{suits: (*search).mayHaveNoInterpolant, run: (*search).fromLeastSquares},
 		{suits: (*search).mayHaveNoSeparator, run: (*search).fromEuclidean},
 		{suits: (*search).isSoftLinear, run: (*search).withQR},

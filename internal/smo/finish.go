@@ -83,7 +83,7 @@ func (s *activeSet) settle(remainder func(from float64, x, y []float64) float64)
 	correction := func() float64 {
 		imbalance := -remainder(0, s.coef, vec.Ones(len(s.coef)))
 		step = vec.Map(s.free, func(i int) float64 {
-			return remainder(s.Y[i]-s.intercept, s.Gram.Row(i), s.coef) - s.constant*imbalance
+			return remainder(s.targets()[i]-s.intercept, s.Gram.Row(i), s.coef) - s.constant*imbalance
 		})
 		size := floats.Norm(step, 2)
 		if s.solve(step); s.Intercept {
@@ -133,7 +133,7 @@ func (s *activeSet) advance(step []float64, shift float64) bool {
 func (s *activeSet) freeWorst(ctx context.Context) bool {
 	values, worst, row := tile.MulVec(ctx, make([]float64, len(s.Y)), s.Gram, s.coef), 1e-13, -1
 	for i, value := range values {
-		rest := s.Y[i] - s.intercept - value
+		rest := s.targets()[i] - s.intercept - value
 		low, high := s.limits(i)
 		if math.Abs(rest) > worst && (rest > 0 && s.coef[i] <= low || rest < 0 && s.coef[i] >= high) &&
 			!slices.Contains(s.free, i) && math.Abs(rest) > scalar.Epsilon*simd.AbsDot(s.coef, s.Gram.Row(i)) {

@@ -22,6 +22,15 @@ type Problem struct {
 	Y         []float64
 	Costs     []float64 // nil for a hard margin
 	Intercept bool
+	// Targets, if set, stand in for y in the objective. They are the values at which the rows' hinges start.
+	Targets []float64
+}
+
+func (p Problem) targets() []float64 {
+	if p.Targets == nil {
+		return p.Y
+	}
+	return p.Targets
 }
 
 // A Solver descends on a problem whose Gram matrix has a positive diagonal.
@@ -40,7 +49,7 @@ type Solver struct {
 func New(p Problem) *Solver {
 	zeros := func() []float64 { return make([]float64, len(p.Y)) }
 	s := &Solver{
-		Problem: p, rest: slices.Clone(p.Y),
+		Problem: p, rest: slices.Clone(p.targets()),
 		diagonal: zeros(), coef: zeros(), low: zeros(), high: zeros(), atLow: zeros(), atHigh: zeros(),
 	}
 	for i := range p.Y {
