@@ -109,9 +109,9 @@ var estimators = []estimator{
 	{name: "KernelInterpolant, others", judge: judgeKernelInterpolant},
 	{name: "MinL2Interpolant, Intercept", judge: judgeIntercept},
 	{name: "KernelInterpolant, polynomial, trend", judge: judgePolynomialTrend},
-	{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 3e-3},
+	{name: "KernelInterpolant, splines and others, trend", judge: judgeSpline, mayRefuse: 1e-3},
 	{name: "Ridge, polynomial", judge: judged(true, checkRidgeFit)},
-	{name: "Ridge, others", judge: judged(false, checkRidgeFit), mayRefuse: 3e-3},
+	{name: "Ridge, others", judge: judged(false, checkRidgeFit)},
 	{name: "Variance, polynomial", judge: judged(true, checkVariance), mayRefuse: 2e-2},
 	{name: "Variance, others", judge: judged(false, checkVariance), mayRefuse: 1e-2},
 	{name: "NoiseGain, polynomial", judge: judged(true, checkNoiseGain), mayRefuse: 1e-2},
@@ -134,6 +134,29 @@ var estimators = []estimator{
 func TestRandomRawTables(t *testing.T) {
 	for _, e := range estimators {
 		t.Run(e.name, func(t *testing.T) { e.try(t, newProblem, *tables) })
+	}
+}
+
+// These tables are too rare for a short run to meet. The first were once refused, and the others wrong.
+func TestRareRawTables(t *testing.T) {
+	for _, c := range []struct {
+		judge     judge
+		seeds     []int
+		mayRefuse bool
+	}{
+		{judge: judged(false, checkRidgeFit), seeds: []int{720, 2944, 6440}},
+		{judge: judged(true, checkVariance), seeds: []int{1078}},
+		{judge: judged(true, checkVariance), seeds: []int{16225, 16378, 16735}, mayRefuse: true},
+		{judge: judged(false, checkVariance), seeds: []int{16423}, mayRefuse: true},
+		{judge: judged(true, checkNoiseGain), seeds: []int{13793, 15550}, mayRefuse: true},
+		{judge: judged(true, checkLeaveOneOut), seeds: []int{6662, 10298, 17730}, mayRefuse: true},
+		{judge: judgeKernelCost, seeds: []int{19909}, mayRefuse: true},
+	} {
+		for _, seed := range c.seeds {
+			if err := c.judge(t, newProblem(seed)); err != nil && !(c.mayRefuse && errors.Is(err, minnorm.ErrNoConvergence)) {
+				t.Errorf("seed %d: %v", seed, err)
+			}
+		}
 	}
 }
 

@@ -27,7 +27,7 @@ type route interface {
 }
 
 // routes has the quickest first, and the one that tolerates the worst conditioning last.
-var routes = []route{sweeps{}, iterative{}, mixed{}, cholesky{}, featureQR{}}
+var routes = []route{sweeps{}, iterative{}, mixed{}, cholesky{}, bordered{}, featureQR{}}
 
 // A shape is what is known of a system before its rows are read.
 type shape struct {
@@ -127,7 +127,8 @@ func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 
 func (p *problem) isSettled(c candidate) bool {
 	demand := p.demand()
-	if c.gaveUp != nil || !demand.IsSolved(c.Fit) {
+	// With a ridge there is always a fit, so a refusal leaves something to try.
+	if c.gaveUp != nil || !demand.IsSolved(c.Fit) || demand.Ridge > 0 && demand.Refusal(c.Fit) != nil {
 		return false
 	}
 	// Without a ridge or a trend, the Gram matrix has the rank of the features.
