@@ -125,8 +125,8 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 			if s.span != nil || !s.kernel.IsSemidefinite() {
 				terms += size
 			}
-			if s.options.Ridge > 0 && variances[i]+s.options.Ridge < margin*rounding*terms {
-				variances[i], err = f.varianceBesideNearest(ctx, batch, i, prior[i], rounding*terms)
+			if s.options.Ridge > 0 && variances[i]+s.options.Ridge < margin*rounding*max(terms, size) {
+				variances[i], err = f.varianceBesideNearest(ctx, batch, i, prior[i], rounding, terms)
 			}
 		}
 		return err
@@ -135,9 +135,10 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 
 // varianceBesideNearest is for a new row x whose variance is lost in the subtraction, as it is
 // near a training row z when K is huge beside the ridge. The error of predicting f(x) is also that
-// of predicting f(x) − y(z), whose terms are small. rounding is the error of the kernel's values.
+// of predicting f(x) − y(z), whose terms are small. rounding is the relative error of the kernel's
+// values, and terms the size of those at x.
 func (f onGram) varianceBesideNearest(
-	ctx context.Context, batch kern.Batch, i int, prior, rounding float64,
+	ctx context.Context, batch kern.Batch, i int, prior, rounding, terms float64,
 ) (float64, error) {
 	s, x := f.system, batch.Rows.Row(i)
 	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 { return floats.Distance(s.basis.Rows().Row(j), x, 2) }))
@@ -179,12 +180,13 @@ func (f onGram) varianceBesideNearest(
 	if err := cmp.Or(err, f.solveInPlace(ctx, lambda)); err != nil {
 		return 0, err
 	}
+	ofGram := simd.Dot(vec.Product(lambda.Data, lambda.Data), f.diagonal) // λᵀ(K's error)λ, over rounding
 	// Away from z itself, the two rows' values are rounded differently.
 	length, estimate := floats.Norm(s.Weigh(lambda).Data, 2)+floats.Norm(p.RowRange(0, 1).Data, 2), 0.0
 	if variance = max(variance-explained[0], 0); !isTrainingRow {
 		estimate = 1 + length
 	}
-	estimate = rounding * (estimate + length*length)
+	estimate = rounding * (terms*estimate + max(terms*length*length, ofGram))
 	if total := variance + s.options.Ridge; !evidence.IsClear(2*total, estimate) {
 		return 0, evidence.ErrRoughVariance
 	}
