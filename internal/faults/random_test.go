@@ -100,8 +100,8 @@ type estimator struct {
 }
 
 // The kernels are drawn without regard to the columns. So the polynomials include the cube of a
-// timestamp, and the others an ExpKernel whose values span forty orders of magnitude. Those two
-// account for the kernels' allowances, and q = 10 on a timestamp for the other norms'.
+// timestamp, and the others an ExpKernel whose values span forty orders of magnitude. Each
+// allowance is a little above the share that a long run refuses.
 var estimators = []estimator{
 	{name: "MinL2Interpolant", judge: judgeMinL2Interpolant},
 	{name: "MinL1Interpolant", judge: judgeMinL1Interpolant},
