@@ -106,6 +106,16 @@ func TestGradientFarFromTheOrigin(t *testing.T) {
 	}
 }
 
+// The training rows are summed in slabs of 3,840.
+func TestGradientOnManyRows(t *testing.T) {
+	rng := seeded(6)
+	x, y, z := gaussian(rng, 4000, 2), gaussian(rng, 4000, 1), gaussian(rng, 5, 2)
+	for _, k := range []minnorm.Kernel{minnorm.MaternKernel{}, minnorm.ExpKernel{Scale: 0.2}} {
+		f := must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: 1}))
+		wantMatrix(t, fmt.Sprintf("%T", k), must(f.Gradient(ctx, z, 0)), centralDifferences(predictor(f), z, 0, 1e-4), 1e-5)
+	}
+}
+
 func TestGradientRefusals(t *testing.T) {
 	x, y := gaussian(seeded(1), 6, 5), gaussian(seeded(2), 6, 2)
 	for _, d := range definitions {

@@ -25,7 +25,8 @@ func (s search) system(
 	ctx context.Context, found setting, solver ridge.Solver, needs ridge.Needs,
 ) (ridge.System, error) {
 	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Intercept: true, Solver: solver}
-	o.Tol = min(math.Sqrt(o.Ridge)/100, 1e-3) // a hundredth of the noise, beside the process's own deviation
+	// The noise has √Ridge times the deviation of the process, so this residual is a hundredth of it.
+	o.Tol = min(math.Sqrt(o.Ridge)/100, 1e-3)
 	k.Maps = metric.Chain{s.mapping(found)}
 	if slices.ContainsFunc(s.weights, func(weight float64) bool { return weight != 1 }) {
 		o.RowWeights = input.CopyVector(vec.Map(s.noise(found), func(noise float64) float64 { return o.Ridge / noise }))

@@ -19,7 +19,7 @@ const fewRows, folds = 1024, 8
 
 // crossFit returns the mean of the folds' settings, which is steadier than one search. It also
 // returns each row's leave-one-out prediction under the setting that did not see it. Under one that
-// did, the errors would be too small. So many folds are searched at once.
+// did, the errors would be too small. atOnce is the number of folds to search in parallel.
 func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int) (setting, tile.Dense, error) {
 	all := s.searched
 	whole, _, err := s.scale(ctx, all, smoothnesses)
@@ -37,7 +37,7 @@ func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int
 	for fold := 0; fold < count && err == nil; fold++ {
 		var exact tile.Dense
 		_, exact, err = s.fitAndLeaveOut(par.Quiet(ctx), settings[fold])
-		if fold == 0 { // which will do for the rows that no fold has searched
+		if fold == 0 { // rows too light to be searched are in no fold, so any fold's prediction serves
 			left.Copy(exact)
 		}
 		for _, i := range order[fold*len(order)/count : (fold+1)*len(order)/count] {

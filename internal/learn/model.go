@@ -46,7 +46,7 @@ type learnt struct {
 	// unseen is those predictions under kernels that did not see the rows either, if the table is
 	// small enough for that to matter.
 	unseen tile.Dense
-	noise  []float64 // the variance of each row's, beside a kernel of unit variance
+	noise  []float64 // each row's noise variance, relative to the kernel's variance of 1
 }
 
 // mostFactorised is the most rows that get exact leave-one-out predictions. Beyond, a second fit by
@@ -97,7 +97,8 @@ func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err er
 		return s.crossFit(ctx, smoothnesses, atOnce)
 	}
 	rows := s.searched
-	if len(s.columns) > mostMixed && len(rows) > fewRows { // whose scales are so many that they can overfit thousands of rows
+	// With hundreds of columns, their scales can overfit thousands of rows, so other rows judge the search.
+	if len(s.columns) > mostMixed && len(rows) > fewRows {
 		rng, held := rand.New(rand.NewPCG(1, 4)), min(len(rows)/4, 2*blockRows)
 		rows = shuffled(rng, rows)
 		rows, s.validation = rows[held:], s.newBlocks(randomBlocks(rng, rows[:held], 2))

@@ -21,7 +21,7 @@ import (
 // and the rows that were left out give it its size. It is immutable.
 type Regressor struct {
 	Model
-	Noise []float64 // the variance of each training row's, beside a kernel of unit variance
+	Noise []float64 // each training row's noise variance, relative to the kernel's variance of 1
 	// A score is the size of a left-out row's error, over its standard deviation under the process.
 	// Scores has a rising row of them for each target. Ranks has the weight up to each, whose mean step is 1.
 	Scores, Ranks tile.Dense

@@ -43,7 +43,7 @@ type point struct {
 	nu, value  float64
 }
 
-// descend frees so many of the parameters. It goes down the likelihood, but judges each point on the way
+// descend optimises the first free parameters. It follows the likelihood, but judges each point on the way
 // by its leave-one-out errors too, and returns the best. The likelihood alone can gain by fitting most
 // rows exactly and giving up on the rest: it then overshoots at a jump, or sets hard rows apart by
 // their rare values.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -26,9 +25,6 @@ type node struct {
 	earliest int // the least number of any of its rows
 }
 
-// Bytes bounds what a tree takes for n rows of d columns.
-func Bytes(n, d int) float64 { return par.MatrixBytes(n, d+2) }
-
 // New copies the points.
 func New(points tile.Dense) *Tree {
 	t := &Tree{points: points.Clone(), rows: make([]int, points.Rows)}
@@ -43,9 +39,6 @@ func New(points tile.Dense) *Tree {
 	t.split(0, 0, points.Rows, make([]float64, points.Cols), make([]float64, points.Cols))
 	return t
 }
-
-// Order returns the rows in the order of the leaves, in which each is near the one before.
-func (t *Tree) Order() []int { return t.rows }
 
 func (t *Tree) split(at, first, end int, low, high []float64) {
 	n := &t.nodes[at]
