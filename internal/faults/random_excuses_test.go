@@ -39,15 +39,14 @@ func (p problem) termRoundings(k minnorm.Kernel, a []*big.Float) []float64 {
 	return sizes
 }
 
-// needsExcuse reports whether an error refuses an ordinary table for a kernel that predicts by
-// its coefficients. A polynomial kernel has weights on its features, which need not cancel.
-func (p problem) needsExcuse(err error, k minnorm.Kernel) bool {
-	return p.ordinary && errors.Is(err, minnorm.ErrNoConvergence) && !isPolynomial(k)
+func (p problem) isRefused(err error) bool {
+	return p.ordinary && errors.Is(err, minnorm.ErrNoConvergence)
 }
 
-// excuseFit marks a refusal if the exact coefficients, once rounded, miss what is asked of the fit.
+// excuseFit marks a refusal if the exact coefficients, once rounded, miss what is asked of the fit. A
+// polynomial kernel has no such excuse: it has weights on its features, which need not cancel.
 func (p problem) excuseFit(err error, k minnorm.Kernel, o *minnorm.InterpolantOptions) error {
-	if !p.needsExcuse(err, k) {
+	if !p.isRefused(err) || isPolynomial(k) {
 		return err
 	}
 	system, tol, roots := pairs(exactRows(p.x), beside(k, o)), 1e-6, slices.Repeat([]float64{1}, p.y.Len())
@@ -64,26 +63,53 @@ func (p problem) excuseFit(err error, k minnorm.Kernel, o *minnorm.InterpolantOp
 	misses, y := p.termRoundings(k, a), mat.Col(nil, 0, p.y)
 	floats.Mul(misses, roots)
 	floats.Mul(y, roots)
-	if roundings*floats.Norm(misses, 2) > tol*floats.Norm(y, 2) {
+	return unavoidableIf(roundings*floats.Norm(misses, 2) > tol*floats.Norm(y, 2), err)
+}
+
+// The exact soft margin under this cost is the hard one, and no gap above the largest is ever accepted.
+const asHard, largestGap = 1e60, 1e-4
+
+func unavoidableIf(excused bool, err error) error {
+	if excused {
 		return errors.Join(err, errUnavoidable)
 	}
 	return err
 }
 
-// excuseClassifier marks a refusal if rounding the exact coefficients costs more than the largest gap
-// that is ever accepted. A row's rounding is paid for at its multiplier.
+// excuseClassifier marks a refusal if rounding the exact answer costs more than the largest gap. In the
+// coefficients, a row's rounding is paid for at its multiplier. A polynomial kernel does without those,
+// but a hard margin must still be proved by its dual, whose rounding adds to the squared norm.
 func (p problem) excuseClassifier(err error, k minnorm.Kernel, o *minnorm.MarginOptions) error {
-	const asHard, largestGap = 1e60, 1e-4
-	if !p.needsExcuse(err, k) {
+	if !p.isRefused(err) || isPolynomial(k) && o.Cost > 0 {
 		return err
 	}
-	objective, alpha := exactSoftMargin(exactGram(k, p.x), p.labels, cmp.Or(o.Cost, asHard), o.Intercept)
-	multipliers := roundedVector(alpha).RawVector().Data
+	gram := exactGram(k, p.x)
+	objective, alpha := exactSoftMargin(gram, p.labels, cmp.Or(o.Cost, asHard), o.Intercept)
+	multipliers, loss := roundedVector(alpha).RawVector().Data, 0.0
+	if objective >= asHard { // the rows are inseparable, which a certificate should have shown
+		return err
+	}
+	if isPolynomial(k) {
+		for i, a := range multipliers {
+			loss += math.Pow(roundings*0x1p-52*a, 2) * rounded(gram[i][i]) / 2
+		}
+		return unavoidableIf(loss > largestGap*objective, err)
+	}
 	for i, label := range exactVector(p.labels) {
 		alpha[i] = mul(alpha[i], label)
 	}
-	if roundings*floats.Dot(p.termRoundings(k, alpha), multipliers) > largestGap*objective {
-		return errors.Join(err, errUnavoidable)
+	return unavoidableIf(roundings*floats.Dot(p.termRoundings(k, alpha), multipliers) > largestGap*objective, err)
+}
+
+// excuseNorm marks the refusal of a hard program in the ℓq norm, if rounding any dual that could prove it
+// costs more than the largest gap. Scaled so that its combination of the rows has norm 1, such a dual has
+// Σ|αᵢ| ≥ ‖θ‖/max|yᵢ|, for the least ‖θ‖. That is bounded by the least Euclidean norm, which is given.
+func (p problem) excuseNorm(err error, q, euclidean float64, y mat.Vector) error {
+	_, d := p.x.Dims()
+	least, conjugate, farthest := euclidean/math.Pow(float64(d), max(0.5-1/q, 0)), 1+1/(q-1), 0.0
+	for j := range d {
+		farthest = max(farthest, mat.Min(p.x.ColView(j))) // ordinary columns are not negative
 	}
-	return err
+	rounding := roundings * 0x1p-52 * farthest * least / mat.Norm(y, math.Inf(1))
+	return unavoidableIf(p.isRefused(err) && math.Pow(rounding, conjugate)/conjugate > largestGap, err)
 }

@@ -87,6 +87,12 @@ func judgeMinLqClassifier(t *testing.T, p problem) error {
 	o := &minnorm.MarginOptions{Intercept: p.rng.IntN(2) == 0}
 	c, err := minnorm.NewMinLqClassifier(t.Context(), q, p.x, p.labels, o)
 	if err != nil {
+		if p.isRefused(err) {
+			objective, _ := exactSoftMargin(pairs(exactRows(p.x), dot), p.labels, asHard, o.Intercept)
+			if objective < asHard {
+				return p.excuseNorm(err, q, math.Sqrt(2*objective), p.labels)
+			}
+		}
 		return p.judgeCertificate(err, exactRows(p.x), o.Intercept)
 	}
 	signed := c.Dual()
@@ -109,7 +115,10 @@ func judgeMinLqInterpolant(t *testing.T, p problem) error {
 			x = table(n, d+1, func(int, int) float64 { return 1 })
 			x.Copy(p.x)
 		}
-		_, best := exactLinearFit(x, p.y, vanishing)
+		weights, best := exactLinearFit(x, p.y, vanishing)
+		if !o.Intercept && p.apart(best, p.y) < 1e-10 {
+			err = p.excuseNorm(err, q, weights.Norm(2), p.y)
+		}
 		return p.judgeRefusal(err, best, 1e-10)
 	}
 	bound := rounded(dot(exactVector(f.Dual()), exactVector(p.y))) / norm(p.combination(f.Dual()), conjugate)

@@ -77,7 +77,7 @@ func (s search) fitAndLeaveOut(ctx context.Context, found setting) (ridge.Fit, t
 
 // holdOut predicts a few of the rows from all the others.
 func (s search) holdOut(ctx context.Context, found setting) (leftOut, error) {
-	order := shuffled(rand.New(rand.NewPCG(1, 3)), allRows(s.x.Rows))
+	order := shuffled(rand.New(rand.NewPCG(1, 3)), vec.Indices(s.x.Rows))
 	count := min(tile.Count(len(order), 10), mostScores)
 	rows, others := order[:count], order[count:]
 	held := s.x.Gather(rows)

@@ -50,14 +50,6 @@ func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int
 	return average(settings), left, nil
 }
 
-func allRows(n int) []int {
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}
-
 // average returns the setting with the mean squared distances, the mean warps and the geometric mean ridge.
 func average(settings []setting) setting {
 	share, d := 1/float64(len(settings)), len(settings[0].scales)

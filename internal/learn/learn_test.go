@@ -26,7 +26,7 @@ func TestGradientMatchesCentralDifferences(t *testing.T) {
 	const step = 1e-5
 	rng := rand.New(rand.NewPCG(1, 1))
 	s := skewedSearch(rng, 50)
-	blocks := s.newBlocks([][]int{allRows(50)[:20], allRows(50)[20:]})
+	blocks := s.newBlocks([][]int{vec.Indices(50)[:20], vec.Indices(50)[20:]})
 	p := vec.Map(s.means, func(mean float64) float64 { return mean + rng.NormFloat64()/2 })
 	for _, nu := range []float64{0.5, 1.5, 2.5, math.Inf(1)} {
 		for _, free := range []int{s.warps, s.all} {

@@ -17,6 +17,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/ridge"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Model is what a regressor and a classifier share. It is immutable.
@@ -61,7 +62,7 @@ func (t table) learn(ctx context.Context, how temper) (l learnt, err error) {
 	}
 	l = learnt{Model: Model{Gaps: t.gaps, Relevance: s.relevance(s.mapping(found))}, noise: s.noise(found)}
 	if t.x.Rows <= mostFactorised {
-		l.rows = allRows(t.x.Rows)
+		l.rows = vec.Indices(t.x.Rows)
 		l.Fit, l.predictions, err = s.fitAndLeaveOut(ctx, found)
 	}
 	if t.x.Rows > mostFactorised || errors.Is(err, errs.ErrTooLarge) && byFolds.Rows == 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // leaf is the most rows that a leaf holds.
@@ -27,10 +28,7 @@ type node struct {
 
 // New copies the points.
 func New(points tile.Dense) *Tree {
-	t := &Tree{points: points.Clone(), rows: make([]int, points.Rows)}
-	for i := range t.rows {
-		t.rows[i] = i
-	}
+	t := &Tree{points: points.Clone(), rows: vec.Indices(points.Rows)}
 	count := 1
 	for size := points.Rows; size > leaf; size = (size + 1) / 2 {
 		count = 2*count + 1

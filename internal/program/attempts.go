@@ -3,7 +3,6 @@ package program
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 	"github.com/minnorm/minnorm/internal/ipm"
 	"github.com/minnorm/minnorm/internal/lasso"
+	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/qr"
 	"github.com/minnorm/minnorm/internal/scaled"
 	"github.com/minnorm/minnorm/internal/simd"
@@ -203,18 +203,40 @@ func (s *search) fromFeasible(next setup, weights []float64) error {
 	}
 	sizes, narrowed := vec.Map(input.Ranges(s.ctx, s.X), size), next
 	needed := simd.Largest(vec.Product(weights, sizes)) / next.Guess
-	narrowed.Costs = vec.Map(sizes, func(size float64) float64 {
+	var unfelt []int
+	narrowed.Costs = vec.Ones(len(sizes))
+	for j, size := range sizes {
 		if share := spare * needed / size; share < 0.1 {
-			return share
+			narrowed.Costs[j], unfelt = share, append(unfelt, j)
 		}
-		return 1
-	})
-	if slices.Min(narrowed.Costs) < 1 {
+	}
+	if unfelt != nil {
 		if err := s.solveWith(narrowed); err != nil || s.isAnswered() {
+			return err
+		}
+		if err := s.cancelUnfelt(unfelt); err != nil || s.isAnswered() {
 			return err
 		}
 	}
 	return s.solveWith(next)
+}
+
+// cancelUnfelt offers the last answer again, with multipliers that cancel on the columns whose weights
+// the norm does not feel. Optimal ones do. The interior point leaves a remainder there that is small
+// beside such a column, but not beside the dual norm.
+func (s *search) cancelUnfelt(columns []int) error {
+	last, unfelt := s.last, s.Problem
+	if last.Verdict != evidence.LargeGap {
+		return nil
+	}
+	unfelt.X, unfelt.Held = s.X.Transposed().Gather(columns).Transposed(), s.Held+2*par.MatrixBytes(s.X.Rows, s.X.Cols)
+	factors, err := unfelt.fitOnes(s.ctx, last.Dual.Alpha, vec.Indices(s.X.Rows))
+	if err == nil {
+		s.offer(answer{last.Weights, vec.Product(last.Dual.Alpha, factors), last.Intercept, last.interior, last.pivots})
+	} else if errors.Is(err, errs.ErrNoConvergence) {
+		return nil
+	}
+	return err
 }
 
 // withQR retries a soft program with QR steps, which tolerate worse conditioning.

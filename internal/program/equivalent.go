@@ -56,11 +56,9 @@ func (s *search) onPrincipalAxes() error {
 	if err != nil || found.Verdict != evidence.Accepted {
 		return err
 	}
-	values := tile.MulVec(s.ctx, make([]float64, n), rotated.X, found.Weights)
-	floats.AddConst(found.Intercept, values)
-	fit, err := factor.Refined(s.ctx, values)
+	coef, err := factor.FromGraded(s.ctx, found.Weights)
 	if err == nil {
-		s.offerEquivalent(fit.Coef[:d:d], floats.Sum(fit.Coef[d:]), found)
+		s.offerEquivalent(coef[:d:d], found.Intercept+floats.Sum(coef[d:]), found)
 	}
 	return err
 }

@@ -147,7 +147,7 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 	if p.Intercept {
 		origin.Weights[0] = 1
 	}
-	z := tile.New[float64](n, d+1)
+	z, signed := tile.New[float64](n, d+1), p.Signed(eta)
 	for at, i := range rows {
 		row := z.Row(at)
 		copy(row, p.X.Row(i))
@@ -157,7 +157,7 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 		if p.Intercept {
 			row[d] = 1
 		}
-		floats.Scale(eta[i]*p.Y[i], row)
+		floats.Scale(signed[i], row)
 	}
 	if !p.Intercept {
 		z = z.ColRange(0, d)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/minnorm/minnorm/internal/chol"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // This file answers questions about G = A·Aᵀ + Damping²·I, without forming it.
@@ -124,4 +125,16 @@ func (f *Factor) Graded(ctx context.Context) (tile.Dense, error) {
 		floats.Div(columns.Row(k), f.rowScale)
 	}
 	return columns.Transposed(), err
+}
+
+// FromGraded returns the coefficients of X's columns that stand for weights on those of Graded. This is
+// a rotation, so it keeps the norm. A fit to the same values would not: it would pay for their rounding
+// with weights on the faintest directions.
+func (f *Factor) FromGraded(ctx context.Context, weights []float64) ([]float64, error) {
+	z := make([]float64, f.rank)
+	copy(z[min(f.free, f.rank):], weights)
+	if err := chol.Backward(ctx, f.normal, tile.Vector(z)); err != nil {
+		return nil, err
+	}
+	return vec.Product(tile.MulVec(ctx, make([]float64, f.X.Cols), f.b, z), f.Weights), nil
 }

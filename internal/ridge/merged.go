@@ -20,10 +20,7 @@ type merging struct {
 
 // merge groups the equal rows, or with apart leaves each by itself.
 func (s System) merge(apart bool) merging {
-	m := merging{Weighting: s.Weighting, leader: make([]int, s.rows), counts: make([]float64, s.rows)}
-	for i := range m.leader {
-		m.leader[i] = i
-	}
+	m := merging{Weighting: s.Weighting, leader: vec.Indices(s.rows), counts: make([]float64, s.rows)}
 	rows := s.basis.Rows()
 	if s.options.Degree > 0 { // a trend tells apart the rows that a singular metric does not
 		rows = s.basis.Given()

@@ -110,3 +110,12 @@ func Compressed(sizes []float64, ratio, least float64) []float64 {
 	}
 	return compressed
 }
+
+// Indices returns 0, 1, …, n − 1.
+func Indices(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
