@@ -35,7 +35,8 @@ type AdaptiveRegressor struct{ model learn.Regressor }
 // The same rows give the same model, whatever their order and the number of workers. The search for
 // a kernel takes about a second, or longer with hundreds of columns, and its cost stops growing at
 // 8,000 rows. Beyond those the time is that of two calls of [NewKernelInterpolant], which iterate
-// until their residual is about a hundredth of the noise.
+// until their residual is about a hundredth of the noise. In two or three columns that time is linear in
+// the rows, and a million take under a minute.
 func NewAdaptiveRegressor(ctx context.Context, x, y mat.Matrix, o *AdaptiveOptions) (*AdaptiveRegressor, error) {
 	if _, err := countTargets(x, y); err != nil {
 		return nil, err

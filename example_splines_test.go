@@ -145,3 +145,57 @@ func ExampleInterpolantOptions() {
 	// Output:
 	// -3972.8 + 1.972·year
 }
+
+// A surface through 20,000 noisy heights, with its slopes. No option is needed for the size: from a few
+// thousand rows of two or three columns, the time and the memory grow in proportion to the rows.
+func ExampleSplineKernel_terrain() {
+	ctx, rng := context.Background(), rand.New(rand.NewPCG(1, 1))
+	const n = 20_000
+	sites, heights := mat.NewDense(n, 2, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		east, north := 10_000*rng.Float64(), 10_000*rng.Float64()
+		sites.SetRow(i, []float64{450_000 + east, 5_400_000 + north})
+		heights.SetVec(i, 300+100*math.Sin(east/1000)+0.05*north+rng.NormFloat64())
+	}
+	o := &minnorm.InterpolantOptions{Ridge: 1e5} // in square metres, as the kernel is
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.SplineKernel{}, sites, heights, o)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ridgeTop := mat.NewDense(1, 2, []float64{450_000 + 500*math.Pi, 5_404_000})
+	height, err := f.Predict(ctx, ridgeTop)
+	if err != nil {
+		log.Fatal(err)
+	}
+	slopes, err := f.Gradient(ctx, ridgeTop, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.0f m, rising by %.2f northwards\n", height.At(0, 0), slopes.At(0, 1))
+	// Output:
+	// 600 m, rising by 0.05 northwards
+}
+
+// A smoothing spline on timestamps, with its ridge chosen by leave-one-out. Each fit takes linear time.
+func ExampleSplineKernel_series() {
+	ctx, rng := context.Background(), rand.New(rand.NewPCG(1, 1))
+	const n, midnight, day = 10_000, 1_700_006_400, 86_400
+	times, readings := mat.NewVecDense(n, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		seconds := math.Round(7 * day * rng.Float64()) // in no order, and with ties
+		times.SetVec(i, midnight+seconds)
+		readings.SetVec(i, 15-5*math.Cos(2*math.Pi*seconds/day)+0.3*rng.NormFloat64())
+	}
+	cubic, ridges := []minnorm.Kernel{minnorm.SplineKernel{Power: 3}}, []float64{1e9, 1e11, 1e13, 1e15}
+	s, err := minnorm.SelectKernel(ctx, cubic, times, readings, ridges, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	noon, err := s.Best.Predict(ctx, mat.NewVecDense(1, []float64{midnight + 3.5*day}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.0f °C at noon\n", noon.At(0, 0))
+	// Output:
+	// 20 °C at noon
+}

@@ -42,14 +42,21 @@ type InterpolantOptions struct {
 	RowWeights mat.Vector
 }
 
-// A Solver is a way to solve (K + Ridge·I)a = y. All solve that very system, with no
-// approximation of K, and measure the Residual against it.
+// A Solver is a way to solve (K + Ridge·I)a = y. All solve that very system, and their Residual
+// counts the error of the product with K that measured it.
+//
+// In two or three columns there is a route whose time and memory are linear in n: a multipole
+// product, with a preconditioner made from each row's neighbours. It serves a [SplineKernel] up to
+// Power 3, the [LaplaceKernel] and a [MaternKernel] up to Nu = 5/2, in a [MetricKernel] too. AutoSolver
+// and MatrixFreeSolver take it where it is faster, which is from a few thousand rows on. It stops
+// at Tol, and takes 1 to 2 kB a row.
 type Solver int
 
 const (
-	// AutoSolver takes the faster of the next two that fits in memory. It iterates
-	// to the lesser of Tol and 1e-10, or as far as rounding allows, and falls back on
-	// Cholesky at a stall. It never goes matrix-free, which may take hours.
+	// AutoSolver takes the fastest of the multipole route and the next two solvers that fits in
+	// memory. On a stored matrix it iterates to the lesser of Tol and 1e-10, or as far as rounding
+	// allows. It falls back on Cholesky at a stall. It never computes every entry of K again in
+	// each pass, which may take hours.
 	AutoSolver Solver = iota
 	// DirectSolver is Cholesky's factorisation: n³/3 operations, and 4n² to 6n² bytes.
 	// It alone serves a matrix that is singular for another cause than repeated rows.
@@ -59,7 +66,8 @@ const (
 	// it stalls, the error is [ErrNoConvergence].
 	IterativeSolver
 	// MatrixFreeSolver is the same, but computes K again in each pass. It takes 7 to
-	// 25 kB a row, or less if it must, and is quickest of all on few columns.
+	// 25 kB a row, or less if it must, and is quickest of all on few columns. Where the multipole
+	// route is faster still, it takes that.
 	MatrixFreeSolver
 )
 
@@ -179,6 +187,10 @@ func newSystem(
 //
 // The order of a sum depends on the number of rows, so a row's prediction may change with its
 // batch, by a few roundings of Σ |aᵢ| times the largest kernel value.
+//
+// A fit that the multipole route made (see [Solver]) uses that method for a batch of thousands
+// of rows, after loading too. The result is then within about 1e-6 of the targets' size of the
+// exact sum, unless the rounding of that sum is more. Gradient does the same.
 func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	if f.fit.Basis == nil {
 		return nil, errs.ErrZeroValue
@@ -231,8 +243,8 @@ func (f *KernelInterpolant) Kernel() Kernel {
 func (f *KernelInterpolant) Norms() []float64 { return slices.Clone(f.fit.Norms) }
 
 // Rank returns the numerical rank of K + Ridge·I, judged at unit diagonal. An
-// iterative fit has solved for a fixed random target too, which shows that the rank
-// is full: n, or without a ridge the number of different rows.
+// iterative fit has full rank: n, or without a ridge the number of different rows. It shows that by
+// solving for a fixed random target too, except on the multipole route, whose kernels always have it.
 func (f *KernelInterpolant) Rank() int { return f.fit.Rank }
 
 // Ridge returns the ridge of the fit.

@@ -103,7 +103,8 @@ func (k MaternKernel) Eval(x, z []float64) float64 { return kern.EvalMatern(k.Nu
 //
 // On one column, Power 1 and 3 take linear time and memory under any [Solver], and are stable on
 // any knots, as long as Degree adds nothing to their trend. They then predict by polynomial
-// pieces. Any other spline is fitted by [DirectSolver] only.
+// pieces. In two or three columns, Power 1 to 3 have a route in linear time too; see [Solver]. Any
+// other spline is fitted by [DirectSolver] only.
 type SplineKernel struct{ Power int }
 
 // Eval returns the kernel's value, which is 0 at r = 0.

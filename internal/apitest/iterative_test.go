@@ -185,7 +185,7 @@ func TestPassesAreReportedWithAnEstimate(t *testing.T) {
 
 func TestMatrixFreeFitsWhereNoGramMatrixDoes(t *testing.T) {
 	const n, limit = 5000, 16 << 20 // the triangle alone takes 100 MB
-	x, y, k := uniform(14, n, 2), gaussian(seeded(15), n, 1), minnorm.LaplaceKernel{}
+	x, y, k := uniform(14, n, 4), gaussian(seeded(15), n, 1), minnorm.LaplaceKernel{}
 	tight := minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: limit})
 	for _, solver := range []minnorm.Solver{minnorm.AutoSolver, minnorm.DirectSolver, minnorm.IterativeSolver} {
 		wantError(t, errorOf(solveBy(tight, solver, k, x, y, minnorm.InterpolantOptions{})),
@@ -242,17 +242,17 @@ func iterateAndPredict(solver minnorm.Solver) longCall {
 	}
 }
 
-// From 5,000 rows of 2 columns, a few passes cost less than Cholesky.
+// At 5,000 rows of 3 columns, a few passes cost less than Cholesky or the multipole route.
 func TestAutoSolverIteratesOnlyWhereItGivesCholeskysAnswer(t *testing.T) {
 	const n = 5000
-	x, y, z := uniform(18, n, 2), gaussian(seeded(19), n, 1), uniform(20, 50, 2)
+	x, y, z := uniform(18, n, 3), gaussian(seeded(19), n, 1), uniform(20, 50, 3)
 	for _, c := range []struct {
 		kernel   minnorm.Kernel
 		y        mat.Matrix
 		iterates bool
 	}{
 		{minnorm.LaplaceKernel{Gamma: 10}, y, true},
-		{minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, x, false}, // of rank 6
+		{minnorm.PolynomialKernel{Coef: []float64{1, 1, 1}}, x, false}, // of rank 10
 	} {
 		want := must(solveBy(ctx, minnorm.DirectSolver, c.kernel, x, c.y, minnorm.InterpolantOptions{}))
 		got := must(minnorm.NewKernelInterpolant(ctx, c.kernel, x, c.y, nil))

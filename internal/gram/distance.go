@@ -129,7 +129,8 @@ func Fused(k Kernel, x *Points, targets int) tile.Source {
 }
 
 func (k Distance) multiplier(rows tile.Dense) tile.Multiplier {
-	loop := simd.Radial{Gamma: k.Gamma, Root: k.Root, Factor: k.Factor, Dims: rows.Cols}
+	loop, _ := k.Loop()
+	loop.Dims = rows.Cols
 	var left, right tile.Dense
 	padded := func(count int) int { return tile.Count(count, simd.RadialPad) * simd.RadialPad }
 	// lay sets a side's points and weights, and returns its sums. Padding has no weight.

@@ -2,6 +2,7 @@ package gram
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,7 +18,18 @@ type Profile interface {
 	Values(squares, scratch []float64)
 	// Fall replaces each r² by −k′(r)/r, or by zero where r is zero and k has a kink.
 	Fall(squares, scratch []float64)
+	// Roughness returns about the size, at distance r, of the part of k that is not smooth at zero.
+	Roughness(r float64) float64
+	// Loop returns the fused loop that multiplies by the kernel's values, if there is one.
+	Loop() (simd.Radial, bool)
 	nearness(norms float64) float64
+}
+
+// AtZero returns k(0).
+func AtZero(k Profile) float64 {
+	v := make([]float64, 2)
+	k.Values(v[:1], v[1:])
+	return v[0]
 }
 
 func mapProfile(ctx context.Context, x, z *Points, k Profile) tile.Filler {
@@ -63,6 +75,19 @@ func (k Distance) Fall(v, scratch []float64) {
 		Distance{Gamma: k.Gamma, Root: true, Factor: k.lowerFactor(room[:])}.Values(v, scratch)
 		floats.Scale(k.Gamma*k.Gamma, v)
 	}
+}
+
+// Loop implements Profile.
+func (k Distance) Loop() (simd.Radial, bool) {
+	return simd.Radial{Gamma: k.Gamma, Root: k.Root, Factor: k.Factor}, simd.HasRadial(k.Gamma)
+}
+
+// Roughness implements Profile.
+func (k Distance) Roughness(r float64) float64 {
+	if !k.Root {
+		return 0
+	}
+	return math.Pow(k.Gamma*r, float64(2*max(len(k.Factor), 1)-1))
 }
 
 // ValuesAndFalls is Values and Fall at once, with one exponential for both. The squares must be
@@ -142,6 +167,14 @@ func (k Spline) Fall(v, squares []float64) {
 		simd.Multiply(v, v, squares)
 	}
 }
+
+// Loop implements Profile.
+func (k Spline) Loop() (simd.Radial, bool) {
+	return simd.Radial{Gamma: 1, Power: k.Power}, k.Power <= 3 && simd.HasRadial(1)
+}
+
+// Roughness implements Profile.
+func (k Spline) Roughness(r float64) float64 { return math.Pow(r, float64(k.Power)) }
 
 // divideUnlessZero replaces each v by factor·v/r, or by zero where r is.
 func divideUnlessZero(v, r []float64, factor float64) {

@@ -145,6 +145,14 @@ func (b *Basis) bytes(n int) float64 {
 // Gram returns the kernel's values between the rows.
 func (b *Basis) Gram() tile.Source { return gram.Matrix(b.blocks, b.points, b.points) }
 
+// GramDiagonal returns k(x,x) at each row.
+func (b *Basis) GramDiagonal(ctx context.Context) ([]float64, error) {
+	if profile, ok := b.blocks.(gram.Profile); ok {
+		return vec.Filled(b.Size(), gram.AtZero(profile)), nil
+	}
+	return b.Gram().Diagonal(ctx)
+}
+
 // Fused is Gram for a matrix that is never stored, and often applied to so many targets.
 func (b *Basis) Fused(targets int) tile.Source { return gram.Fused(b.blocks, b.points, targets) }
 

@@ -18,8 +18,12 @@ type Span interface {
 	entrance() Entrance
 	// bytes bounds what values needs for n rows.
 	bytes(n int) float64
+	// batchRows returns how many new rows to take at once, if each needs so many more floats.
+	batchRows(work int) int
 	// values has a row for each of the batch, and a column for each function.
 	values(ctx context.Context, batch *gram.Points) (tile.Source, error)
+	// combine sets each row of dst, which is zero, to a combination of the functions at the rows of the batch.
+	combine(ctx context.Context, dst tile.Dense, batch Batch, coef tile.Dense) error
 	// gradient sets dst to that of a combination of the functions, at each row of the batch.
 	gradient(ctx context.Context, dst tile.Dense, batch Batch, coef []float64) error
 }
@@ -27,6 +31,13 @@ type Span interface {
 func (b *Basis) values(ctx context.Context, batch *gram.Points) (tile.Source, error) {
 	err := b.blocks.Prepare(ctx, batch, b.points)
 	return gram.Matrix(b.blocks, batch, b.points), err
+}
+
+func (b *Basis) batchRows(work int) int    { return batchRows(b.bytes(1) + par.MatrixBytes(1, work)) }
+func (f *Features) batchRows(work int) int { return batchRows(f.bytes(1) + par.MatrixBytes(1, work)) }
+
+func (Entrance) combine(ctx context.Context, dst tile.Dense, batch Batch, coef tile.Dense) error {
+	return batch.Values.Apply(ctx, "", dst, coef)
 }
 
 // A Pass makes a row of results from each new row, a batch at a time.
@@ -57,7 +68,7 @@ func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, er
 	if err != nil {
 		return tile.Dense{}, err
 	}
-	count := min(total, batchRows(s.bytes(1)+par.MatrixBytes(1, pass.Work)))
+	count := min(total, s.batchRows(pass.Work))
 	bytes := par.MatrixBytes(total, pass.Cols) + s.bytes(count) + par.MatrixBytes(count, pass.Work)
 	if err := par.Claim(ctx, fmt.Sprintf("a result for %d rows", total), bytes); err != nil {
 		return tile.Dense{}, err
@@ -108,7 +119,7 @@ func fillValues(ctx context.Context, dst tile.Dense, batch Batch) error {
 func Combine(ctx context.Context, s Span, coef tile.Dense, added trend.Fit, x mat.Matrix) (tile.Dense, error) {
 	var sums tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, batch Batch) error {
-		err := batch.Values.Apply(ctx, "", sums.Reshape(coef.Rows, dst.Rows).Zero(), coef)
+		err := s.combine(ctx, sums.Reshape(coef.Rows, dst.Rows).Zero(), batch, coef)
 		if err == nil && added.Polynomials != nil {
 			err = tile.Mul(ctx, sums, 1, added.Coef, added.At(batch.Given))
 		}

@@ -15,6 +15,32 @@ import (
 
 const stage = "passes"
 
+// A Product sets each row of dst to a symmetric matrix times that row of v.
+type Product func(ctx context.Context, dst, v tile.Dense) error
+
+// A Method is conjugate gradients for one matrix and its preconditioner.
+type Method struct {
+	Multiply, Precondition Product
+	// Passes counts the products with the matrix so far.
+	Passes int
+
+	c constraints
+}
+
+// Improve adds to each row of coef the solution for that row of y, as far as the residual that the
+// method sees is within that row's goal. After a Stall, coef has the progress so far.
+func (s *Method) Improve(ctx context.Context, coef, y tile.Dense, goals []float64, budget Budget) error {
+	var searches []*search
+	for t, goal := range goals {
+		searches = append(searches, newSearch(slices.Clone(y.Row(t)), nil, goal))
+	}
+	err := s.converge(ctx, searches, budget)
+	for t, one := range searches {
+		floats.Add(coef.Row(t), one.x)
+	}
+	return err
+}
+
 // A search is the conjugate gradients of one right-hand side.
 type search struct {
 	x, rest, direction []float64
@@ -64,12 +90,12 @@ func (s *search) advance(image []float64) bool {
 }
 
 // converge runs the searches side by side, so that they share each pass.
-func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget) error {
+func (s *Method) converge(ctx context.Context, searches []*search, budget Budget) error {
 	var (
 		in, out, scratch tile.Dense
 		course           course
 	)
-	open, n := slices.Clone(searches), s.a.size()
+	open, n := slices.Clone(searches), len(searches[0].x)
 	for {
 		for _, one := range open {
 			if err := subtract(ctx, tile.Vector(one.rest), tile.Vector(one.rest), s.c.plain); err != nil {
@@ -96,7 +122,7 @@ func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget
 		for t, one := range open {
 			copy(in.Row(t), one.rest)
 		}
-		if err := cmp.Or(s.m.apply(ctx, out, in), subtract(ctx, out, in, s.c.preconditioned)); err != nil {
+		if err := cmp.Or(s.Precondition(ctx, out, in), subtract(ctx, out, in, s.c.preconditioned)); err != nil {
 			return err
 		}
 		for t, one := range open {
@@ -105,7 +131,7 @@ func (s *Solver) converge(ctx context.Context, searches []*search, budget Budget
 			}
 			copy(in.Row(t), one.direction)
 		}
-		if err := s.a.multiply(ctx, out, in, scratch.Reshape(len(open), n)); err != nil {
+		if err := s.Multiply(ctx, out, in); err != nil {
 			return err
 		}
 		s.Passes++

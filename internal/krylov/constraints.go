@@ -16,22 +16,25 @@ type constraints struct {
 	plain, preconditioned tile.Dense // V, with V·Vᵀ the term taken from I, and from M
 }
 
-func newConstraints(ctx context.Context, a *matrix, m *preconditioner) (c constraints, err error) {
-	if a.Constraints.Rows == 0 {
-		return c, nil
+// Constrain keeps the solution orthogonal to all the rows given, and ignores the residual along them.
+// unmet spans those of them that the preconditioner does not annihilate by itself.
+func (s *Method) Constrain(ctx context.Context, all, unmet tile.Dense) (err error) {
+	if all.Rows == 0 {
+		return nil
 	}
-	rows := a.Constraints.Clone()
-	tile.ScaleCols(rows, a.scale)
-	c.plain, err = whiten(ctx, rows, rows)
+	if s.c.plain, err = whiten(ctx, all, all); err != nil || unmet.Rows == 0 {
+		return err
+	}
+	orthonormal, err := whiten(ctx, unmet, unmet)
 	if err != nil {
-		return c, err
+		return err
 	}
-	images := tile.New[float64](rows.Rows, rows.Cols)
-	if err := m.apply(ctx, images, rows.CopyTransposed(c.plain)); err != nil {
-		return c, err
+	rows, images := orthonormal.Transposed(), tile.New[float64](unmet.Rows, unmet.Cols)
+	if err := s.Precondition(ctx, images, rows); err != nil {
+		return err
 	}
-	c.preconditioned, err = whiten(ctx, rows, images)
-	return c, err
+	s.c.preconditioned, err = whiten(ctx, rows, images)
+	return err
 }
 
 // whiten returns imagesᵀ·L⁻ᵀ, where L·Lᵀ = rows·imagesᵀ.

@@ -25,15 +25,13 @@ const errSingular = Stall("K + Ridge·I is singular to rounding, or not positive
 
 // A Solver is a problem with its preconditioner.
 type Solver struct {
-	// Passes counts the products with K so far.
-	Passes int
+	Method
 	// Condition estimates the 1-norm condition number at unit diagonal, from below. The
 	// first Solve sets it.
 	Condition float64
 
 	a       *matrix
 	m       *preconditioner
-	c       constraints
 	weights []float64 // that take a residual from unit diagonal to the caller's units and rows
 }
 
@@ -47,11 +45,17 @@ func New(ctx context.Context, p Problem, plan Plan, held float64) (*Solver, erro
 	for _, i := range a.used {
 		s.weights[i] = math.Sqrt(p.Counts[i]) / a.scale[i]
 	}
-	s.m, err = newPreconditioner(ctx, a, plan, held)
-	if err == nil {
-		s.c, err = newConstraints(ctx, a, s.m)
+	if s.m, err = newPreconditioner(ctx, a, plan, held); err != nil {
+		return nil, err
 	}
-	return s, err
+	var scratch tile.Dense
+	s.Precondition = s.m.apply
+	s.Multiply = func(ctx context.Context, dst, v tile.Dense) error {
+		return a.multiply(ctx, dst, v, scratch.Reshape(v.Rows, v.Cols))
+	}
+	rows := a.Constraints.Clone()
+	tile.ScaleCols(rows, a.scale)
+	return s, s.Constrain(ctx, rows, rows)
 }
 
 // A Budget returns how many more passes are worth making, after so many.
@@ -92,8 +96,8 @@ func (s *Solver) Solve(ctx context.Context, coef, y tile.Dense, goals []float64,
 	return s.judge(searches[len(goals)].x, searches[len(goals)+1].x)
 }
 
-// Multiply returns K times each row of coef, in one more pass.
-func (s *Solver) Multiply(ctx context.Context, coef tile.Dense) (tile.Dense, error) {
+// Check returns K times each row of coef, in one more pass.
+func (s *Solver) Check(ctx context.Context, coef tile.Dense) (tile.Dense, error) {
 	product := tile.New[float64](coef.Rows, coef.Cols)
 	if err := s.a.Operator.Apply(ctx, "", product, coef); err != nil {
 		return tile.Dense{}, err

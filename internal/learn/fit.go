@@ -17,16 +17,27 @@ import (
 )
 
 func (s search) noise(found setting) []float64 {
-	return vec.Map(s.weights, func(weight float64) float64 { return leastRidge + found.ridge/weight })
+	least := s.leastNoise(found)
+	return vec.Map(s.weights, func(weight float64) float64 { return least + found.ridge/weight })
+}
+
+// leastNoise keeps a large table of smooth data within reach of the multipole route. The error of its
+// product grows with the rows, and must stay below the ridge. A rougher kernel outweighs that error by itself.
+func (s search) leastNoise(found setting) float64 {
+	const manyRows = 20_000
+	if s.x.Rows <= manyRows || found.nu < 2.5 || s.x.Cols < 2 || s.x.Cols > 3 {
+		return leastRidge
+	}
+	return [...]float64{2: 1e-11, 3: 1e-9}[s.x.Cols] * float64(s.x.Rows)
 }
 
 // system returns the kernel ridge regression of a setting, on the table's rows.
 func (s search) system(
 	ctx context.Context, found setting, solver ridge.Solver, needs ridge.Needs,
 ) (ridge.System, error) {
-	k, o := found.kernel(), ridge.Options{Ridge: leastRidge + found.ridge, Intercept: true, Solver: solver}
+	k, o := found.kernel(), ridge.Options{Ridge: s.leastNoise(found) + found.ridge, Intercept: true, Solver: solver}
 	// The noise has √Ridge times the deviation of the process, so this residual is a hundredth of it.
-	o.Tol = min(math.Sqrt(o.Ridge)/100, 1e-3)
+	o.Tol = min(math.Sqrt(max(leastRidge+found.ridge, o.Ridge/100))/100, 1e-3)
 	k.Maps = metric.Chain{s.mapping(found)}
 	if slices.ContainsFunc(s.weights, func(weight float64) bool { return weight != 1 }) {
 		o.RowWeights = input.CopyVector(vec.Map(s.noise(found), func(noise float64) float64 { return o.Ridge / noise }))

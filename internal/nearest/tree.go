@@ -92,6 +92,26 @@ func (t *Tree) selectRank(axis, low, high, place int) float64 {
 	return along[place*stride]
 }
 
+// A half is a node, with the range of its points.
+type half struct{ at, first, end int }
+
+// halves returns those of a node, the one on the side of x first, and the offset of x from the cut.
+func (n *node) halves(at, first, end int, x []float64) (near, far half, gap float64) {
+	middle := (first + end) / 2
+	near, far = half{2*at + 1, first, middle}, half{2*at + 2, middle, end}
+	if gap = x[n.axis] - n.cut; gap >= 0 {
+		return far, near, gap
+	}
+	return near, far, gap
+}
+
+func squaredDistance(x, z []float64) (square float64) {
+	for k, v := range z[:len(x)] {
+		square += (v - x[k]) * (v - x[k])
+	}
+	return square
+}
+
 // A Search is one goroutine's scratch space for searching a tree.
 type Search struct {
 	tree          *Tree
@@ -123,16 +143,12 @@ func (s *Search) visit(at, first, end int, square float64) {
 		s.scan(first, end)
 		return
 	}
-	middle, gap := (first+end)/2, s.x[n.axis]-n.cut
-	near, far := [3]int{2*at + 1, first, middle}, [3]int{2*at + 2, middle, end}
-	if gap >= 0 {
-		near, far = far, near
-	}
-	s.visit(near[0], near[1], near[2], square)
+	near, far, gap := n.halves(at, first, end, s.x)
+	s.visit(near.at, near.first, near.end, square)
 	old := s.gaps[n.axis]
 	if square += gap*gap - old*old; square < s.bar || len(s.rows) < s.count {
 		s.gaps[n.axis] = gap
-		s.visit(far[0], far[1], far[2], square)
+		s.visit(far.at, far.first, far.end, square)
 		s.gaps[n.axis] = old
 	}
 }
@@ -142,11 +158,7 @@ func (s *Search) scan(first, end int) {
 		if row >= s.before {
 			continue
 		}
-		square := 0.0
-		for k, v := range s.tree.points.Row(first + at)[:len(s.x)] {
-			square += (v - s.x[k]) * (v - s.x[k])
-		}
-		if square < s.bar || len(s.rows) < s.count {
+		if square := squaredDistance(s.x, s.tree.points.Row(first+at)); square < s.bar || len(s.rows) < s.count {
 			s.admit(row, square)
 		}
 	}

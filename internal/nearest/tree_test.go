@@ -35,3 +35,24 @@ func TestNearestMatchesAScan(t *testing.T) {
 		}
 	}
 }
+
+// Each row is within a factor √2 of being as far as any from the rows before it.
+func TestCoarseFirstIsNearlyMaximin(t *testing.T) {
+	rng, points := rand.New(rand.NewPCG(3, 3)), tile.New[float64](700, 2)
+	for at := range points.Data {
+		points.Data[at] = math.Pow(rng.Float64(), 5)
+	}
+	order := New(points).CoarseFirst(t.Context(), []int{9})
+	if order[0] != 9 || !slices.Equal(slices.Sorted(slices.Values(order)), vec.Indices(points.Rows)) {
+		t.Fatalf("the order is %v", order)
+	}
+	squares := vec.Filled(points.Rows, math.Inf(1))
+	for at, i := range order {
+		if farthest := slices.Max(squares); squares[i] < farthest/2 {
+			t.Fatalf("row %d of the order is at a squared distance of %g, and another at %g", at, squares[i], farthest)
+		}
+		for j := range squares {
+			squares[j] = min(squares[j], squaredDistance(points.Row(i), points.Row(j)))
+		}
+	}
+}

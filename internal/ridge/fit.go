@@ -30,7 +30,9 @@ type Fit struct {
 	Features *kern.Features
 	Weights  tile.Dense
 	// Pieces is nil unless the fit is a spline on a line. They then predict alone, trend and all.
-	Pieces                     *smoother.Pieces
+	Pieces *smoother.Pieces
+	// Order is that of the multipole method which may predict large batches. It is 0 unless that made the fit.
+	Order                      int
 	Trend                      trend.Fit
 	Norms                      []float64
 	Rank, Passes               int
@@ -48,7 +50,7 @@ func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	if f.Features != nil {
 		return kern.Combine(ctx, f.Features, f.Weights, f.Trend, x)
 	}
-	return kern.Combine(ctx, f.Basis, f.Coef, f.Trend, x)
+	return kern.Combine(ctx, f.Basis.Fast(f.Order, x), f.Coef, f.Trend, x)
 }
 
 // Gradient returns that of one target's fit at each row of x.
@@ -65,7 +67,7 @@ func (f Fit) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense
 	if f.Features != nil {
 		return kern.Gradient(ctx, f.Features, f.Weights, f.Trend, target, x)
 	}
-	return kern.Gradient(ctx, f.Basis, f.Coef, f.Trend, target, x)
+	return kern.Gradient(ctx, f.Basis.Fast(f.Order, x), f.Coef, f.Trend, target, x)
 }
 
 // Fit solves for y, which has a row for each of the system's.
@@ -77,7 +79,10 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 	best, err := (&problem{System: s, targets: t}).solve(ctx)
 	if s.kernel.NeedsTrend() && errors.Is(cmp.Or(err, s.refusal(best)), errs.ErrNoConvergence) {
 		ridge := s.leastRidge(par.Quiet(ctx), t.given)
-		return Fit{}, cmp.Or(ctx.Err(), s.splineRefusal(ridge))
+		if err = s.splineRefusal(ridge); best.isLastWord {
+			err = fmt.Errorf("%w; or raise Tol above the residual that was reached, %.2g", err, best.TrueResidual())
+		}
+		return Fit{}, cmp.Or(ctx.Err(), err)
 	}
 	if err != nil {
 		return Fit{}, s.basis.Advise(err)
@@ -147,7 +152,7 @@ func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, err
 		Basis: s.whole.ForPrediction(), Coef: s.Spread(s.Weigh(best.coef)), Norms: best.norms,
 		Features: best.features, Weights: best.weights, Pieces: best.pieces,
 		Rank: best.Rank, Ridge: s.options.Ridge,
-		Residual: best.TrueResidual(), Condition: best.condition, Passes: best.passes,
+		Residual: best.TrueResidual(), Condition: best.condition, Passes: best.passes, Order: best.order,
 	}
 	if f.Features == nil && s.kernel.IsMadeOfFeatures() {
 		f.Features, f.Weights = s.whole.Features(), tile.New[float64](t.count(), s.features)

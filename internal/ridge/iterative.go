@@ -107,10 +107,7 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 		it.tol, it.budget = min(it.tol, autoTol), p.rival/costs.pass
 		err = krylov.Rehearse(ctx, matrix, costs.plan, held, autoTol, (p.rival-costs.setUp)/costs.pass)
 	}
-	if p.Roots != nil { // a few heavy rows must not hide the residual of the others
-		sorted := slices.Sorted(slices.Values(p.Roots))
-		it.tol *= min(max(30*sorted[len(sorted)/2]/sorted[len(sorted)-1], 1e-7), 1)
-	}
+	it.tol *= p.lightRowShare()
 	if err == nil {
 		it.solver, err = krylov.New(ctx, matrix, costs.plan, held)
 	}
@@ -121,6 +118,15 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 		best.Fit, err = p.demand().WithRounding(ctx, best.Fit, matrix.Operator, best.coef, p.targets.lengths)
 	}
 	return best, err
+}
+
+// lightRowShare returns the factor on a tolerance that keeps a few heavy rows from hiding the residual of the others.
+func (s System) lightRowShare() float64 {
+	if s.Roots == nil {
+		return 1
+	}
+	sorted := slices.Sorted(slices.Values(s.Roots))
+	return min(max(30*sorted[len(sorted)/2]/sorted[len(sorted)-1], 1e-7), 1)
 }
 
 // An iteration restarts conjugate gradients on the true residual.
@@ -172,7 +178,7 @@ func (it iteration) check(ctx context.Context, coef tile.Dense) (candidate, erro
 	if _, err := it.span.Remove(ctx, it.merging.project(coef)); err != nil {
 		return candidate{}, err
 	}
-	product, err := it.solver.Multiply(ctx, coef)
+	product, err := it.solver.Check(ctx, coef)
 	if err != nil {
 		return candidate{}, err
 	}

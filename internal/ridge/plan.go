@@ -27,7 +27,7 @@ type route interface {
 }
 
 // routes has the quickest first, and the one that tolerates the worst conditioning last.
-var routes = []route{sweeps{}, iterative{}, mixed{}, cholesky{}, bordered{}, featureQR{}}
+var routes = []route{sweeps{}, nearLinear{}, iterative{}, mixed{}, cholesky{}, bordered{}, featureQR{}}
 
 // A shape is what is known of a system before its rows are read.
 type shape struct {
@@ -80,10 +80,15 @@ type candidate struct {
 
 	condition float64
 	passes    int
+	order     int       // of the multipole method that predicts, or 0
 	diagonal  []float64 // of the Gram matrix, if the route worked on that
 	factor    *Factor   // if the route made one
 	// gaveUp says why the route has no answer. It is the error if no other route is left.
 	gaveUp error
+	// isLastWord says that the route is meant for more rows than the others can hold. If they cannot, its own
+	// verdict stands, and not their want of memory.
+	isLastWord bool
+	isAtFloor  bool // rounding has stopped it, and would stop a slower iteration too
 }
 
 // A problem is a system with its targets, on its way down a plan. It may have no targets.
@@ -111,6 +116,9 @@ func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 			what := fmt.Sprintf("a fit to %d rows that the quicker methods cannot serve", p.rows)
 			err = par.Grow(ctx, what, p.held+r.bytes+r.beside)
 		}
+		if errors.Is(err, errs.ErrTooLarge) && best.isLastWord {
+			return best, best.gaveUp
+		}
 		// A Gram matrix that only loses some digits is better than no fit.
 		if errors.Is(err, errs.ErrTooLarge) && best.gaveUp == nil && best.Rank == p.rows && p.demand().IsSolved(best.Fit) {
 			return best, nil
@@ -127,6 +135,9 @@ func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 
 func (p *problem) isSettled(c candidate) bool {
 	demand := p.demand()
+	if c.isAtFloor {
+		return true
+	}
 	// With a ridge there is always a fit, so a refusal leaves something to try.
 	if c.gaveUp != nil || !demand.IsSolved(c.Fit) || demand.Ridge > 0 && demand.Refusal(c.Fit) != nil {
 		return false

@@ -40,9 +40,16 @@ func (sweeps) solve(ctx context.Context, p *problem) (candidate, error) {
 	if p.options.Ridge == 0 {
 		f.rank = len(line.Knots)
 	}
-	inverse.plainLogDet, f.condition = line.Determinant()
-	f.inverse = inverse
-	c, err := f.solve(ctx, p.targets)
+	var c candidate
+	err := par.Job{Tasks: 2, Flops: 1e3 * float64(p.rows)}.Each(ctx, func(task int) (err error) {
+		if task == 0 {
+			inverse.plainLogDet, f.condition = line.Determinant(ctx)
+		} else if p.targets.count() > 0 {
+			c, err = onLine{system: p.System, line: line}.solve(par.WithWorkers(ctx, max(par.Workers(ctx)-1, 1)), p.targets)
+		}
+		return err
+	})
+	f.inverse, c.Rank, c.condition, c.factor = inverse, f.rank, f.condition, f
 	return c, cmp.Or(ctx.Err(), err)
 }
 
@@ -70,7 +77,7 @@ func (f onLine) solve(ctx context.Context, t targets) (candidate, error) {
 	}
 	misfit := t.scaled.Clone()
 	err := par.Job{Tasks: t.count(), Flops: 1e3 * float64(s.rows*t.count())}.Each(ctx, func(i int) error {
-		found, coef := f.line.Solve(f.unweighted(t.scaled.Row(i))), c.coef.Row(i)
+		found, coef := f.line.Solve(ctx, f.unweighted(t.scaled.Row(i))), c.coef.Row(i)
 		copy(coef, f.unweighted(found.Coef))
 		c.energies[i], c.norms[i] = found.Energy, math.Sqrt(max(found.Energy-ridge*simd.Dot(coef, coef), 0))
 		floats.Sub(misfit.Row(i), s.Weigh(tile.Vector(found.Fitted)).Data)
@@ -106,7 +113,7 @@ func (f onLine) leaveOneOut(ctx context.Context, t targets) (tile.Dense, error) 
 		misses.Add(1, t.contrasts)
 	}
 	return misses, par.Job{Tasks: t.count(), Flops: 1e3 * float64(misses.Rows*misses.Cols)}.Each(ctx, func(i int) error {
-		predictions := f.line.LeaveOneOut(f.unweighted(misses.Row(i)))
+		predictions := f.line.LeaveOneOut(ctx, f.unweighted(misses.Row(i)))
 		floats.Sub(misses.Row(i), f.system.Weigh(tile.Vector(predictions)).Data)
 		return nil
 	})

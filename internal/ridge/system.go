@@ -98,8 +98,8 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	}
 	s.held = work + k.BasisBytes(total, d)
 	if s.routes = s.plan(ctx, float64(par.MaxBytes(ctx))-s.held); s.routes == nil {
-		return System{}, fmt.Errorf("%w: this SplineKernel is solved directly only; set Solver to AutoSolver or "+
-			"DirectSolver, or iterate on a MaternKernel", errs.ErrArgument)
+		return System{}, fmt.Errorf("%w: a SplineKernel is solved by iteration only up to Power 3, in two or three "+
+			"columns and by MatrixFreeSolver; set Solver to AutoSolver or DirectSolver, or iterate on a MaternKernel", errs.ErrArgument)
 	}
 	if err := s.read(ctx, x, work+s.routes[0].bytes); err != nil {
 		return System{}, err

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/minnorm/minnorm/internal/evidence"
+	"github.com/minnorm/minnorm/internal/scalar"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/vec"
 )
@@ -28,7 +29,7 @@ func (s System) newTies(ctx context.Context) (*ties, error) {
 	if m.rank == s.rows {
 		return nil, nil
 	}
-	diagonal, err := s.basis.Gram().Diagonal(ctx)
+	diagonal, err := s.basis.GramDiagonal(ctx)
 	size, sizeErr := s.basis.TypicalValue(ctx)
 	if err := cmp.Or(err, sizeErr); err != nil {
 		return nil, err
@@ -91,7 +92,15 @@ func (s System) withContrasts(ctx context.Context, t targets, c candidate) (cand
 	}
 	added, rounding := t.contrasts.Clone(), 0.0
 	floats.Scale(1/s.options.Ridge, added.Data)
-	if c.features == nil && c.pieces == nil {
+	switch {
+	case c.order > 0: // there is no time for a pass over K, so each of its entries counts as typical
+		size, err := s.basis.TypicalValue(ctx)
+		if err != nil {
+			return c, err
+		}
+		roots := floats.Norm(vec.Generate(s.rows, s.Root), 2)
+		rounding = scalar.Epsilon * size * roots * evidence.Worst(s.Weigh(added.Clone()), t.lengths)
+	case c.features == nil && c.pieces == nil:
 		sizes := vec.Map(s.ties.leader, func(leader int) float64 { return s.ties.sigma[leader] })
 		estimates, err := s.operator(s.gram, floats.AddTo(sizes, sizes, c.diagonal)).Errors(ctx, added)
 		if err != nil {

@@ -61,7 +61,7 @@ var AdaptiveClassifier = Model[learn.Classifier]{
 }
 
 // learntFitVersion is that of the KernelInterpolant which ends an adaptive model's file.
-const learntFitVersion = 3
+const learntFitVersion = 4
 
 func writeLearnt(w *wire.Writer, m learn.Model) error {
 	w.Floats(m.Relevance)

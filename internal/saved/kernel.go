@@ -23,17 +23,10 @@ import (
 var KernelInterpolant = Model[ridge.Fit]{
 	format: kernelInterpolant,
 	isZero: func(f ridge.Fit) bool { return f.Basis == nil },
-	write: func(w *wire.Writer, f ridge.Fit) error {
-		err, pieces := writeFit(w, f), input.OrZero(f.Pieces)
-		w.Floats(pieces.Knots)
-		w.Floats(pieces.Values.Data)
-		w.Floats(pieces.Slopes.Data)
-		return err
-	},
-	read: func(r *wire.Reader) ridge.Fit { return readFit(r, r.Version) },
+	write:  writeFit,
+	read:   func(r *wire.Reader) ridge.Fit { return readFit(r, r.Version) },
 }
 
-// writeFit writes the fields of version 3.
 func writeFit(w *wire.Writer, f ridge.Fit) error {
 	if err := writeBasis(w, f.Basis); err != nil {
 		return err
@@ -47,6 +40,11 @@ func writeFit(w *wire.Writer, f ridge.Fit) error {
 	w.Floats(f.Weights.Data)
 	w.Int(f.Passes)
 	writeTrend(w, f.Trend)
+	pieces := input.OrZero(f.Pieces)
+	w.Floats(pieces.Knots)
+	w.Floats(pieces.Values.Data)
+	w.Floats(pieces.Slopes.Data)
+	w.Int(f.Order)
 	return nil
 }
 
@@ -72,8 +70,14 @@ func readFit(r *wire.Reader, version int) (f ridge.Fit) {
 	}
 	if version >= 4 {
 		f.Pieces = readPieces(r, k, rows.Cols, len(f.Norms))
+		f.Order = r.Int()
 	}
 	f.Basis = restoreBasis(r, k, rows, len(weights) > 0)
+	if f.Basis != nil && f.Order > 0 {
+		if _, serves := k.Rough(rows.Cols); !serves || f.Order < ridge.LeastOrder || f.Order > ridge.HighestOrder {
+			r.Fail("the multipole order %d does not suit the kernel", f.Order)
+		}
+	}
 	if f.Basis != nil && len(weights) > 0 {
 		f.Features, f.Weights = restoreWeights(r, f.Basis, len(f.Norms), weights)
 	}

@@ -110,6 +110,15 @@ func laplaceStrip64(partial []float64, left []float64, right []float64, factor [
 func maternStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
 
 //go:noescape
+func linearStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func plateStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func cubicStrip64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
 func twoSidedWide64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 
 //go:noescape
@@ -120,3 +129,12 @@ func laplaceStripWide64(partial []float64, left []float64, right []float64, fact
 
 //go:noescape
 func maternStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func linearStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func plateStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)
+
+//go:noescape
+func cubicStripWide64(partial []float64, left []float64, right []float64, factor []float64, stride int, dims int, targets int, cols int, rate float64, farthest float64)

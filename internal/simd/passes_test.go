@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // The routines here have no portable twin, so each is checked against its definition.
@@ -62,6 +64,9 @@ func multiplyByDefinition(r Radial, left, right []float64, rows, cols int) {
 			polynomial(factor, r.Factor, r.Gamma)
 			value *= factor[0]
 		}
+		if r.Power > 0 {
+			value = []float64{-s, s * s * math.Log(max(s, 1e-300)), s * s * s}[r.Power-1]
+		}
 		for target := range r.Targets {
 			weights, sums := (r.Dims+target)*r.Stride, (r.Dims+r.Targets+target)*r.Stride
 			left[sums+i] += value * right[weights+j]
@@ -71,13 +76,15 @@ func multiplyByDefinition(r Radial, left, right []float64, rows, cols int) {
 }
 
 func testRadial(t *testing.T, k *tier) {
-	for trial := range 180 {
+	for trial := range 240 {
 		rows, cols := RadialPad*(trial%3+1), RadialPad*(trial%4+1)
 		r := Radial{
 			Gamma: []float64{1e-200, 0.01, 1, 40, 1e200}[trial%5], Root: trial >= 60,
 			Dims: trial%7 + 1, Targets: trial%11 + 1, Stride: max(rows, cols) + RadialPad,
 		}
-		if trial >= 120 {
+		if trial >= 180 {
+			r.Power = trial/2%3 + 1
+		} else if trial >= 120 {
 			r.Factor = [][]float64{{1, 1}, {1, 1, 1.0 / 3}}[trial/2%2]
 		}
 		size := (r.Dims + 2*r.Targets) * r.Stride
@@ -85,7 +92,13 @@ func testRadial(t *testing.T, k *tier) {
 			for dim := range r.Dims {
 				buf[1][dim*r.Stride+2] = buf[0][dim*r.Stride+5] // a pair at distance zero
 			}
-			buf[0][1], buf[1][3] = 1e300, -1e300 // and rows whose distances overflow
+			if r.Power == 0 {
+				buf[0][1], buf[1][3] = 1e300, -1e300 // and rows whose distances overflow
+			} else { // a spline's values are then below 1 too
+				for _, side := range buf {
+					floats.Scale(0.125, side[:r.Dims*r.Stride])
+				}
+			}
 			if native {
 				r.multiply(k, buf[0], buf[1], rows, cols)
 			} else {
@@ -110,6 +123,7 @@ func BenchmarkRadial(b *testing.B) {
 	const dims, points = 3, 512
 	for name, r := range map[string]Radial{
 		"Gaussian": {}, "Laplace": {Root: true}, "Matérn": {Root: true, Factor: []float64{1, 1, 1.0 / 3}},
+		"linear": {Power: 1}, "thin plate": {Power: 2}, "cubic": {Power: 3},
 	} {
 		r.Gamma, r.Dims, r.Targets, r.Stride = 1, dims, 1, points+RadialPad
 		left, right := make([]float64, (dims+2)*r.Stride), make([]float64, (dims+2)*r.Stride)

@@ -15,21 +15,23 @@ type Radial struct {
 	Gamma         float64
 	Root          bool
 	Factor        []float64 // if set with Root, a polynomial in Gamma·‖x−z‖ that multiplies each value
+	Power         int       // if from 1 to 3, the values are those of a spline instead: −r, r²·log r or r³
 	Dims, Targets int
 	Stride        int
 
 	partial, factor []float64
 }
 
-// radial is one implementation of the innermost loop. A strip is the first lanes points of
-// left against cols of right, with values 2^(rate·min(s, farthest)) at distance, or squared
-// distance, s. It adds to the sums of right, and adds those of left to partial: a vector of
-// lanes terms for each target and point. Only matern reads factor, a polynomial in the exponent
-// that multiplies each value.
+// A strip is the innermost loop, on the first lanes points of left against cols of right. Its
+// values are 2^(rate·min(s, farthest)) at distance, or squared distance, s; a spline's are
+// multiplied by rate. It adds to the sums of right, and adds those of left to partial: a vector
+// of lanes terms for each target and point. Only matern reads factor, a polynomial in the
+// exponent that multiplies each value.
+type strip func(partial, left, right, factor []float64, stride, dims, targets, cols int, rate, farthest float64)
+
 type radial struct {
-	gaussian, laplace, matern func(
-		partial, left, right, factor []float64, stride, dims, targets, cols int, rate, farthest float64,
-	)
+	gaussian, laplace, matern strip
+	splines                   [3]strip // by power
 }
 
 // HasRadial reports whether this processor and build have a [Radial] for a given Gamma.
@@ -42,15 +44,18 @@ func (r *Radial) Multiply(left, right []float64, rows, cols int) {
 
 func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
 	const leastPower = -500 // so that no product is subnormal, and slow
-	strip, rate := k.radial.gaussian, -r.Gamma*math.Log2E
+	run, rate := k.radial.gaussian, -r.Gamma*math.Log2E
 	if r.Root {
-		strip = k.radial.laplace
+		run = k.radial.laplace
 	}
 	if r.factor = r.factor[:0]; r.Root && r.Factor != nil {
-		strip = k.radial.matern
+		run = k.radial.matern
 		for i, c := range r.Factor {
 			r.factor = append(r.factor, c*math.Pow(-math.Ln2, float64(i)))
 		}
+	}
+	if r.Power > 0 {
+		run, rate = k.radial.splines[r.Power-1], [...]float64{-1, 0.5, 1}[r.Power-1]
 	}
 	last := (r.Dims+2*r.Targets-1)*r.Stride + RadialPad - 1
 	_, _ = left[last+rows], right[last+cols]
@@ -59,7 +64,7 @@ func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
 	}
 	for i := 0; i < rows; i += k.lanes {
 		clear(r.partial)
-		strip(r.partial, left[i:], right, r.factor, r.Stride, r.Dims, r.Targets, cols, rate, leastPower/rate)
+		run(r.partial, left[i:], right, r.factor, r.Stride, r.Dims, r.Targets, cols, rate, leastPower/rate)
 		terms := r.partial
 		for t := range r.Targets {
 			sums := left[(r.Dims+r.Targets+t)*r.Stride+i:][:k.lanes]

@@ -45,8 +45,11 @@ func nativeTiers() []tier {
 			distances:  distances64,
 			angles:     angles64,
 		},
-		lanes:    4,
-		radial:   radial{gaussian: gaussianStrip64, laplace: laplaceStrip64, matern: maternStrip64},
+		lanes: 4,
+		radial: radial{
+			gaussian: gaussianStrip64, laplace: laplaceStrip64, matern: maternStrip64,
+			splines: [...]strip{linearStrip64, plateStrip64, cubicStrip64},
+		},
 		twoSided: twoSided64,
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
@@ -56,7 +59,10 @@ func nativeTiers() []tier {
 	avx512 := avx2
 	avx512.name, avx512.double.MulStrip, avx512.single.MulStrip = "AVX-512", mulStripWide64, mulStripWide32
 	avx512.double.MulInPlace, avx512.single.MulInPlace = mulInPlaceWide64, mulInPlaceWide32
-	avx512.radial = radial{gaussian: gaussianStripWide64, laplace: laplaceStripWide64, matern: maternStripWide64}
+	avx512.radial = radial{
+		gaussian: gaussianStripWide64, laplace: laplaceStripWide64, matern: maternStripWide64,
+		splines: [...]strip{linearStripWide64, plateStripWide64, cubicStripWide64},
+	}
 	avx512.lanes, avx512.twoSided = 8, twoSidedWide64
 	return []tier{avx2, avx512}
 }

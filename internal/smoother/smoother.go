@@ -1,15 +1,17 @@
 package smoother
 
 import (
-	"cmp"
+	"context"
 	"math"
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/par"
+	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Smoother is the rows of a fit, without their targets. Equal rows make one knot. It is immutable.
+// Under a cancelled context its results are arbitrary.
 type Smoother struct {
 	Cubic bool
 	Knots []float64 // rising
@@ -27,21 +29,13 @@ func Bytes(n, targets int) float64 { return par.MatrixBytes(n, 40+4*targets) }
 
 // New takes over the rows' weights, which are positive. A cubic needs two different rows.
 func New(cubic bool, x, weights []float64, ridge float64) *Smoother {
-	type place struct {
-		x   float64
-		row int
-	}
-	places := make([]place, len(x))
-	for i, v := range x {
-		places[i] = place{x: v, row: i}
-	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.x, b.x), a.row-b.row) })
-	s := &Smoother{Cubic: cubic, weights: weights, order: make([]int, len(x))}
-	for at, p := range places {
-		if s.order[at] = p.row; at == 0 || p.x != places[at-1].x {
-			s.Knots, s.starts, s.totals = append(s.Knots, p.x), append(s.starts, at), append(s.totals, 0)
+	s := &Smoother{Cubic: cubic, weights: weights, order: tile.Column(x).SortedRows()}
+	s.Knots, s.starts, s.totals = make([]float64, 0, len(x)), make([]int, 0, len(x)+1), make([]float64, 0, len(x))
+	for at, i := range s.order {
+		if at == 0 || x[i] != x[s.order[at-1]] {
+			s.Knots, s.starts, s.totals = append(s.Knots, x[i]), append(s.starts, at), append(s.totals, 0)
 		}
-		s.totals[len(s.totals)-1] += weights[p.row]
+		s.totals[len(s.totals)-1] += weights[i]
 	}
 	s.starts = append(s.starts, len(x))
 
@@ -70,8 +64,8 @@ func (s *Smoother) means(y []float64) []float64 {
 	})
 }
 
-func (s *Smoother) sweep(means []float64) (before, after []summary[float64]) {
-	return sweep(s.Cubic, s.gaps, func(k int) summary[float64] { return observation(means[k], s.noise(k)) })
+func (s *Smoother) sweep(ctx context.Context, means []float64) (before, after []summary[float64]) {
+	return sweep(ctx, s.Cubic, s.gaps, func(k int) summary[float64] { return observation(means[k], s.noise(k)) })
 }
 
 // A Solution is the fit to one target, in which equal rows have their mean.
@@ -83,9 +77,9 @@ type Solution struct {
 
 // Solve finds the coefficients from the leave-one-out errors, as the residuals would lose them under
 // a small ridge. It sums the energy over the errors of predicting each knot from those before it.
-func (s *Smoother) Solve(y []float64) Solution {
+func (s *Smoother) Solve(ctx context.Context, y []float64) Solution {
 	count, means := len(s.Knots), s.means(y)
-	before, after := s.sweep(means)
+	before, after := s.sweep(ctx, means)
 	f := Solution{
 		Values: make([]float64, count), Slopes: make([]float64, count),
 		Fitted: make([]float64, len(y)), Coef: make([]float64, len(y)),
@@ -108,8 +102,8 @@ func (s *Smoother) Solve(y []float64) Solution {
 }
 
 // LeaveOneOut returns the prediction of each row from the others, which must determine it.
-func (s *Smoother) LeaveOneOut(y []float64) []float64 {
-	before, after := s.sweep(s.means(y))
+func (s *Smoother) LeaveOneOut(ctx context.Context, y []float64) []float64 {
+	before, after := s.sweep(ctx, s.means(y))
 	predictions, weights, sums := make([]float64, len(y)), make([]float64, len(y)), make([]float64, len(y))
 	for k := range s.Knots {
 		// The other rows of a knot are summed from both ends, since a subtraction would lose them
@@ -134,12 +128,12 @@ func (s *Smoother) LeaveOneOut(y []float64) []float64 {
 // Determinant returns the logarithm of the product of the variances with which each row is predicted
 // from those before it, leaving out the first one or two knots that the trend needs. It also returns
 // an estimate from below of the system's condition number.
-func (s *Smoother) Determinant() (logDet, condition float64) {
-	before, after := s.sweep(make([]float64, len(s.Knots)))
-	condition = 1
+func (s *Smoother) Determinant(ctx context.Context) (logDet, condition float64) {
+	before, after := s.sweep(ctx, make([]float64, len(s.Knots)))
+	condition, logUnit := 1, math.Log(s.kernelUnit)
 	for k := range s.Knots {
 		if _, _, variance, ok := before[k].read(s.Cubic); ok {
-			logDet += math.Log(variance+s.noise(k)) + math.Log(s.kernelUnit)
+			logDet += math.Log(variance+s.noise(k)) + logUnit
 		}
 		if _, _, variance, ok := before[k].merge(after[k]).read(s.Cubic); ok {
 			const typicalValue = 1.0 / 16 // of the kernel, across the rows
@@ -171,7 +165,7 @@ func (s *Smoother) Uncertainty() func(x float64) (variance, gain float64) {
 	for k, gap := range s.gaps {
 		gaps[k] = complex(gap, 0)
 	}
-	before, after := sweep(s.Cubic, gaps, at)
+	before, after := sweep(context.Background(), s.Cubic, gaps, at)
 	return func(x float64) (float64, float64) {
 		from := func(side []summary[complex128], k int) summary[complex128] {
 			if k < 0 || k == len(s.Knots) {

@@ -3,6 +3,8 @@
 // on where it starts. Reinsch's banded form loses its digits where knots are close, and this does not.
 package smoother
 
+import "context"
+
 // A number is complex only to differentiate a variance, by the complex-step method.
 type number interface{ float64 | complex128 }
 
@@ -66,9 +68,14 @@ func (s summary[T]) read(cubic bool) (value, slope, variance T, ok bool) {
 }
 
 // sweep returns, for each knot, the summary of the rows before it, and that of the rows after it.
-func sweep[T number](cubic bool, gaps []T, at func(knot int) summary[T]) (before, after []summary[T]) {
+func sweep[T number](
+	ctx context.Context, cubic bool, gaps []T, at func(knot int) summary[T],
+) (before, after []summary[T]) {
 	before, after = make([]summary[T], len(gaps)+1), make([]summary[T], len(gaps)+1)
 	for k, gap := range gaps {
+		if k%(1<<14) == 0 && ctx.Err() != nil {
+			break
+		}
 		before[k+1] = before[k].merge(at(k)).move(cubic, gap, gap)
 		back := len(gaps) - k
 		after[back-1] = after[back].merge(at(back)).move(cubic, -gaps[back-1], gaps[back-1])

@@ -102,11 +102,29 @@ func (m Matrix[T]) Clone() Matrix[T] {
 
 // SortedRows returns the rows' numbers in dictionary order, which brings equal ones together.
 func (m Matrix[T]) SortedRows() []int {
-	order := make([]int, m.Rows)
-	for i := range order {
-		order[i] = i
+	// The first entry decides most comparisons. Kept beside the number, it saves a miss of the cache.
+	type keyed struct {
+		first T
+		row   int
 	}
-	slices.SortFunc(order, func(i, j int) int { return slices.Compare(m.Row(i), m.Row(j)) })
+	keys, order := make([]keyed, m.Rows), make([]int, m.Rows)
+	for i := range keys {
+		if keys[i].row = i; m.Cols > 0 {
+			keys[i].first = m.Data[i*m.Stride]
+		}
+	}
+	slices.SortFunc(keys, func(a, b keyed) int {
+		switch {
+		case a.first < b.first:
+			return -1
+		case a.first > b.first:
+			return 1
+		}
+		return slices.Compare(m.Row(a.row), m.Row(b.row))
+	})
+	for i, key := range keys {
+		order[i] = key.row
+	}
 	return order
 }
 

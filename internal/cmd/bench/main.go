@@ -15,6 +15,7 @@ import (
 
 // A bench is what every suite needs.
 type bench struct {
+	elevations  string
 	peer        *peer
 	train, test mnist.Set
 	rounds      int
@@ -66,6 +67,7 @@ var longSuites = []suite{
 	{"forecasts", (*bench).forecasts},
 	{"bands", (*bench).bands},
 	{"million", (*bench).million},
+	{"terrain", (*bench).terrain},
 	{"tables", (*bench).realTables},
 	{"classes", (*bench).realClasses},
 	{"untuned 100,000", (*bench).adaptiveAtScale},
@@ -78,6 +80,7 @@ func main() {
 	only := flag.String("run", "", "a `pattern` for the names of the suites to run")
 	tables := flag.String("tables", "", "a `folder` of regression tables, for the suites tables and classes")
 	classes := flag.String("classes", "", "a `folder` of classification tables, for the suite classes")
+	terrain := flag.String("terrain", "", "a CSV `file` with the Jacksboro elevations, for the suite terrain")
 	rounds := flag.Int("rounds", 5, "turns that each side takes; its best counts")
 	flag.Parse()
 	log.SetFlags(0)
@@ -89,7 +92,7 @@ func main() {
 		suites = append(suites, longSuites...)
 	}
 
-	b := &bench{rounds: *rounds, tables: *tables, classes: *classes}
+	b := &bench{rounds: *rounds, tables: *tables, classes: *classes, elevations: *terrain}
 	var err error
 	b.train, b.test, err = mnist.Load(*folder)
 	check(err)

@@ -105,6 +105,11 @@ def thin_plate_values(x, y, z):
     return lambda: plate(z), np.linalg.norm
 
 
+def local_thin_plates(x, y, z, truth, ridge):
+    fit = partial(RBFInterpolator, x, y, neighbors=50, smoothing=ridge)
+    return lambda: fit()(z), lambda values: np.linalg.norm(values - truth)
+
+
 def smoothing_spline(x, y, lam):
     return lambda: make_smoothing_spline(x.ravel(), y.ravel(), lam=lam)(x.ravel()), np.linalg.norm
 
@@ -254,6 +259,7 @@ FUNCTIONS = {
     "RBFSampler and Ridge": fourier_ridge,
     "RBFInterpolator": lambda x, y: (lambda: RBFInterpolator(x, y), lambda plate: np.linalg.norm(plate(x))),
     "RBFInterpolator's call": thin_plate_values,
+    "RBFInterpolator(neighbors=50)": local_thin_plates,
     "make_smoothing_spline": smoothing_spline,
     "GaussianProcessRegressor": gaussian_process,
     "GaussianProcessRegressor, ARD": relevance_process,

@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -86,18 +84,6 @@ func (b *bench) allDigits() {
 		fmt.Printf("\n%s: %d test errors.\n", solverNames[solvers[i]],
 			b.test.Errors(must(f.Predict(ctx, b.test.Images))))
 	}
-}
-
-func (b *bench) million() {
-	var last time.Time
-	watched := minnorm.WithCompute(ctx, minnorm.Compute{Progress: func(p minnorm.Progress) {
-		if time.Since(last) > 30*time.Second {
-			last = time.Now()
-			log.Printf("%s: %d of %d", p.Stage, p.Done, p.Total)
-		}
-	}})
-	printSolverHeader()
-	b.solverRows(watched, cube(1_000_000, 3), minnorm.MatrixFreeSolver)
 }
 
 // auto compares AutoSolver's choice with both stored routes, at its own accuracy.

@@ -31,9 +31,12 @@ func main() {
 	angles()
 	for _, w := range []width{narrow, wide} {
 		w.twoSided()
-		w.radial("gaussianStrip", false, false)
-		w.radial("laplaceStrip", true, false)
-		w.radial("maternStrip", true, true)
+		w.radial("gaussianStrip", profile{})
+		w.radial("laplaceStrip", profile{root: true})
+		w.radial("maternStrip", profile{root: true, factor: true})
+		w.radial("linearStrip", profile{root: true, power: 1})
+		w.radial("plateStrip", profile{power: 2})
+		w.radial("cubicStrip", profile{root: true, power: 3})
 	}
 	build.Generate()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -20,9 +21,16 @@ type strip struct {
 
 func (w width) lanes() int { return w.bytes / double.size }
 
+// A profile says how a strip turns distances into kernel values.
+type profile struct {
+	root, factor bool
+	power        int // of a spline, or 0 for an exponential
+}
+
 // radial finds the distances a turn ahead, so that the divider takes their roots while
 // the multipliers work on the exponentials.
-func (w width) radial(name string, root, factor bool) {
+func (w width) radial(name string, p profile) {
+	root, factor := p.root, p.factor
 	double.begin(name+w.suffix,
 		"func(partial, left, right, factor []T, stride, dims, targets, cols int, rate, farthest T)")
 	s := strip{width: w, stride: double.stride("stride"), right: base("right")}
@@ -44,14 +52,20 @@ func (w width) radial(name string, root, factor bool) {
 		values := make([]reg.VecVirtual, w.lanes())
 		farthest := double.splatInto("farthest", w.vector())
 		for i := range values {
-			values[i] = w.apply(VMINPD, farthest, w.apply(VMOVUPS, s.waiting.Offset(i*w.bytes))) // a NaN is far
+			if values[i] = w.apply(VMOVUPS, s.waiting.Offset(i*w.bytes)); p.power == 0 {
+				values[i] = w.apply(VMINPD, farthest, values[i]) // a NaN is far
+			}
 		}
 		factors := s.waiting.Offset(w.lanes() * w.bytes)
 		if factor {
 			s.polynomial(factors, values)
 		}
 		s.measure("next", w.bytes, root)
-		s.exponentiate(values)
+		if p.power == 0 {
+			s.exponentiate(values)
+		} else {
+			s.spline(values, p.power)
+		}
 		for i := 0; i < len(values) && factor; i++ {
 			VMULPD(factors.Offset(i*w.bytes), values[i], values[i])
 		}
@@ -147,6 +161,39 @@ func (s strip) exponentiate(values []reg.VecVirtual) {
 	for i, v := range values {
 		VPADDQ(powers[i], v, v)
 	}
+}
+
+// spline replaces each distance r by rate·r^power at an odd power. At power 2 it is given r²,
+// and makes rate·r²·log r².
+func (s strip) spline(values []reg.VecVirtual, power int) {
+	rate := double.splatInto("rate", s.vector())
+	for _, v := range values {
+		factor := rate
+		switch power {
+		case 2:
+			factor = s.apply(VMULPD, rate, s.logarithm(v))
+		case 3:
+			factor = s.apply(VMULPD, rate, s.apply(VMULPD, v, v))
+		}
+		VMULPD(factor, v, v)
+	}
+}
+
+// logarithm is the map of that name, at any width.
+func (s strip) logarithm(x reg.VecVirtual) reg.VecVirtual {
+	centred, one := s.apply(VPADDQ, s.constant(formula.Centring), x), s.constant(1)
+	k := s.apply(VORPD, s.constant(formula.Integers), s.apply(VPSRLQ, Imm(52), centred))
+	VSUBPD(s.constant(formula.Integers+1023), k, k)
+	m := s.apply(VPADDQ, s.constant(formula.RootHalf), s.apply(VANDPD, s.constant(formula.Mantissa), centred))
+	ratio := s.apply(VDIVPD, s.apply(VADDPD, one, m), s.apply(VSUBPD, one, m))
+	coef, square := formula.Log(), s.apply(VMULPD, ratio, ratio)
+	sum := s.constant(coef[len(coef)-1])
+	for _, c := range slices.Backward(coef[:len(coef)-1]) {
+		VFMADD213PD(s.constant(c), square, sum)
+	}
+	VMULPD(ratio, sum, sum)
+	VFMADD231PD(s.constant(math.Ln2), k, sum)
+	return sum
 }
 
 // accumulate adds the values times each target's weights to both sides' sums. The
