@@ -91,8 +91,12 @@ func TestSavedPiecesPredictAsTheyDid(t *testing.T) {
 }
 
 func BenchmarkSmoothingSpline(b *testing.B) {
-	x, y, _ := noisySeries(200_000)
+	const n = 200_000
+	rng := seeded(1)
+	x := generate(n, 1, func(i, _ int) float64 { return 1.7e9 + float64(60*i+rng.IntN(30)) })
+	y := gaussian(rng, n, 1)
 	for b.Loop() {
-		must(minnorm.NewKernelInterpolant(ctx, minnorm.SplineKernel{Power: 3}, x, y, &options{Ridge: 1e12}))
+		f := must(minnorm.NewKernelInterpolant(ctx, minnorm.SplineKernel{Power: 3}, x, y, &options{Ridge: 1e12}))
+		must(f.Predict(ctx, x))
 	}
 }

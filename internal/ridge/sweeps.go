@@ -154,13 +154,17 @@ func (f onLine) logDet() float64 {
 func (f Fit) byPieces(
 	ctx context.Context, x mat.Matrix, stage string, cols int, at func(col int, x float64) float64,
 ) (tile.Dense, error) {
-	fill := func(_ context.Context, dst tile.Dense, batch kern.Batch) error {
-		for i := range dst.Rows {
-			for j := range dst.Cols {
-				dst.Row(i)[j] = at(j, batch.Rows.Row(i)[0])
+	fill := func(ctx context.Context, dst tile.Dense, batch kern.Batch) error {
+		const band = 480
+		job := par.Job{Tasks: tile.Count(dst.Rows, band), Flops: 4e3 * float64(dst.Rows*cols)}
+		return job.Each(ctx, func(task int) error {
+			for i := task * band; i < min((task+1)*band, dst.Rows); i++ {
+				for j := range dst.Cols {
+					dst.Row(i)[j] = at(j, batch.Rows.Row(i)[0])
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	}
 	result, err := kern.Pass{Stage: stage, Cols: cols, Fill: fill}.Over(ctx, f.Basis, x)
 	if err != nil {

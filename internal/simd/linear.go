@@ -62,6 +62,9 @@ type Linear[T Float] struct {
 // Dot returns the inner product of x and the first len(x) entries of y. It calls
 // its kernel by name: through a function value, x and y would escape to the heap.
 func Dot(x, y []float64) float64 {
+	if len(x) == 1 { // for which a masked vector takes ten times as long
+		return x[0] * y[0]
+	}
 	if best.double.Native {
 		return dot64(x, y[:len(x)])
 	}

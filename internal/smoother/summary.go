@@ -76,9 +76,10 @@ func sweep[T number](
 		if k%(1<<14) == 0 && ctx.Err() != nil {
 			break
 		}
-		before[k+1] = before[k].merge(at(k)).move(cubic, gap, gap)
+		// Each sweep waits on its own divisions, so the two go step by step together.
 		back := len(gaps) - k
-		after[back-1] = after[back].merge(at(back)).move(cubic, -gaps[back-1], gaps[back-1])
+		forwards, backwards := before[k].merge(at(k)), after[back].merge(at(back))
+		before[k+1], after[back-1] = forwards.move(cubic, gap, gap), backwards.move(cubic, -gaps[back-1], gaps[back-1])
 	}
 	return before, after
 }

@@ -67,6 +67,7 @@ var longSuites = []suite{
 	{"forecasts", (*bench).forecasts},
 	{"bands", (*bench).bands},
 	{"million", (*bench).million},
+	{"million in space", (*bench).millionInSpace},
 	{"terrain", (*bench).terrain},
 	{"tables", (*bench).realTables},
 	{"classes", (*bench).realClasses},

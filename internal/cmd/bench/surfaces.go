@@ -40,9 +40,11 @@ func (b *bench) million() {
 	} {
 		fmt.Printf("| %s | %s | %.0f |\n", job, duration(results[i].Seconds), results[i].Bytes/1e6)
 	}
-	fmt.Println()
+}
+
+func (b *bench) millionInSpace() {
 	printSolverHeader()
-	b.solverRows(ctx, cube(n, 3), minnorm.AutoSolver)
+	b.solverRows(ctx, cube(1_000_000, 3), minnorm.AutoSolver)
 }
 
 // readTerrain returns the cells of a grid of elevations, in a random order and at coordinates in metres.
