@@ -46,6 +46,10 @@ type BoostOptions struct {
 	// the edge is ‖v‖_q′, M is maxᵢ‖xᵢ‖_q′, and θ moves along sign(v)·|v|^(q′−1): the
 	// gradient at 2, and its sign at +Inf. Margins and guarantees are then in that norm.
 	Q float64
+	// RowWeights multiply each row's loss, so a weight of 2 is as the row given twice. A weight of 0
+	// drops the row from the margin and the training errors too. They must be finite, and nil means all 1.
+	// In the guarantees, n is then the total weight over the least that is not zero.
+	RowWeights mat.Vector
 }
 
 func (o *BoostOptions) resolve() (BoostOptions, error) {
@@ -82,7 +86,7 @@ type Boost struct {
 
 // NewBoost starts boosting on the labels y, which are +1 and −1. It holds 12
 // bytes for each entry of x, within the default memory limit of [Compute].
-// On [Stumps] it holds 48 for each row, and AdaBoostStep is discrete AdaBoost.
+// On [Stumps] it holds up to 64 for each row, and AdaBoostStep is discrete AdaBoost.
 func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	options, err := o.resolve()
 	n, p, shapes := input.DimsWithVector(x, y)
@@ -105,6 +109,12 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 		return nil, err
 	}
 	how := boost.Options{Rule: stepRules[options.Rule], Shrinkage: options.Shrinkage, Q: options.Q}
+	if how.RowWeights, err = input.Weights("RowWeights", options.RowWeights, n); err != nil {
+		return nil, err
+	}
+	if err := input.AllFinite("RowWeights", how.RowWeights); err != nil {
+		return nil, err
+	}
 	if b.stumps != nil {
 		b.state = boost.OnStumps(&b.stumps.matrix, labels, how)
 		return b, nil
@@ -224,8 +234,8 @@ func (b *Boost) Dual() *mat.VecDense {
 // TrainingErrors counts the rows with yᵢ·xᵢᵀθ ≤ 0.
 func (b *Boost) TrainingErrors() int { return b.state.Errors() }
 
-// Loss returns the mean of exp(−yᵢ·xᵢᵀθ). In a long run it underflows to zero,
-// which boosting itself does not feel.
+// Loss returns the mean of exp(−yᵢ·xᵢᵀθ), under the RowWeights. In a long run it underflows
+// to zero, which boosting itself does not feel.
 func (b *Boost) Loss() float64 { return b.state.Loss() }
 
 // RoundsToInterpolate returns the rounds within which EdgeStep is sure to leave
@@ -250,7 +260,7 @@ func (b *Boost) guarantee(margin, spare float64) float64 {
 	if b.options.Rule != EdgeStep {
 		return math.NaN()
 	}
-	return 2 * math.Log(spare*float64(b.state.Rows())*math.E) * math.Pow(b.state.Largest()/max(margin, 0), 2)
+	return 2 * math.Log(spare*b.state.Copies()*math.E) * math.Pow(b.state.Largest()/max(margin, 0), 2)
 }
 
 // Stumps is the matrix of every decision stump on a table. It is never stored.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -96,6 +97,21 @@ type PursuitOptions struct {
 	Penalty float64
 	// Intercept adds a constant b, which is free of the norm. Dual then sums to zero.
 	Intercept bool
+	// RowWeights multiply each row's squared residual, so a weight of 2 is as the row given twice.
+	// A weight of 0 drops the row, and a row of infinite weight is fitted exactly. Without a
+	// Penalty only the zeros matter. Nil means all 1.
+	//
+	// Residual is weighted too. Dual is each row's weight wᵢ times its residual over Penalty, and in
+	// the bound that it proves, Σ αᵢ²/wᵢ takes the place of ‖α‖².
+	RowWeights mat.Vector
+	// ColumnWeights make the norm that of cⱼ·θⱼ, for the weight cⱼ of column j. A weight of 0 leaves
+	// the column free of the norm, and an infinite one makes θⱼ zero. The columns' standard deviations
+	// give a fit that ignores their units. The reciprocals of an earlier fit's |θⱼ| give the adaptive
+	// lasso. Nil means all 1.
+	//
+	// Norm returns the weighted norm. In the bound that Dual proves, entry j of Xᵀα is divided by
+	// cⱼ, and it is zero in a free column.
+	ColumnWeights mat.Vector
 }
 
 // A MinL1Interpolant is basis pursuit, or with a Penalty the lasso:
@@ -130,12 +146,10 @@ func LassoPath(
 			return nil, err
 		}
 	}
-	options := input.OrZero(o)
-	p, err := newLinearProblem(ctx, 1, x, y, options.Tol, false)
+	p, err := newRegression(ctx, 1, x, y, input.OrZero(o))
 	if err != nil {
 		return nil, err
 	}
-	p.Equality, p.Intercept = true, options.Intercept
 	path, failures, err := program.Path(ctx, p, penalties)
 	if err != nil {
 		return nil, err
@@ -143,7 +157,7 @@ func LassoPath(
 	fits := make([]*MinL1Interpolant, len(path))
 	for i, s := range path {
 		if s.Infeasible {
-			failures[i] = notInterpolable(p.Tol)
+			failures[i] = program.NotInterpolable(p, penalties[i])
 		}
 		if fits[i], err = input.OrNil(&MinL1Interpolant{solution: s}, failures[i]); err != nil {
 			failures[i] = fmt.Errorf("%w (at penalties[%d])", err, i)
@@ -153,6 +167,42 @@ func LassoPath(
 		fits = nil
 	}
 	return fits, errors.Join(failures...)
+}
+
+// A LassoSelection is a lasso whose penalty was chosen by cross-validation.
+type LassoSelection struct {
+	Best    *MinL1Interpolant // fitted to all rows
+	Penalty float64           // of Best
+	// Penalties is the grid, from the largest down. Errors has the cross-validated mean squared
+	// error of each, under the RowWeights.
+	Penalties, Errors []float64
+}
+
+// SelectLasso chooses the lasso's Penalty by cross-validation in five folds, which src draws, and
+// fits all rows with it. It ignores the options' own Penalty. A fold's penalty is scaled to its share
+// of the rows. If a fold cannot be fitted, that is an error.
+//
+// The grid has twelve steps to a decade. It starts where every weight is zero, and spans three decades
+// more than the lengths of the columns do. While the best penalty is the last, it goes on, until a decade
+// gains less than a millionth of the error or the fit is exact to eight digits.
+//
+// The lasso favours columns in large units. To treat all alike, pass their standard deviations as ColumnWeights.
+func SelectLasso(
+	ctx context.Context, x mat.Matrix, y mat.Vector, src rand.Source, o *PursuitOptions,
+) (*LassoSelection, error) {
+	options := input.OrZero(o)
+	p, err := newRegression(ctx, 1, x, y, options)
+	if err := cmp.Or(input.Source(src), err); err != nil {
+		return nil, err
+	}
+	var s LassoSelection
+	if s.Penalties, s.Errors, err = program.CrossValidate(ctx, p, rand.New(src)); err != nil {
+		return nil, err
+	}
+	s.Penalty = s.Penalties[floats.MinIdx(s.Errors)]
+	options.Penalty = s.Penalty
+	s.Best, err = NewMinL1Interpolant(ctx, x, y, &options)
+	return input.OrNil(&s, err)
 }
 
 // Predict returns xᵀθ + Intercept for each row of x.
@@ -249,21 +299,30 @@ func pursue(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Pursui
 	if err := checkOrder(q, "Penalty", o.Penalty); err != nil {
 		return program.Solution{}, err
 	}
-	p, err := newLinearProblem(ctx, q, x, y, o.Tol, false)
+	p, err := newRegression(ctx, q, x, y, o)
 	if err != nil {
 		return program.Solution{}, err
 	}
-	p.Equality, p.Intercept, p.Penalty = true, o.Intercept, o.Penalty
+	p.Penalty = o.Penalty
 	s, err := program.Solve(ctx, p)
 	if err == nil && s.Infeasible {
-		err = notInterpolable(p.Tol)
+		err = program.NotInterpolable(p, o.Penalty)
 	}
 	return s, err
 }
 
-func notInterpolable(tol float64) error {
-	return fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; set a Penalty, "+
-		"add columns or an intercept, raise Tol, or use NewMinL2Interpolant with LeastSquares", ErrNotInterpolable, tol)
+// newRegression reads all the options but the Penalty.
+func newRegression(
+	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o PursuitOptions,
+) (program.Problem, error) {
+	p, err := newLinearProblem(ctx, q, x, y, o.Tol, false)
+	if p.Equality, p.Intercept = true, o.Intercept; err == nil {
+		p.RowWeights, err = input.Weights("RowWeights", o.RowWeights, p.X.Rows)
+	}
+	if err == nil {
+		p.ColumnWeights, err = input.Weights("ColumnWeights", o.ColumnWeights, p.X.Cols)
+	}
+	return p, err
 }
 
 // checkOrder checks q, and the price of a miss. At a higher q than a price allows, the

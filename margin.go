@@ -40,6 +40,29 @@ type MarginOptions struct {
 	// proves anything. Gap is then proved on an equivalent table of smaller columns, whose α
 	// Dual returns.
 	Cost float64
+	// RowWeights multiply each row's Cost, and so the limit on its α. A weight of 2 is as the row
+	// given twice, and a weight of 0 drops the row. A row of infinite weight must be on its margin or
+	// beyond, to within Tol; if those rows alone are inseparable, the error is a [*NotSeparableError].
+	// Without a Cost only the zeros matter. Nil means all 1. See [BalancedWeights] for a rare class.
+	RowWeights mat.Vector
+}
+
+// BalancedWeights returns RowWeights that give each distinct value of y the same total weight, with a
+// mean weight of 1. They are scikit-learn's class_weight="balanced".
+func BalancedWeights(y mat.Vector) (*mat.VecDense, error) {
+	if _, err := input.Len("y", y); err != nil {
+		return nil, err
+	}
+	labels, err := input.Vector("y", y)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[float64]float64{}
+	for _, label := range labels {
+		counts[label]++
+	}
+	total := float64(len(labels)) / float64(len(counts))
+	return input.CopyVector(vec.Map(labels, func(label float64) float64 { return total / counts[label] })), nil
 }
 
 // cost returns the Cost, or 0 for a hard margin.
@@ -254,7 +277,8 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 		return program.Solution{}, err
 	}
 	p.Intercept, p.Costs = o.Intercept, o.costs(len(p.Y))
-	if err := input.CheckLabels(p.Y, p.Intercept); err != nil {
+	p.RowWeights, err = input.Weights("RowWeights", o.RowWeights, len(p.Y))
+	if err := cmp.Or(err, input.CheckLabels(p.Y, p.Intercept)); err != nil {
 		return program.Solution{}, err
 	}
 	var s program.Solution
@@ -302,6 +326,9 @@ func NewKernelClassifier(
 	var p program.Problem
 	p.Intercept, p.Costs, p.Tol = options.Intercept, options.costs(n), cmp.Or(options.Tol, defaultGap)
 	if p.Y, err = input.Labels(y, p.Intercept); err != nil {
+		return nil, err
+	}
+	if p.RowWeights, err = input.Weights("RowWeights", options.RowWeights, n); err != nil {
 		return nil, err
 	}
 	s, err := program.SolveKernel(ctx, basis, p)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/stump"
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A Rule returns the size of a step, times M, from that of the edge, over M.
@@ -33,6 +35,7 @@ func Fixed(float64) float64 { return 1 }
 type Options struct {
 	Rule         Rule
 	Shrinkage, Q float64
+	RowWeights   []float64 // finite; nil means all 1
 }
 
 // A learner moves the weights, on columns that are signed by y and divided by some unit.
@@ -51,14 +54,17 @@ type State struct {
 	learner learner
 	unit    float64
 	largest float64 // M
+	// handicaps has −log of each row's weight over the mean weight, or is nil.
+	handicaps []float64
 
 	// What follows is all in those units.
 	rounds    int
 	norm      float64
 	values    []float64 // yᵢ·xᵢᵀθ
-	least     float64   // of the values
+	least     float64   // of the values, in rows that have a weight
+	lowest    float64   // of the values plus their handicaps
 	eta       []float64
-	total     float64 // of exp(least − value)
+	total     float64 // of exp(lowest − value − handicap)
 	bound     float64
 	boundsEta []float64
 }
@@ -66,7 +72,13 @@ type State struct {
 // New starts from θ = 0, on its own copy of the rows.
 func New(rows tile.Dense, labels []float64, o Options) (State, error) {
 	columns := rows.Transposed()
-	tile.ScaleCols(columns, labels)
+	signs := slices.Clone(labels)
+	for i, weight := range o.RowWeights {
+		if weight == 0 { // so that the row has no say in M
+			signs[i] = 0
+		}
+	}
+	tile.ScaleCols(columns, signs)
 	unit := simd.Normalise(columns.Data)
 	if unit < 1e-280 {
 		return State{}, fmt.Errorf("%w: the entries of x are so small that the weights would overflow; rescale x",
@@ -85,12 +97,17 @@ func OnStumps(m *stump.Matrix, labels []float64, o Options) State {
 }
 
 // RowBytes is what boosting on stumps holds for each row.
-const RowBytes = 48
+const RowBytes = 64
 
 func start(l learner, n int, unit, largest float64, o Options) State {
 	s := State{
 		Options: o, learner: l, unit: unit, largest: largest, bound: math.Inf(1),
 		values: make([]float64, n), eta: make([]float64, n),
+	}
+	if o.RowWeights != nil {
+		heaviest := floats.Max(o.RowWeights)
+		logMean := math.Log(heaviest) + math.Log(floats.Sum(vec.Scaled(1/heaviest, o.RowWeights))/float64(n))
+		s.handicaps = vec.Map(o.RowWeights, func(weight float64) float64 { return logMean - math.Log(weight) })
 	}
 	s.reweigh()
 	return s
@@ -131,9 +148,19 @@ func (s *State) Idle(most int, done func() bool) bool {
 
 // reweigh sets η. Measured from the least value, no exponential overflows.
 func (s *State) reweigh() {
-	s.least = floats.Min(s.values)
 	copy(s.eta, s.values)
-	floats.AddConst(-s.least, s.eta)
+	if s.handicaps != nil {
+		floats.Add(s.eta, s.handicaps)
+	}
+	if s.lowest, s.least = floats.Min(s.eta), math.Inf(1); s.handicaps == nil {
+		s.least = s.lowest
+	}
+	for i, weight := range s.RowWeights {
+		if weight > 0 && s.values[i] < s.least {
+			s.least = s.values[i]
+		}
+	}
+	floats.AddConst(-s.lowest, s.eta)
 	simd.Exp(s.eta, -1)
 	s.total = floats.Sum(s.eta)
 	floats.Scale(1/s.total, s.eta)
@@ -172,8 +199,23 @@ func (s *State) Margin() float64 {
 // Bound returns the least edge so far, and the η that had it, which must not be changed.
 func (s *State) Bound() (edge float64, eta []float64) { return s.bound * s.unit, s.boundsEta }
 
-// Errors counts the rows with yᵢ·xᵢᵀθ ≤ 0.
-func (s *State) Errors() int { return floats.Count(func(v float64) bool { return v <= 0 }, s.values) }
+// Errors counts the rows with a weight that have yᵢ·xᵢᵀθ ≤ 0.
+func (s *State) Errors() (count int) {
+	for i, v := range s.values {
+		if v <= 0 && (s.RowWeights == nil || s.RowWeights[i] > 0) {
+			count++
+		}
+	}
+	return count
+}
+
+// Copies returns the total weight, in units of the lightest row that has any.
+func (s *State) Copies() float64 {
+	if s.RowWeights == nil {
+		return float64(s.Rows())
+	}
+	return floats.Sum(s.RowWeights) / floats.Min(vec.Pick(s.RowWeights, vec.Support(s.RowWeights)))
+}
 
 // Loss returns the mean of exp(−yᵢ·xᵢᵀθ).
-func (s *State) Loss() float64 { return math.Exp(-s.least) * s.total / float64(len(s.values)) }
+func (s *State) Loss() float64 { return math.Exp(-s.lowest) * s.total / float64(len(s.values)) }

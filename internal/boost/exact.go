@@ -39,7 +39,7 @@ func Exact(ctx context.Context, matrix *stump.Matrix, p program.Problem) (progra
 	}
 	for solves, least := 0, math.Inf(1); solves < mostSolves; solves++ {
 		par.Report(ctx, "column generation", solves, 0)
-		s, err := m.solve(par.Quiet(ctx), m.Costs)
+		s, err := m.solve(par.Quiet(ctx), m.Costs, m.RowWeights)
 		if err != nil {
 			return program.Solution{}, err
 		}
@@ -64,7 +64,7 @@ func Exact(ctx context.Context, matrix *stump.Matrix, p program.Problem) (progra
 
 // warmUp starts from the constant, and the stumps that AdaBoost takes.
 func (m *master) warmUp(ctx context.Context) error {
-	s := OnStumps(m.matrix, m.Y, Options{Rule: LogOdds, Shrinkage: 1})
+	s := OnStumps(m.matrix, m.Y, Options{Rule: LogOdds, Shrinkage: 1, RowWeights: m.counted()})
 	for range min(m.matrix.Rows, 1000) {
 		if err := s.Round(ctx); err != nil {
 			return err
@@ -74,13 +74,21 @@ func (m *master) warmUp(ctx context.Context) error {
 	return nil
 }
 
+// counted returns a weight of 1 for each row that has any, or nil if there are no weights.
+func (m *master) counted() (weights []float64) {
+	for _, weight := range m.RowWeights {
+		weights = append(weights, min(math.Ceil(weight), 1))
+	}
+	return weights
+}
+
 func (m *master) add(columns []int) {
 	m.columns = append(m.columns, columns...)
 	slices.Sort(m.columns)
 	m.columns = slices.Compact(m.columns)
 }
 
-func (m *master) solve(ctx context.Context, costs []float64) (program.Solution, error) {
+func (m *master) solve(ctx context.Context, costs, weights []float64) (program.Solution, error) {
 	n, width := m.matrix.Rows, len(m.columns)
 	m.X, m.Held = tile.Dense{}, m.held+par.MatrixBytes(n, width)+program.Bytes(ctx, n, width)
 	if err := par.Grow(ctx, fmt.Sprintf("a program with %d rows and %d stumps", n, width), m.Held); err != nil {
@@ -92,7 +100,7 @@ func (m *master) solve(ctx context.Context, costs []float64) (program.Solution, 
 		return program.Solution{}, err
 	}
 	p := m.Problem
-	p.Costs, p.Tol = costs, m.Tol/2
+	p.Costs, p.RowWeights, p.Tol = costs, weights, m.Tol/2
 	s, err := program.Solve(ctx, p)
 	m.interior, m.pivots = m.interior+s.Interior, m.pivots+s.Pivots
 	return s, err
@@ -123,7 +131,7 @@ func (m *master) price(ctx context.Context, s program.Solution, edges []float64)
 	}
 	// A certificate may rest on two rows. A soft margin shows all that are in trouble.
 	const cost = 10
-	soft, err := m.solve(par.Quiet(ctx), vec.Filled(len(m.Y), cost))
+	soft, err := m.solve(par.Quiet(ctx), vec.Filled(len(m.Y), cost), m.counted())
 	if err != nil {
 		return nil, 0, err
 	}

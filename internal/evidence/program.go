@@ -91,6 +91,9 @@ func (p Program) MeasurePrimal(ctx context.Context, weights []float64, intercept
 	return m
 }
 
+// Rounding returns the length of the error that ordinary sums make in a regression's fitted values.
+func (m Primal) Rounding() float64 { return m.rounding }
+
 func (p Program) norm(ctx context.Context, weights []float64) float64 {
 	if p.Kernel {
 		return math.Sqrt(max(simd.Dot(weights, tile.MulVec(ctx, make([]float64, p.X.Rows), p.X, weights)), 0))

@@ -13,6 +13,27 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
+// Weights reads n weights, which may be infinite. It returns nil if there are none, or if all are 1.
+func Weights(name string, v mat.Vector, n int) ([]float64, error) {
+	if IsNil(v) {
+		return nil, nil
+	}
+	if err := requireLen(name, v, n); err != nil {
+		return nil, err
+	}
+	weights := vec.Generate(n, v.AtVec)
+	if i := slices.IndexFunc(weights, func(weight float64) bool { return !(weight >= 0) }); i >= 0 {
+		return nil, NonNegative(fmt.Sprintf("%s[%d]", name, i), weights[i])
+	}
+	switch least, most := slices.Min(weights), slices.Max(weights); {
+	case most == 0:
+		return nil, fmt.Errorf("%w: %s are all zero; give at least one a positive value", errs.ErrArgument, name)
+	case least == 1 && most == 1:
+		return nil, nil
+	}
+	return weights, nil
+}
+
 // A Weighting turns K + Ridge·diag(1/w) into D·K·D + Ridge·I, with D = diag(√w), on the
 // rows whose weight is not zero. So every route solves for one ridge, and for D·y.
 type Weighting struct {
@@ -25,24 +46,12 @@ type Weighting struct {
 // interpolated only the zeros matter, and the others would let a light row's error pass unseen.
 func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, error) {
 	w := Weighting{Total: n}
-	if IsNil(weights) {
-		return w, nil
-	}
-	if err := requireLen("RowWeights", weights, n); err != nil {
+	given, err := Weights("RowWeights", weights, n)
+	if given == nil {
 		return w, err
 	}
-	for i := range n {
-		weight := weights.AtVec(i)
-		if !(weight >= 0) {
-			return w, NonNegative(fmt.Sprintf("RowWeights[%d]", i), weight)
-		}
-		if weight > 0 {
-			w.Kept, w.Roots = append(w.Kept, i), append(w.Roots, math.Sqrt(weight))
-		}
-	}
-	if len(w.Kept) == 0 {
-		return w, fmt.Errorf("%w: RowWeights are all zero, which leaves no row to fit", errs.ErrArgument)
-	}
+	w.Kept = vec.Support(given)
+	w.Roots = vec.Map(w.Kept, func(i int) float64 { return math.Sqrt(given[i]) })
 	if len(w.Kept) == n {
 		w.Kept = nil
 	}

@@ -219,7 +219,7 @@ func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, er
 func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
 	kept := b.given.Gather(rows)
 	if b.Kernel.Kind == Precomputed {
-		return BasisOf(ctx, b.Kernel, b.points.Name, kept.Transposed().Gather(rows).Transposed())
+		return BasisOf(ctx, b.Kernel, b.points.Name, kept.GatherCols(rows))
 	}
 	return b.on(ctx, b.points.Name, kept)
 }

@@ -229,7 +229,7 @@ func (s *search) cancelUnfelt(columns []int) error {
 	if last.Verdict != evidence.LargeGap {
 		return nil
 	}
-	unfelt.X, unfelt.Held = s.X.Transposed().Gather(columns).Transposed(), s.Held+2*par.MatrixBytes(s.X.Rows, s.X.Cols)
+	unfelt.X, unfelt.Held = s.X.GatherCols(columns), s.Held+par.MatrixBytes(s.X.Rows, s.X.Cols)
 	factors, err := unfelt.fitOnes(s.ctx, last.Dual.Alpha, vec.Indices(s.X.Rows))
 	if err == nil {
 		s.offer(answer{last.Weights, vec.Product(last.Dual.Alpha, factors), last.Intercept, last.interior, last.pivots})

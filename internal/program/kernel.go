@@ -71,8 +71,39 @@ func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution,
 		return KernelSolution{}, err
 	}
 	p.Q, p.Kernel, p.Held = 2, true, b.Bytes()
-	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b}}
-	if s.kernel.features = b.Kernel.FeatureCount(b.Size(), b.Cols); needsGram(ctx, b.Kernel, b.Size(), b.Cols) {
+	features := b.Kernel.FeatureCount(b.Size(), b.Cols)
+	if p.RowWeights == nil {
+		return solveKernel(ctx, b, features, p)
+	}
+	var last KernelSolution
+	s, err := p.classifyWeighted(func(rows []int, part Problem) (_ Solution, err error) {
+		kept := b
+		if len(rows) < b.Size() {
+			part.Held += b.Bytes()
+			if err := par.Grow(ctx, "a kernel on the rows that have a weight", part.Held); err != nil {
+				return Solution{}, err
+			}
+			if kept, err = b.Restrict(ctx, rows); err != nil {
+				return Solution{}, err
+			}
+		}
+		if last, err = solveKernel(ctx, kept, features, part); err == nil && !last.Infeasible {
+			last.Weights = linear.Sparse{Columns: rows, Values: last.Weights}.Dense(b.Size())
+		}
+		return last.Solution, err
+	})
+	if last.Solution = s; last.Features != nil {
+		last.Basis, last.Features = b.ForPrediction(), b.Features()
+	} else if !b.Kernel.HasCoordinates() {
+		last.Basis = b.ForPrediction()
+	}
+	return last, err
+}
+
+// solveKernel may use the kernel's features, if their number is not 0.
+func solveKernel(ctx context.Context, b *kern.Basis, features int, p Problem) (KernelSolution, error) {
+	s := &search{Problem: p, ctx: ctx, kernel: &kernelTable{basis: b, features: features}}
+	if features == 0 || needsGram(ctx, b.Kernel, b.Size(), b.Cols) {
 		if err := s.fillGram(); err != nil {
 			return KernelSolution{}, err
 		}

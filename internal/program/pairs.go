@@ -16,15 +16,18 @@ func (s *search) isSoftKernel() bool { return s.IsSoft() && s.hasPositiveGram() 
 //	(1 − f)₊ + (1 + f)₊ = 2 + (−1 − f)₊ + (f − 1)₊,
 //
 // so such a pair is a constant, and two rows whose hinges start at the other label. Their multipliers
-// are small, and each is what its partner's falls short of the Cost.
+// are small, and each is what its partner's falls short of the Cost. If one row costs more, the pair
+// has the lesser cost, and the excess is a third hinge, which starts where the lighter row's does.
 func (s *search) withPairsCancelled() error {
 	pairs, p := oppositePairs(s.kernel.basis.Rows(), s.Y, s.Costs), s.dualProblem()
 	if pairs == nil {
 		return nil
 	}
-	p.Targets = slices.Clone(s.Y)
+	p.Targets, p.Costs, p.Reverse = slices.Clone(s.Y), slices.Clone(s.Costs), make([]float64, len(s.Y))
 	for _, pair := range pairs {
-		p.Targets[pair[0]], p.Targets[pair[1]] = s.Y[pair[1]], s.Y[pair[0]]
+		heavy, light := pair[0], pair[1]
+		p.Targets[heavy], p.Targets[light] = s.Y[light], s.Y[heavy]
+		p.Costs[heavy], p.Reverse[light] = s.Costs[light], s.Costs[heavy]-s.Costs[light]
 	}
 	solver, n := smo.New(p), len(s.Y)
 	solver.Descend(s.ctx, 1e-6, 10*n)
@@ -35,22 +38,26 @@ func (s *search) withPairsCancelled() error {
 	}
 	dual := slices.Clone(s.Signed(coef))
 	for _, pair := range pairs {
-		i, j := pair[0], pair[1]
-		dual[i], dual[j] = s.Costs[i]-dual[j], s.Costs[j]-dual[i]
+		heavy, light := pair[0], pair[1]
+		dual[heavy], dual[light] = min(s.Costs[light]-dual[light], s.Costs[heavy]), s.Costs[light]-dual[heavy]
 	}
 	s.offer(answer{weights: coef, dual: dual, intercept: intercept, pivots: solver.Steps})
 	return nil
 }
 
-// oppositePairs matches equal rows that have opposite labels and the same cost.
+// oppositePairs matches equal rows that have opposite labels. The first of each pair costs at least as much.
 func oppositePairs(x tile.Dense, y, costs []float64) (pairs [][2]int) {
 	var waiting []int // equal to the present row
 	for _, i := range x.SortedRows() {
 		if len(waiting) > 0 && !slices.Equal(x.Row(i), x.Row(waiting[0])) {
 			waiting = nil
 		}
-		if len(waiting) > 0 && y[waiting[0]] != y[i] && costs[waiting[0]] == costs[i] {
-			pairs, waiting = append(pairs, [2]int{waiting[0], i}), waiting[1:]
+		if len(waiting) > 0 && y[waiting[0]] != y[i] {
+			pair := [2]int{waiting[0], i}
+			if costs[i] > costs[waiting[0]] {
+				pair = [2]int{i, waiting[0]}
+			}
+			pairs, waiting = append(pairs, pair), waiting[1:]
 		} else {
 			waiting = append(waiting, i)
 		}

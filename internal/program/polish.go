@@ -49,12 +49,16 @@ func (p Problem) polish(ctx context.Context, a answer) evidence.Report {
 	return p.Judge(primal, p.measureDual(ctx, probabilities(a.dual)))
 }
 
-// measureDual first makes the signed multipliers sum to exactly zero, if there is an intercept
+func (p Problem) measureDual(ctx context.Context, alpha []float64) evidence.Dual {
+	return p.MeasureDual(ctx, p.balancedDual(alpha))
+}
+
+// balancedDual makes the signed multipliers sum to exactly zero, if there is an intercept
 // and only rounding keeps them from it. A column's offset then drops out of the proof. They are
 // all multiples of the last bit of the smallest, so that one can take up their sum exactly.
-func (p Problem) measureDual(ctx context.Context, alpha []float64) evidence.Dual {
+func (p Problem) balancedDual(alpha []float64) []float64 {
 	if !p.Intercept {
-		return p.MeasureDual(ctx, alpha)
+		return alpha
 	}
 	signed := slices.Clone(p.Signed(alpha))
 	excess, smallest := -simd.Remainder(0, signed, vec.Ones(len(alpha))), -1
@@ -67,7 +71,7 @@ func (p Problem) measureDual(ctx context.Context, alpha []float64) evidence.Dual
 	if smallest >= 0 && math.Abs(excess) <= 8*scalar.Epsilon*floats.Norm(alpha, 1) {
 		signed[smallest] -= excess
 	}
-	return p.MeasureDual(ctx, p.Signed(signed))
+	return p.Signed(signed)
 }
 
 // tidy removes the traces that the interior point leaves in an accepted answer, which are too

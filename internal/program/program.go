@@ -25,6 +25,9 @@ import (
 type Problem struct {
 	evidence.Program
 	Held float64 // in bytes, Bytes included
+	// RowWeights multiply each row's loss, and ColumnWeights a regression's weights in the norm. Either
+	// may be nil, and may hold zeros and infinities. Attempts never see them.
+	RowWeights, ColumnWeights []float64
 
 	origin *qr.Monomials // of X, if it is a kernel's monomials
 	// These mark a problem that stands in for another, so that it is not transformed again.
@@ -55,6 +58,16 @@ func Bytes(ctx context.Context, n, p int) float64 {
 
 // Solve returns an accepted answer, or an error.
 func Solve(ctx context.Context, p Problem) (Solution, error) {
+	if p.RowWeights != nil && !p.Equality {
+		return p.classifyWeighted(func(rows []int, part Problem) (Solution, error) {
+			part.Held += par.MatrixBytes(len(rows), p.X.Cols)
+			if err := part.claim(ctx, 0); err != nil {
+				return Solution{}, err
+			}
+			part.X = p.X.Gather(rows)
+			return Solve(ctx, part)
+		})
+	}
 	path, refusals, err := Path(ctx, p, []float64{p.Penalty})
 	if err != nil {
 		return Solution{}, err
@@ -65,6 +78,9 @@ func Solve(ctx context.Context, p Problem) (Solution, error) {
 // Path solves the problem with each of the penalties in place of its own, and gives the reason
 // for any that it refuses. It goes from the largest down, so that each lasso starts from the last.
 func Path(ctx context.Context, p Problem, penalties []float64) (path []Solution, refusals []error, err error) {
+	if p.RowWeights != nil || p.ColumnWeights != nil {
+		return p.weightedPath(ctx, penalties)
+	}
 	path, refusals = make([]Solution, len(penalties)), make([]error, len(penalties))
 	if p.Equality && slices.Min(p.Y) == slices.Max(p.Y) && (p.Y[0] == 0 || p.Intercept) { // which needs no weights
 		s := Solution{Weights: make([]float64, p.X.Cols), Intercept: p.Y[0], Q: p.Q, Dual: make([]float64, p.X.Rows)}
@@ -113,4 +129,14 @@ func (p Problem) solution(found outcome) (Solution, error) {
 // claim asks for memory beyond Held.
 func (p Problem) claim(ctx context.Context, bytes float64) error {
 	return par.Grow(ctx, fmt.Sprintf("a program with %d rows and %d columns", p.X.Rows, p.X.Cols), p.Held+bytes)
+}
+
+// NotInterpolable is the error for a regression that is Infeasible.
+func NotInterpolable(p Problem, penalty float64) error {
+	if penalty > 0 {
+		return fmt.Errorf("%w: no fit passes through all the rows whose RowWeights are infinite, to Tol = %g; "+
+			"give some of them a finite weight", errs.ErrNotInterpolable, p.Tol)
+	}
+	return fmt.Errorf("%w: y is not a combination of the columns of x, to Tol = %g; set a Penalty, add columns "+
+		"or an intercept, raise Tol, or use NewMinL2Interpolant with LeastSquares", errs.ErrNotInterpolable, p.Tol)
 }

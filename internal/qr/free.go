@@ -2,6 +2,7 @@ package qr
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -55,4 +56,17 @@ func (p Problem) WithIntercept(wanted bool) Problem {
 		return p
 	}
 	return p.Extended(tile.Vector(vec.Ones(p.X.Rows)), nil)
+}
+
+// Contrasts returns the coordinates of each row of v, in an orthonormal basis of all that is orthogonal to
+// the columns. It changes v.
+func (f *Factor) Contrasts(ctx context.Context, v tile.Dense) (tile.Dense, error) {
+	return v.ColRange(min(f.rank, v.Cols), v.Cols), f.q.apply(ctx, v, toCoordinates)
+}
+
+// FromContrasts returns the vector that has those coordinates.
+func (f *Factor) FromContrasts(ctx context.Context, contrasts []float64) ([]float64, error) {
+	v := make([]float64, f.X.Rows)
+	copy(v[f.rank:], contrasts)
+	return v, f.q.apply(ctx, tile.Vector(v), fromCoordinates)
 }

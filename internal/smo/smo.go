@@ -24,6 +24,8 @@ type Problem struct {
 	Intercept bool
 	// Targets, if set, stand in for y in the objective. They are the values at which the rows' hinges start.
 	Targets []float64
+	// Reverse, if set, lets each yᵢaᵢ fall that far below 0.
+	Reverse []float64
 }
 
 func (p Problem) targets() []float64 {
@@ -65,7 +67,11 @@ func (p Problem) limits(i int) (low, high float64) {
 	if p.Costs != nil {
 		cost = p.Costs[i]
 	}
-	return min(p.Y[i]*cost, 0), max(p.Y[i]*cost, 0)
+	other := 0.0
+	if p.Reverse != nil {
+		other = -p.Y[i] * p.Reverse[i]
+	}
+	return min(p.Y[i]*cost, other), max(p.Y[i]*cost, other)
 }
 
 // Iterate returns the present coefficients, which must not be changed, and the middle of the

@@ -212,3 +212,15 @@ func (m Matrix[T]) SwapCols(a, b int) {
 		row[a], row[b] = row[b], row[a]
 	}
 }
+
+// GatherCols returns a copy of some columns.
+func (m Matrix[T]) GatherCols(cols []int) Matrix[T] {
+	result := New[T](m.Rows, len(cols))
+	for i := range m.Rows {
+		from, to := m.Row(i), result.Row(i)
+		for at, j := range cols {
+			to[at] = from[j]
+		}
+	}
+	return result
+}

@@ -119,3 +119,21 @@ func Indices(n int) []int {
 	}
 	return indices
 }
+
+// Where returns the places of the entries that meet a condition.
+func Where(v []float64, holds func(float64) bool) (places []int) {
+	for i, entry := range v {
+		if holds(entry) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// Pick returns the entries at some places.
+func Pick(v []float64, places []int) []float64 {
+	return Map(places, func(i int) float64 { return v[i] })
+}
+
+// IsInfinite reports whether v is +Inf.
+func IsInfinite(v float64) bool { return v > math.MaxFloat64 }

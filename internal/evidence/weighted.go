@@ -1,0 +1,109 @@
+package evidence
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/minnorm/minnorm/internal/scalar"
+	"github.com/minnorm/minnorm/internal/simd"
+	"github.com/minnorm/minnorm/internal/vec"
+)
+
+// A Weighted is a regression whose loss is Σ Rows[i]·(yᵢ − f(xᵢ))²/(2·Penalty), and whose norm is that of
+// Columns[j]·θⱼ. A row of infinite weight must be fitted, and a column of infinite weight has θⱼ = 0. Without
+// a Penalty, all rows have the weight 0 or 1.
+type Weighted struct {
+	Program
+	Rows, Columns []float64
+}
+
+// An Equivalent is the accepted answer to a program without weights, which a weighted one was reduced to.
+type Equivalent struct{ Objective, Gap float64 }
+
+// Judge measures an answer on the caller's data. As in JudgeAgainst, it takes over the gap of the
+// equivalent program if the columns are too large for any multipliers to prove one.
+func (w Weighted) Judge(
+	ctx context.Context, weights []float64, intercept float64, alpha []float64, e Equivalent,
+) Report {
+	r := Report{Primal: w.MeasurePrimal(ctx, weights, intercept), Dual: w.MeasureDual(ctx, alpha)}
+	if simd.FirstNotFinite(r.Misses) >= 0 {
+		r.Verdict = Overflow
+		return r
+	}
+	// A free column's part in the combination of the rows should vanish, as the intercept's should.
+	charged, unproved := make([]float64, len(weights)), w.imbalance(r)
+	for j, c := range w.Columns {
+		if c == 0 {
+			unproved += math.Abs(weights[j] * r.Dual.combination[j])
+			r.Dual.combination[j] = 0
+		} else if r.Dual.combination[j] /= c; weights[j] != 0 {
+			charged[j] = c * weights[j]
+		}
+	}
+	r.Norm, r.Dual.Norm = vec.Norm(charged, w.Q), vec.Norm(r.Dual.combination, vec.Conjugate(w.Q))
+	rows := w.measureRows(r)
+	r.Residual, r.Dual.loss = Share(rows.misses, rows.targets), w.Penalty*rows.multipliers*rows.multipliers/2
+
+	upper, lower, rounding, allowed := r.Norm, Share(r.Dual.gain, r.Dual.Norm), 0.0, w.Tol*rows.targets
+	if unproved = Share(unproved, r.Dual.Norm); w.IsSoft() {
+		upper = math.Pow(r.Norm, w.Q)/w.Q + rows.loss/w.Penalty*rows.loss/2
+		lower = r.Dual.objective(r.Dual.Shrinkage(math.Inf(1)))
+		unproved = unproved*max(r.Dual.Norm, math.SmallestNonzeroFloat64) + rows.unmetWorth
+		rounding = (rows.loss + gapRoundings*rows.rounding) / w.Penalty * gapRoundings * rows.rounding
+		allowed = max(allowed, min(gapRoundings*rows.rounding, harmless*rows.targets))
+	}
+	own, difference := Share(math.Abs(upper-lower)+unproved, upper), math.Abs(upper-e.Objective)
+	switch r.Gap, r.Verdict = own, Accepted; {
+	case !(rows.unmet <= allowed):
+		r.Verdict = LargeResidual
+	case own <= max(w.Tol, WorstGap):
+	case w.IsSoft() && difference <= WorstGap*upper:
+		r.Gap = e.Gap + difference/upper
+	case difference <= rounding:
+		r.Gap = e.Gap
+	default:
+		r.Verdict = LargeGap
+	}
+	return r
+}
+
+// rowLengths are Euclidean lengths under the rows' weights. In those that a row of infinite weight has a part
+// in, it counts as the heaviest of the others.
+type rowLengths struct {
+	targets, misses, rounding float64
+	loss, unmet               float64 // the misses of the rows that may miss, and of those that may not
+	multipliers               float64 // each divided by the root of its weight
+	unmetWorth                float64 // what the latter misses would cost at their multipliers
+}
+
+func (w Weighted) measureRows(r Report) (l rowLengths) {
+	heaviest, n := Heaviest(w.Rows), len(w.Rows)
+	roots := vec.Map(w.Rows, func(weight float64) float64 { return math.Sqrt(min(weight, heaviest)) })
+	misses, unmet, multipliers := vec.Product(roots, r.Misses), make([]float64, n), make([]float64, n)
+	l.targets, l.misses = floats.Norm(vec.Product(roots, w.Y), 2), floats.Norm(misses, 2)
+	l.rounding = scalar.Epsilon * floats.Norm(vec.Generate(n, func(i int) float64 {
+		return roots[i] * (simd.AbsDot(r.Weights, w.X.Row(i)) + math.Abs(r.Intercept))
+	}), 2)
+	for i, weight := range w.Rows {
+		if vec.IsInfinite(weight) || !w.IsSoft() {
+			misses[i], unmet[i] = 0, misses[i]
+			l.unmetWorth += math.Abs(r.Dual.Alpha[i] * r.Misses[i])
+		} else if weight > 0 {
+			multipliers[i] = r.Dual.Alpha[i] / roots[i]
+		}
+	}
+	l.loss, l.unmet, l.multipliers = floats.Norm(misses, 2), floats.Norm(unmet, 2), floats.Norm(multipliers, 2)
+	return l
+}
+
+// Heaviest returns the largest finite weight, or 1 if that is zero or there is none.
+func Heaviest(weights []float64) float64 {
+	finite := slices.DeleteFunc(slices.Clone(weights), vec.IsInfinite)
+	if heaviest := simd.Largest(finite); heaviest > 0 {
+		return heaviest
+	}
+	return 1
+}
