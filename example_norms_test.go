@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/minnorm/minnorm"
 )
@@ -137,4 +138,68 @@ func ExampleBoostOptions_q() {
 	fmt.Printf("the best margin, %.3f, is from %.3f to %.3f\n", 2/math.Sqrt(5), b.Margin(), b.MarginBound())
 	// Output:
 	// the best margin, 0.894, is from 0.885 to 0.894
+}
+
+// One row in twenty-five is positive. Without weights, it is cheapest to miss them all.
+func ExampleBalancedWeights() {
+	ctx, rng := context.Background(), rand.New(rand.NewPCG(1, 1))
+	const n = 500
+	x, y := mat.NewDense(n, 2, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		label, shift := -1.0, 0.0
+		if i%25 == 0 {
+			label, shift = 1, 1
+		}
+		x.SetRow(i, []float64{shift + rng.NormFloat64(), shift + rng.NormFloat64()})
+		y.SetVec(i, label)
+	}
+	balanced, err := minnorm.BalancedWeights(y)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, weights := range []mat.Vector{nil, balanced} {
+		o := &minnorm.MarginOptions{Cost: 1, Intercept: true, RowWeights: weights}
+		c, err := minnorm.NewMinL2Classifier(ctx, x, y, o)
+		if err != nil {
+			log.Fatal(err)
+		}
+		labels, err := c.Predict(x)
+		if err != nil {
+			log.Fatal(err)
+		}
+		found := 0
+		for i := 0; i < n; i += 25 {
+			if labels.AtVec(i) > 0 {
+				found++
+			}
+		}
+		fmt.Println(found, "of 20 positives")
+	}
+	// Output:
+	// 0 of 20 positives
+	// 15 of 20 positives
+}
+
+// The second column is in units a million times as small as the others'. Weighting each column by its
+// standard deviation makes the lasso ignore that.
+func ExampleSelectLasso() {
+	ctx, rng := context.Background(), rand.New(rand.NewPCG(1, 1))
+	const n, d = 100, 300
+	x, y, deviations := mat.NewDense(n, d, nil), mat.NewVecDense(n, nil), mat.NewVecDense(d, nil)
+	x.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, x)
+	for i := range n {
+		y.SetVec(i, 10+3*x.At(i, 0)-2*x.At(i, 1)+0.1*rng.NormFloat64())
+		x.Set(i, 1, 1e6*x.At(i, 1))
+	}
+	for j := range d {
+		deviations.SetVec(j, stat.StdDev(mat.Col(nil, j, x), nil))
+	}
+	s, err := minnorm.SelectLasso(ctx, x, y, rng, &minnorm.PursuitOptions{Intercept: true, ColumnWeights: deviations})
+	if err != nil {
+		log.Fatal(err)
+	}
+	theta := s.Best.Weights()
+	fmt.Printf("y = %.0f %+.1f·x₁ %+.0e·x₂\n", s.Best.Intercept(), theta.AtVec(0), theta.AtVec(1))
+	// Output:
+	// y = 10 +3.0·x₁ -2e-06·x₂
 }

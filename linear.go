@@ -182,9 +182,9 @@ type LassoSelection struct {
 // fits all rows with it. It ignores the options' own Penalty. A fold's penalty is scaled to its share
 // of the rows. If a fold cannot be fitted, that is an error.
 //
-// The grid has twelve steps to a decade. It starts where every weight is zero, and spans three decades
-// more than the lengths of the columns do. While the best penalty is the last, it goes on, until a decade
-// gains less than a millionth of the error or the fit is exact to eight digits.
+// The grid has ten steps to a decade. It starts where every weight is zero, and spans four decades more
+// than the lengths of the columns do, or two in a wide table. While the best penalty is the last, the grid
+// goes on, until a decade gains less than a millionth of the error or the fit is exact to eight digits.
 //
 // The lasso favours columns in large units. To treat all alike, pass their standard deviations as ColumnWeights.
 func SelectLasso(

@@ -23,6 +23,8 @@ const (
 	// own rounding error. No amount of rounding excuses a gap above WorstGap.
 	gapRoundings = 8
 	WorstGap     = 1e-4
+	// scoringGap is enough for a fit that is only cross-validated.
+	scoringGap = 1e-8
 	// A row is on the margin if it is within marginWidth of it, beside its rounding error.
 	// One that has a multiplier may be as far as supportWidth, which the gap cannot resolve.
 	marginWidth, supportWidth = 1e-9, 1e-4

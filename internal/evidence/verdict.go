@@ -267,3 +267,11 @@ func raiseTol(reached float64) string {
 	}
 	return ""
 }
+
+// CanScore reports whether a lasso's weights are near enough to the optimum to be scored on other rows. It takes
+// their residual, and Xᵀ times that, from ordinary sums.
+func (p Program) CanScore(theta, rest, pull []float64) bool {
+	square, share := simd.Dot(rest, rest), min(1, p.Penalty/simd.Largest(pull))
+	upper, lower := square/2+p.Penalty*floats.Norm(theta, 1), share*(simd.Dot(rest, p.Y)-share*square/2)
+	return math.Abs(upper-lower) <= max(p.Tol, scoringGap)*upper
+}

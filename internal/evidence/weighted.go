@@ -47,27 +47,36 @@ func (w Weighted) Judge(
 	rows := w.measureRows(r)
 	r.Residual, r.Dual.loss = Share(rows.misses, rows.targets), w.Penalty*rows.multipliers*rows.multipliers/2
 
-	upper, lower, rounding, allowed := r.Norm, Share(r.Dual.gain, r.Dual.Norm), 0.0, w.Tol*rows.targets
-	if unproved = Share(unproved, r.Dual.Norm); w.IsSoft() {
-		upper = math.Pow(r.Norm, w.Q)/w.Q + rows.loss/w.Penalty*rows.loss/2
-		lower = r.Dual.objective(r.Dual.Shrinkage(math.Inf(1)))
-		unproved = unproved*max(r.Dual.Norm, math.SmallestNonzeroFloat64) + rows.unmetWorth
-		rounding = (rows.loss + gapRoundings*rows.rounding) / w.Penalty * gapRoundings * rows.rounding
-		allowed = max(allowed, min(gapRoundings*rows.rounding, harmless*rows.targets))
+	allowed := min(gapRoundings*rows.rounding, harmless*rows.targets)
+	if !(rows.unmet <= max(w.Tol*rows.targets, allowed)) {
+		r.Verdict, r.Residual = LargeResidual, rows.unmet/rows.targets
+		return r
 	}
-	own, difference := Share(math.Abs(upper-lower)+unproved, upper), math.Abs(upper-e.Objective)
-	switch r.Gap, r.Verdict = own, Accepted; {
-	case !(rows.unmet <= allowed):
-		r.Verdict = LargeResidual
-	case own <= max(w.Tol, WorstGap):
-	case w.IsSoft() && difference <= WorstGap*upper:
-		r.Gap = e.Gap + difference/upper
-	case difference <= rounding:
-		r.Gap = e.Gap
-	default:
-		r.Verdict = LargeGap
+	if w.IsSoft() {
+		r.Gap = w.softGap(r, rows, unproved+rows.unmetWorth, e)
+	} else if r.Norm > 0 {
+		r.Gap = math.Abs(1-r.Dual.gain/r.Dual.Norm/r.Norm) + unproved/math.Abs(r.Dual.gain)
+	}
+	if r.Verdict = LargeGap; r.Gap <= max(w.Tol, WorstGap) {
+		r.Verdict = Accepted
 	}
 	return r
+}
+
+// softGap prefers the gap that the multipliers prove. unproved is what they leave out of their bound.
+func (w Weighted) softGap(r Report, rows rowLengths, unproved float64, e Equivalent) float64 {
+	const lastBits = 1e-10 // of y, by which a fit may miss and still be said to interpolate
+	upper := math.Pow(r.Norm, w.Q)/w.Q + rows.loss/w.Penalty*rows.loss/2
+	lower := r.Dual.objective(r.Dual.Shrinkage(math.Inf(1)))
+	if own := Share(math.Abs(upper-lower)+unproved, upper); own <= max(w.Tol, WorstGap) {
+		return own
+	}
+	byEquivalent := e.Gap + (math.Abs(upper-e.Objective)+unproved)/upper
+	// If the objective is less than rounding the weights must cost, the gap is for a y within that rounding.
+	if byEquivalent > WorstGap && rows.loss <= min(gapRoundings*rows.rounding, lastBits*rows.targets) {
+		return e.Gap
+	}
+	return byEquivalent
 }
 
 // rowLengths are Euclidean lengths under the rows' weights. In those that a row of infinite weight has a part

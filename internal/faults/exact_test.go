@@ -282,10 +282,15 @@ func eliminate(equations [][]*big.Float, row, col int, tiny *big.Float) {
 
 // exactSoftMargin returns the least objective of a kernel classifier with a cost, to twelve digits, and
 // its α. It follows the central path of the dual, max Σα − ½αᵀQα with 0 ≤ α ≤ cost, by Newton's method.
-func exactSoftMargin(
-	gram [][]*big.Float, labels mat.Vector, cost float64, intercept bool,
+func exactSoftMargin(gram [][]*big.Float, labels mat.Vector, cost float64, intercept bool) (float64, []*big.Float) {
+	return exactWeightedMargin(gram, labels, slices.Repeat([]float64{cost}, len(gram)), intercept)
+}
+
+// exactWeightedMargin takes a cost for each row, which may be 0 or +Inf.
+func exactWeightedMargin(
+	gram [][]*big.Float, labels mat.Vector, costs []float64, intercept bool,
 ) (float64, []*big.Float) {
-	n, y, c := len(gram), exactVector(labels), exact(cost)
+	n, y := len(gram), exactVector(labels)
 	each := func(f func(i int) *big.Float) (v []*big.Float) {
 		for i := range n {
 			v = append(v, f(i))
@@ -297,9 +302,11 @@ func exactSoftMargin(
 	for i := range q {
 		q[i] = each(func(j int) *big.Float { return mul(mul(y[i], y[j]), gram[i][j]) })
 	}
-	alpha, slack, hinge, b := constant(cost/2), constant(1), constant(1), exact(0)
+	c := each(func(i int) *big.Float { return exact(min(max(costs[i], 1e-90), asHard)) })
+	alpha := each(func(i int) *big.Float { return quo(c[i], exact(2)) })
+	slack, hinge, b := constant(1), constant(1), exact(0)
 	for unmet := 1.0; ; {
-		room, values := each(func(i int) *big.Float { return sub(c, alpha[i]) }), times(q, alpha)
+		room, values := each(func(i int) *big.Float { return sub(c[i], alpha[i]) }), times(q, alpha)
 		gap := rounded(add(dot(alpha, slack), dot(room, hinge)))
 		objective := rounded(sub(dot(alpha, constant(1)), quo(dot(alpha, values), exact(2))))
 		if unmet == 0 && gap <= 1e-13*objective {

@@ -84,7 +84,7 @@ func (p problem) excuseClassifier(err error, k minnorm.Kernel, o *minnorm.Margin
 		return err
 	}
 	gram := exactGram(k, p.x)
-	objective, alpha := exactSoftMargin(gram, p.labels, cmp.Or(o.Cost, asHard), o.Intercept)
+	objective, alpha := exactWeightedMargin(gram, p.labels, p.costs(cmp.Or(o.Cost, asHard)), o.Intercept)
 	multipliers, loss := roundedVector(alpha).RawVector().Data, 0.0
 	if objective >= asHard { // the rows are inseparable, which a certificate should have shown
 		return err

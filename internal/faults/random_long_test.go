@@ -49,6 +49,8 @@ func TestRandomLongTables(t *testing.T) {
 		{name: "KernelInterpolant, Ridge", judge: judgeLongRidge},
 		{name: "MinLqInterpolant, Penalty", judge: judgePenalty},
 		{name: "MinLqClassifier, Cost", judge: judgeCost},
+		{name: "Penalty, weighted", judge: weighted(judgePenalty)},
+		{name: "Cost, weighted", judge: weighted(judgeCost)},
 		{name: "KernelClassifier, Cost", judge: judgeLongKernelCost},
 	} {
 		t.Run(e.name, func(t *testing.T) { e.try(t, newLongProblem, *longTables) })

@@ -131,7 +131,11 @@ func judgeMinLqInterpolant(t *testing.T, p problem) error {
 
 // judgeObjective holds the gap between an objective and its bound to the claimed one.
 func judgeObjective(objective, bound, claimed float64) error {
-	return cmp.Or(within("Gap", claimed, 1e-4), within("the gap", math.Abs(1-bound/objective), 2*claimed+1e-11))
+	gap := math.Abs(1 - bound/objective)
+	if bound == objective { // as when free columns leave nothing to fit
+		gap = 0
+	}
+	return cmp.Or(within("Gap", claimed, 1e-4), within("the gap", gap, 2*claimed+1e-11))
 }
 
 // feasible is the share of α that meets the constraint of q = 1.
@@ -145,48 +149,60 @@ func feasible(combination *mat.VecDense, q float64) float64 {
 func judgePenalty(t *testing.T, p problem) error {
 	q, conjugate := p.order(true)
 	o := &minnorm.PursuitOptions{Intercept: p.rng.IntN(2) == 0, Penalty: between(p.rng, -2, 2)}
+	o.RowWeights, o.ColumnWeights = p.rowWeights, p.columnWeights
 	f, err := minnorm.NewMinLqInterpolant(t.Context(), q, p.x, p.y, o)
 	if err != nil {
 		return fmt.Errorf("at q = %v: %w", q, err)
 	}
-	misses := p.values(f.Weights(), f.Intercept())
+	values, alpha := p.values(f.Weights(), f.Intercept()), f.Dual()
+	// nearby is the y for which the fit's own residuals are those that its dual calls for.
+	nearby, loss, dualLoss := roundedVector(values), 0.0, 0.0
 	for i, y := range exactVector(p.y) {
-		misses[i] = sub(misses[i], y)
+		miss, a := rounded(sub(y, values[i])), alpha.AtVec(i)
+		switch weight := weightAt(p.rowWeights, i); {
+		case weight == 0:
+			nearby.SetVec(i, p.y.AtVec(i))
+			err = cmp.Or(err, within("a dropped row's multiplier", math.Abs(a), 0))
+		case math.IsInf(weight, 1):
+			err = cmp.Or(err, within("a hard row's miss", math.Abs(miss), 1e-6*p.y.Norm(2)))
+		default:
+			loss, dualLoss = loss+weight*miss*miss/2/o.Penalty, dualLoss+o.Penalty*a*a/weight/2
+			nearby.SetVec(i, nearby.AtVec(i)+o.Penalty*a/weight)
+		}
 	}
-	miss := mat.Norm(roundedVector(misses), 2)
+	p, theta, unproved := p.inUnitsOfColumns(f.Weights(), alpha)
 	judge := func(w *mat.VecDense, price float64) error {
 		share := feasible(w, q)
-		bound := share*rounded(dot(exactVector(f.Dual()), exactVector(p.y))) -
-			o.Penalty*math.Pow(share*mat.Norm(f.Dual(), 2), 2)/2 - charge(w, conjugate) - price
-		return judgeObjective(charge(f.Weights(), q)+miss*miss/2/o.Penalty, bound, f.Gap())
+		bound := share*rounded(dot(exactVector(alpha), exactVector(p.y))) - share*share*dualLoss - charge(w, conjugate)
+		return judgeObjective(charge(theta, q)+loss, bound-price-unproved, f.Gap())
 	}
-	if judge(p.combination(f.Dual()), 0) == nil {
-		return nil
+	if err != nil || judge(p.combination(alpha), 0) == nil || judge(p.nearest(alpha, theta, q)) == nil {
+		return err
 	}
-	if judge(p.nearest(f.Dual(), f.Weights(), q)) == nil {
-		return nil
-	}
-	// Otherwise the fit must be optimal for the nearby y that its own residuals call for.
-	nearby, fitted := f.Dual(), roundedVector(p.values(f.Weights(), f.Intercept()))
-	nearby.AddScaledVec(fitted, o.Penalty, nearby)
-	w, _ := p.nearest(f.Dual(), f.Weights(), q)
+	// Otherwise the fit must be optimal for that nearby y.
+	w, _ := p.nearest(alpha, theta, q)
 	return cmp.Or(
 		within("the change of y", p.apart(nearby, p.y), 1e-9),
-		judgeObjective(charge(f.Weights(), q), feasible(w, q)*mat.Dot(w, f.Weights())-charge(w, conjugate), f.Gap()),
+		judgeObjective(charge(theta, q), feasible(w, q)*mat.Dot(w, theta)-charge(w, conjugate), f.Gap()),
 	)
 }
 
-// hinges returns their sum, and checks that the dual is within its limits.
+// hinges returns their total cost, and checks that the dual is within its limits.
 func (p problem) hinges(values []*big.Float, dual *mat.VecDense, cost float64) (sum float64, err error) {
-	for i, v := range values {
-		sum += max(rounded(sub(exact(1), mul(exact(p.labels.AtVec(i)), v))), 0)
+	for i, cost := range p.costs(cost) {
+		miss := max(rounded(sub(exact(1), mul(exact(p.labels.AtVec(i)), values[i]))), 0)
+		if err = cmp.Or(err, within("a multiplier", dual.AtVec(i), cost)); math.IsInf(cost, 1) {
+			err = cmp.Or(err, within("a hard row's miss", miss, 1e-9))
+		} else {
+			sum += cost * miss
+		}
 	}
-	return sum, cmp.Or(within("a multiplier", mat.Max(dual), cost), within("one's negative", -mat.Min(dual), 0))
+	return sum, cmp.Or(err, within("a multiplier's negative", -mat.Min(dual), 0))
 }
 
 func judgeCost(t *testing.T, p problem) error {
 	q, conjugate := p.order(true)
-	o := &minnorm.MarginOptions{Intercept: p.rng.IntN(2) == 0, Cost: between(p.rng, -2, 2)}
+	o := &minnorm.MarginOptions{Intercept: p.rng.IntN(2) == 0, Cost: between(p.rng, -2, 2), RowWeights: p.rowWeights}
 	c, err := minnorm.NewMinLqClassifier(t.Context(), q, p.x, p.labels, o)
 	if err != nil {
 		return fmt.Errorf("at q = %v: %w", q, err)
@@ -196,7 +212,7 @@ func judgeCost(t *testing.T, p problem) error {
 	hinges, err := p.hinges(p.values(c.Weights(), c.Intercept()), c.Dual(), o.Cost)
 	judge := func(w *mat.VecDense, price float64) error {
 		bound := feasible(w, q)*mat.Sum(c.Dual()) - charge(w, conjugate) - price - math.Abs(c.Intercept()*total(signed))
-		return cmp.Or(err, judgeObjective(charge(c.Weights(), q)+o.Cost*hinges, bound, c.Gap()))
+		return cmp.Or(err, judgeObjective(charge(c.Weights(), q)+hinges, bound, c.Gap()))
 	}
 	if judge(p.combination(signed), 0) == nil {
 		return nil
@@ -206,7 +222,7 @@ func judgeCost(t *testing.T, p problem) error {
 
 func judgeKernelCost(t *testing.T, p problem) error {
 	k := []minnorm.Kernel{p.polynomial(), p.other()}[p.rng.IntN(2)]
-	o := &minnorm.MarginOptions{Intercept: p.rng.IntN(2) == 0, Cost: between(p.rng, -2, 2)}
+	o := &minnorm.MarginOptions{Intercept: p.rng.IntN(2) == 0, Cost: between(p.rng, -2, 2), RowWeights: p.rowWeights}
 	c, err := minnorm.NewKernelClassifier(t.Context(), k, p.x, p.labels, o)
 	if err != nil {
 		return p.excuseClassifier(err, k, o)
@@ -217,8 +233,8 @@ func judgeKernelCost(t *testing.T, p problem) error {
 	values, square := classifierValues(c, k, p.x)
 	hinges, err := p.hinges(values, c.Dual(), o.Cost)
 	bound := mat.Sum(c.Dual()) - halfSquare(signed) - math.Abs(c.Intercept()*total(signed))
-	if objective := square/2 + o.Cost*hinges; judgeObjective(objective, bound, c.Gap()) != nil && isPolynomial(k) {
-		bound, _ = exactSoftMargin(gram, p.labels, o.Cost, o.Intercept) // no float64 dual may prove it
+	if objective := square/2 + hinges; judgeObjective(objective, bound, c.Gap()) != nil && isPolynomial(k) {
+		bound, _ = exactWeightedMargin(gram, p.labels, p.costs(o.Cost), o.Intercept) // no float64 dual may prove it
 	}
-	return cmp.Or(err, judgeObjective(square/2+o.Cost*hinges, bound, c.Gap()))
+	return cmp.Or(err, judgeObjective(square/2+hinges, bound, c.Gap()))
 }

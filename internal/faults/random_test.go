@@ -27,6 +27,8 @@ type problem struct {
 	x         *mat.Dense
 	y, labels *mat.VecDense
 	ordinary  bool // as people have them, and so not to be refused
+
+	rowWeights, columnWeights mat.Vector // nil, unless a judge is weighted
 }
 
 // ordinaryColumns are a ratio, a count, an age, a year, a price, a timestamp and a dummy.
@@ -127,6 +129,9 @@ var estimators = []estimator{
 	{name: "MinLqClassifier, Cost", judge: judgeCost},
 	{name: "KernelClassifier, Cost", judge: judgeKernelCost},
 	{name: "Boost", judge: judgeBoost},
+	{name: "Penalty, weighted", judge: weighted(judgePenalty), mayRefuse: 5e-3},
+	{name: "Cost, weighted", judge: weighted(judgeCost)},
+	{name: "Kernel's Cost, weighted", judge: weighted(judgeKernelCost)},
 }
 
 // Each result is right to the accuracy that it claims, or an error that says that

@@ -158,3 +158,13 @@ func (l *Path) Solution(costs []float64) (theta, dual []float64) {
 	}
 	return theta, vec.Map(dual, func(miss float64) float64 { return miss / l.penalty })
 }
+
+// Iterate returns the weights as the last descent left them, with y − Xθ and Xᵀ times that. The last two
+// must not be changed.
+func (l *Path) Iterate() (theta, rest, pull []float64) {
+	theta = make([]float64, l.x.Cols)
+	for _, i := range l.active {
+		theta[l.set[i]] = l.weights[i] * l.scales[i]
+	}
+	return theta, l.rest, l.pull
+}

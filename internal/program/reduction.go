@@ -37,59 +37,70 @@ func (p Problem) reduce(ctx context.Context, rowWeights []float64) (r reduction,
 	r.free = vec.Where(p.ColumnWeights, func(c float64) bool { return c == 0 })
 	r.charged = vec.Where(p.ColumnWeights, func(c float64) bool { return c > 0 && !vec.IsInfinite(c) })
 	n := len(r.rows)
-	r.Held += 3*par.MatrixBytes(n, p.X.Cols+2) + qr.Bytes(ctx, n, len(r.free)+1)
+	r.Held += par.MatrixBytes(n, p.X.Cols+4) + qr.Bytes(ctx, n, len(r.free)+1)
 	if err := r.claim(ctx, 0); err != nil {
 		return r, err
 	}
-	if free := r.weighted(p.X, r.free); free.Rows > 0 || p.Intercept {
+	if r.free != nil || p.Intercept {
+		free := r.weighted(p.X, r.free)
 		if p.Intercept {
-			free = tile.Dense{Rows: free.Rows + 1, Cols: n, Stride: n, Data: append(free.Data, r.roots...)}
+			free = tile.New[float64](n, free.Cols+1).Copy(free)
+			free.ColRange(len(r.free), 1).Copy(tile.Column(r.roots))
 		}
-		if r.factor, err = qr.New(ctx, qr.Problem{X: free.Transposed(), Rounded: true}); err != nil {
+		if r.factor, err = qr.New(ctx, qr.Problem{X: free, Rounded: true}); err != nil {
 			return r, err
 		}
 	}
-	columns, err := r.contrasts(ctx, r.weighted(p.X, r.charged))
 	y, yErr := r.contrasts(ctx, r.weighted(tile.Column(p.Y), []int{0}))
-	// A program has a row and a column, if only of zeros.
-	r.X, r.Y = tile.New[float64](max(y.Cols, 1), max(columns.Rows, 1)), make([]float64, max(y.Cols, 1))
-	for at, j := range r.charged {
-		floats.Scale(1/p.ColumnWeights[j], columns.Row(at))
+	r.X, err = r.contrasts(ctx, r.weighted(p.X, r.charged))
+	tile.ScaleCols(r.X, vec.Map(r.charged, func(j int) float64 { return 1 / p.ColumnWeights[j] }))
+	if r.Y = y.Data[:y.Rows]; y.Rows == 0 { // a program has a row and a column, if only of zeros
+		r.Y = []float64{0}
 	}
-	r.X.View(0, 0, columns.Cols, columns.Rows).CopyTransposed(columns)
-	copy(r.Y, y.Row(0))
+	if y.Rows == 0 || r.charged == nil {
+		r.X = tile.New[float64](len(r.Y), max(len(r.charged), 1))
+	}
 	r.YError = min(8*scalar.Epsilon, p.Tol) * floats.Norm(vec.Product(vec.Pick(p.Y, r.rows), r.roots), 2)
-	r.Intercept, r.RowWeights, r.ColumnWeights = false, nil, nil
+	r.Intercept, r.RowWeights, r.ColumnWeights, r.callers = false, nil, nil, &p.X
 	return r, cmp.Or(err, yErr, input.FiniteResult("x under its weights", r.X),
 		input.FiniteResult("y under its weights", tile.Vector(r.Y)))
 }
 
-// weighted returns some columns as rows, on the rows that have a weight. Beside an intercept the first
-// of those comes off the others, which is exact for an offset.
+// weighted returns some columns, on the rows that have a weight. Beside an intercept the first of those
+// comes off the others, which is exact for an offset.
 func (r reduction) weighted(x tile.Dense, columns []int) tile.Dense {
-	v := x.Gather(r.rows).GatherCols(columns).Transposed()
-	for j := range v.Rows {
+	v, first := tile.New[float64](len(r.rows), len(columns)), vec.Pick(x.Row(r.rows[0]), columns)
+	for at, i := range r.rows {
+		row := tile.Gather(v.Row(at), x.Row(i), columns)
 		if r.given.Intercept {
-			floats.AddConst(-v.Row(j)[0], v.Row(j))
+			simd.Axpy(row, first, -1)
 		}
-		floats.Mul(v.Row(j), r.roots)
+		floats.Scale(r.roots[at], row)
 	}
 	return v
 }
 
-// contrasts clears what rounding leaves of a row that the free columns span. That would be fitted.
+// contrasts clears what rounding leaves of a column that the free ones span. That would be fitted.
 func (r reduction) contrasts(ctx context.Context, v tile.Dense) (tile.Dense, error) {
-	if r.factor == nil {
+	switch {
+	case r.factor == nil || v.Cols == 0:
 		return v, nil
+	case r.free == nil: // a constant column is exactly zero already
+		return r.factor.Contrasts(ctx, v)
 	}
 	// Heavy rows that the free columns fit leave no more rounding than the heaviest of the others.
 	limit := r.roots[min(r.factor.Rank(), len(r.roots)-1)]
-	shares := vec.Map(r.roots, func(root float64) float64 { return min(limit/root, 1) })
-	sizes := vec.Generate(v.Rows, func(j int) float64 { return floats.Norm(vec.Product(v.Row(j), shares), 2) })
+	roundings, sizes := make([]float64, v.Cols), make([]float64, v.Cols)
+	for at, root := range r.roots {
+		vec.AddAbs(roundings, v.Row(at), 32*scalar.Epsilon*min(limit/root, 1))
+	}
 	v, err := r.factor.Contrasts(ctx, v)
+	for i := range v.Rows {
+		vec.AddAbs(sizes, v.Row(i), 1)
+	}
 	for j, size := range sizes {
-		if floats.Norm(v.Row(j), 2) <= 32*scalar.Epsilon*size {
-			clear(v.Row(j))
+		if size <= roundings[j] {
+			v.ColRange(j, 1).Zero()
 		}
 	}
 	return v, err
@@ -144,4 +155,35 @@ func (r reduction) fitFree(ctx context.Context, a *answer) error {
 		centre()
 	}
 	return nil
+}
+
+// missesOn returns y − f on any of the given problem's rows, for weights on the reduced one.
+func (r reduction) missesOn(ctx context.Context, rows []int, reduced []float64) ([]float64, error) {
+	p, first := r.given, make([]float64, r.given.X.Cols)
+	if p.Intercept {
+		first = p.X.Row(r.rows[0])
+	}
+	used := vec.Support(reduced[:len(r.charged)])
+	columns, weights := make([]int, len(used)), make([]float64, len(used))
+	for at, k := range used {
+		columns[at], weights[at] = r.charged[k], reduced[k]/p.ColumnWeights[r.charged[k]]
+	}
+	miss := func(i int) float64 {
+		row, miss := p.X.Row(i), p.Y[i]
+		for at, j := range columns {
+			miss -= weights[at] * (row[j] - first[j])
+		}
+		return miss
+	}
+	if r.factor == nil {
+		return vec.Map(rows, miss), nil
+	}
+	fit, err := r.factor.Refined(ctx, vec.Product(vec.Map(r.rows, miss), r.roots))
+	if err != nil {
+		return nil, err
+	}
+	columns, weights = append(columns, r.free...), append(weights, fit.Coef...)
+	misses := vec.Map(rows, miss)
+	floats.AddConst(-floats.Sum(fit.Coef[len(r.free):]), misses)
+	return misses, nil
 }

@@ -13,61 +13,72 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 	"github.com/minnorm/minnorm/internal/evidence"
 	"github.com/minnorm/minnorm/internal/input"
+	"github.com/minnorm/minnorm/internal/lasso"
 	"github.com/minnorm/minnorm/internal/par"
 	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-const folds, stepsInDecade = 5, 12
+const folds, stepsInDecade = 5, 10
 
-// A fold is the lasso without some rows.
+// A fold is the lasso without some rows, on its way down the grid.
 type fold struct {
 	Problem
 	heldOut []int
-	share   float64 // of the total weight that it keeps, and so of the penalty
+	weights []float64 // of those, as shares of the total
+	share   float64   // of the total weight that it keeps, and so of the penalty
+
+	reduced reduction
+	descent *lasso.Path // nil if some rows must be fitted exactly
+	// The first column joins the fit at the largest penalty. The shortest would at the least, if it were as
+	// correlated with y as the best.
+	largest, least float64
 }
 
 // CrossValidate returns a falling grid of penalties for a lasso, and the mean squared error of each in five
 // folds. Rows of infinite weight are in every fit, and are never scored.
 func CrossValidate(ctx context.Context, p Problem, rng *rand.Rand) (penalties, errors []float64, err error) {
 	const flat, exact = 1e-6, 1e-16 // a gain and an error that are not worth a longer grid, as shares
-	all, err := p.split(rng)
+	all, err := p.withAllWeights().split(rng)
 	if err != nil {
 		return nil, nil, err
 	}
-	largest, steps, err := p.grid(ctx, all)
-	for err == nil {
+	inner := par.WithWorkers(par.Quiet(ctx), max(par.Workers(ctx)/folds, 1))
+	if err := (par.Job{Tasks: folds}).Each(ctx, func(k int) error { return all[k].prepare(inner) }); err != nil {
+		return nil, nil, err
+	}
+	for largest, steps := grid(all); ; steps = stepsInDecade / 2 {
 		more := vec.Generate(steps, func(i int) float64 {
 			return largest * math.Pow(10, -float64(len(penalties)+i)/stepsInDecade)
 		})
-		var scores []float64
-		if scores, err = p.score(ctx, all, more); err != nil {
-			break
+		scores, err := score(ctx, inner, all, more)
+		if err != nil {
+			return nil, nil, err
 		}
-		penalties, errors, steps = append(penalties, more...), append(errors, scores...), stepsInDecade
+		penalties, errors = append(penalties, more...), append(errors, scores...)
 		last := len(errors) - 1
 		if floats.MinIdx(errors) < last || errors[last] <= exact*errors[0] ||
 			errors[last] >= (1-flat)*errors[max(last-stepsInDecade, 0)] {
-			break
+			return penalties, errors, nil
 		}
 	}
-	return penalties, errors, err
 }
 
-func (p Problem) split(rng *rand.Rand) (all []fold, _ error) {
-	weights := p.withAllWeights().RowWeights
-	scored := vec.Where(weights, func(weight float64) bool { return weight > 0 && !vec.IsInfinite(weight) })
+func (p Problem) split(rng *rand.Rand) (all []*fold, _ error) {
+	scored := vec.Where(p.RowWeights, func(weight float64) bool { return weight > 0 && !vec.IsInfinite(weight) })
 	if len(scored) < folds {
 		return nil, fmt.Errorf("%w: only %d rows have a finite weight above zero, and cross-validation needs %d",
 			errs.ErrShape, len(scored), folds)
 	}
 	rng.Shuffle(len(scored), func(i, j int) { scored[i], scored[j] = scored[j], scored[i] })
+	weights := vec.Pick(p.RowWeights, scored)
+	floats.Scale(1/floats.Sum(weights), weights)
+	p.Held += folds * par.MatrixBytes(p.X.Rows, p.X.Cols) // the reductions, which are all held at once
 	for k := range folds {
 		first, end := k*len(scored)/folds, (k+1)*len(scored)/folds
-		kept := floats.Sum(vec.Pick(weights, scored[:first])) + floats.Sum(vec.Pick(weights, scored[end:]))
-		f := fold{Problem: p, heldOut: scored[first:end], share: kept / floats.Sum(vec.Pick(weights, scored))}
-		f.RowWeights = slices.Clone(weights)
+		f := &fold{Problem: p, heldOut: scored[first:end], weights: weights[first:end]}
+		f.share, f.RowWeights = floats.Sum(weights[:first])+floats.Sum(weights[end:]), slices.Clone(p.RowWeights)
 		for _, i := range f.heldOut {
 			f.RowWeights[i] = 0
 		}
@@ -76,64 +87,88 @@ func (p Problem) split(rng *rand.Rand) (all []fold, _ error) {
 	return all, nil
 }
 
-// grid returns the least penalty under which no fold has a weight, and how many steps to go down from there.
-// Columns join at penalties in proportion to their lengths. So the grid spans those lengths, and three decades more.
-func (p Problem) grid(ctx context.Context, all []fold) (largest float64, steps int, _ error) {
-	const decades, mostDecades = 3, 30
-	least := math.Inf(1)
-	for _, f := range all {
-		heaviest := evidence.Heaviest(f.RowWeights)
-		r, err := f.withAllWeights().reduce(ctx, vec.Map(f.RowWeights, func(w float64) float64 { return min(w, heaviest) }))
-		if err != nil {
-			return 0, 0, err
-		}
-		columns, shortest, correlation := r.X.Transposed(), math.Inf(1), 0.0
-		for j := range columns.Rows {
-			if length := floats.Norm(columns.Row(j), 2); length > 0 {
-				pull := math.Abs(simd.Dot(columns.Row(j), r.Y)) / f.share
-				largest, shortest, correlation = max(largest, pull), min(shortest, length), max(correlation, pull/length)
-			}
-		}
-		if correlation > 0 {
-			least = min(least, shortest*correlation)
-		}
+func (f *fold) prepare(ctx context.Context) (err error) {
+	heaviest := evidence.Heaviest(f.RowWeights)
+	f.reduced, err = f.reduce(ctx, vec.Map(f.RowWeights, func(weight float64) float64 { return min(weight, heaviest) }))
+	if err != nil {
+		return err
 	}
-	if largest == 0 { // and so every penalty gives the same fit
-		return 1, 1, nil
+	r := f.reduced
+	descent := lasso.NewPath(ctx, r.X, r.Y, func(bytes float64) error { return r.claim(ctx, folds*bytes) })
+	if !slices.ContainsFunc(f.RowWeights, vec.IsInfinite) {
+		f.descent = descent
 	}
-	return largest, int(stepsInDecade*min(decades+math.Log10(largest/least), mostDecades)) + 1, nil
+	_, _, pulls := descent.Iterate()
+	sizes, shortest, correlation := make([]float64, r.X.Cols), math.Inf(1), 0.0
+	for i := range r.X.Rows {
+		vec.AddAbs(sizes, r.X.Row(i), 1)
+	}
+	for _, j := range vec.Support(sizes) {
+		shortest, correlation = min(shortest, sizes[j]), max(correlation, math.Abs(pulls[j])/sizes[j])
+	}
+	if f.largest, f.least = simd.Largest(pulls)/f.share, math.Inf(1); correlation > 0 {
+		f.least = shortest * correlation / f.share
+	}
+	return input.FiniteResult("a column's product with y", tile.Vector(pulls))
 }
 
-// score returns the mean squared error of each penalty.
-func (p Problem) score(ctx context.Context, all []fold, penalties []float64) ([]float64, error) {
-	weights, total := p.withAllWeights().RowWeights, 0.0
-	// Each fold holds about five copies of the table.
-	atOnce := max(min(par.Workers(ctx), folds, int(float64(par.MaxBytes(ctx))/(8*p.Held))), 1)
-	squares := tile.New[float64](folds, len(penalties))
-	inner := par.WithWorkers(par.Quiet(ctx), max(par.Workers(ctx)/atOnce, 1))
-	err := par.Job{Stage: "folds", Tasks: folds}.Each(par.WithWorkers(ctx, atOnce), func(k int) error {
-		f := all[k]
-		f.Held *= float64(5*atOnce - 4)
-		path, refusals, err := Path(inner, f.Problem, vec.Scaled(f.share, penalties))
-		for at, s := range path {
-			if refusals[at] == nil && s.Infeasible {
-				refusals[at] = NotInterpolable(p, penalties[at])
-			}
-			if refusals[at] != nil {
-				return fmt.Errorf("%w (in fold %d of %d, at a penalty of %.3g)", refusals[at], k+1, folds, penalties[at])
-			}
-			for _, i := range f.heldOut {
-				miss := p.Y[i] - s.Intercept - simd.Dot(s.Weights, p.X.Row(i))
-				squares.Row(k)[at] += weights[i] * miss * miss
-			}
-		}
-		return err
-	})
-	errors := make([]float64, len(penalties))
-	for k, f := range all {
-		floats.Add(errors, squares.Row(k))
-		total += floats.Sum(vec.Pick(weights, f.heldOut))
+// grid returns the least penalty under which no fold has a weight, and how many steps to go down from there.
+// Columns join at penalties in proportion to their lengths, so it spans those and some decades more. A wide
+// table needs fewer, since its fits soon interpolate.
+func grid(all []*fold) (largest float64, steps int) {
+	const mostDecades = 30
+	least, decades := math.Inf(1), 4.0
+	for _, f := range all {
+		largest, least = max(largest, f.largest), min(least, f.least)
 	}
-	floats.Scale(1/total, errors)
+	if x := all[0].reduced.X; x.Cols > x.Rows {
+		decades = 2
+	}
+	if largest == 0 { // and so every penalty gives the same fit
+		return 1, 1
+	}
+	return largest, int(stepsInDecade*min(decades+math.Log10(largest/least), mostDecades)) + 1
+}
+
+// score returns the mean squared error of each penalty. The folds work under the inner context.
+func score(ctx, inner context.Context, all []*fold, penalties []float64) ([]float64, error) {
+	squares := tile.New[float64](len(penalties), folds)
+	err := par.Job{Stage: "folds", Tasks: len(squares.Data), Gates: folds}.Run(ctx, func(w *par.Worker) par.Task {
+		return func(task int) error {
+			at, k := task/folds, task%folds
+			if err := w.Wait(k, at); err != nil {
+				return err
+			}
+			misses, err := all[k].misses(inner, all[k].share*penalties[at])
+			if err != nil {
+				return cmp.Or(ctx.Err(), fmt.Errorf("%w (in fold %d of %d, at a penalty of %.3g)", err, k+1, folds, penalties[at]))
+			}
+			squares.Row(at)[k] = simd.Dot(all[k].weights, vec.Product(misses, misses))
+			w.Advance(k)
+			return nil
+		}
+	})
+	errors := vec.Generate(len(penalties), func(at int) float64 { return floats.Sum(squares.Row(at)) })
 	return errors, cmp.Or(err, input.FiniteResult("a squared error", tile.Vector(errors)))
+}
+
+// misses returns those of the held-out rows. Where ordinary sums cannot show that the descent has reached
+// the optimum, as on raw columns, the fold is solved as any other problem is.
+func (f *fold) misses(ctx context.Context, penalty float64) ([]float64, error) {
+	if f.Penalty, f.reduced.Penalty = penalty, penalty; f.descent != nil {
+		if err := f.descent.Descend(penalty); err != nil {
+			return nil, err
+		}
+		if theta, rest, pull := f.descent.Iterate(); f.reduced.CanScore(theta, rest, pull) {
+			return f.reduced.missesOn(ctx, f.heldOut, theta)
+		}
+	}
+	s, err := Solve(ctx, f.Problem)
+	if err == nil && s.Infeasible {
+		err = NotInterpolable(f.Problem, penalty)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return vec.Pick(f.MeasurePrimal(ctx, s.Weights, s.Intercept).Misses, f.heldOut), nil
 }

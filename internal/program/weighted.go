@@ -127,7 +127,7 @@ func (p Problem) withHardRows(ctx context.Context) (Solution, error) {
 			return p.judged(ctx, r, s)
 		}
 		growth := 1.0
-		if missed > before/leastGain && missed > p.Tol*size {
+		if missed > before/leastGain {
 			growth = heavy
 		}
 		for at, i := range hard {

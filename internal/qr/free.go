@@ -58,10 +58,15 @@ func (p Problem) WithIntercept(wanted bool) Problem {
 	return p.Extended(tile.Vector(vec.Ones(p.X.Rows)), nil)
 }
 
-// Contrasts returns the coordinates of each row of v, in an orthonormal basis of all that is orthogonal to
-// the columns. It changes v.
-func (f *Factor) Contrasts(ctx context.Context, v tile.Dense) (tile.Dense, error) {
-	return v.ColRange(min(f.rank, v.Cols), v.Cols), f.q.apply(ctx, v, toCoordinates)
+// Contrasts returns the coordinates of each column of x, in an orthonormal basis of all that is orthogonal to
+// the factor's columns. It changes x.
+func (f *Factor) Contrasts(ctx context.Context, x tile.Dense) (tile.Dense, error) {
+	for _, b := range f.q {
+		if err := b.applyToColumns(ctx, x); err != nil {
+			return x, err
+		}
+	}
+	return x.RowRange(f.rank, x.Rows), nil
 }
 
 // FromContrasts returns the vector that has those coordinates.

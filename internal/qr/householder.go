@@ -82,6 +82,19 @@ func (b block) apply(ctx context.Context, x tile.Dense, way direction) error {
 	return tile.Mul(ctx, tail, -1, along, b.tail)
 }
 
+// applyToColumns takes each column of x to coordinates.
+func (b block) applyToColumns(ctx context.Context, x tile.Dense) error {
+	x = x.RowRange(b.first, x.Rows)
+	v, along := tile.New[float64](b.l.Rows, x.Rows).Copy(b.head), tile.New[float64](b.l.Rows, x.Cols)
+	v.ColRange(b.l.Rows, x.Rows).Copy(b.tail)
+	if err := tile.Mul(ctx, along, 1, v, x); err != nil {
+		return err
+	}
+	solved := along.Transposed()
+	tile.NewOps[float64]().SolveT(solved, b.l)
+	return tile.Mul(ctx, x, -1, v.Transposed(), along.CopyTransposed(solved))
+}
+
 // An orthogonal is the Q of a factorisation.
 type orthogonal []block
 

@@ -46,6 +46,7 @@ var suites = []suite{
 	{"margins", (*bench).margins},
 	{"margin memory", (*bench).marginMemory},
 	{"lasso", (*bench).lasso},
+	{"penalty", (*bench).lassoSelection},
 	{"soft", (*bench).softMargins},
 	{"orders", (*bench).otherNorms},
 	{"boosting", (*bench).boosting},

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -26,6 +27,28 @@ func (b *bench) lasso() {
 		b.compare(fmt.Sprintf("Lasso, 500×5000, at %v", share),
 			us, b.peer.contender("Lasso", both, penalty), b.peer.contender("LassoLars", both, penalty))
 	}
+}
+
+// lassoSelection compares the errors on new rows, which differ a little as the folds and the grids do.
+func (b *bench) lassoSelection() {
+	const n, p, used, tests = 300, 1500, 20, 5000
+	rows, y := gaussian(n+tests, p), mat.VecDenseCopyOf(gaussian(n+tests, 1).ColView(0))
+	var signal mat.VecDense
+	signal.MulVec(rows.Slice(0, n+tests, 0, used), gaussian(used, 1).ColView(0))
+	y.AddVec(&signal, y)
+	x, z, truth := rows.Slice(0, n, 0, p), rows.Slice(n, n+tests, 0, p), y.SliceVec(n, n+tests)
+	us := ours(func() func() float64 {
+		s := must(minnorm.SelectLasso(ctx, x, y.SliceVec(0, n), rand.NewPCG(1, 1), &minnorm.PursuitOptions{Intercept: true}))
+		return func() float64 {
+			misses := must(s.Best.Predict(z))
+			misses.SubVec(misses, truth)
+			return mat.Dot(misses, misses)
+		}
+	})
+	printTimeHeader()
+	data := []mat.Matrix{x, y.SliceVec(0, n), z, truth}
+	b.compare("A lasso's penalty, 300×1500", us,
+		b.peer.contender("LassoCV", data, 1), b.peer.contender("LassoCV", data, -1))
 }
 
 func (b *bench) softMargins() {

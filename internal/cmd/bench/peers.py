@@ -26,7 +26,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Lasso, LassoLars, Ridge
+from sklearn.linear_model import Lasso, LassoCV, LassoLars, Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, learning_curve
 from sklearn.pipeline import make_pipeline
@@ -178,6 +178,11 @@ def lasso(model, x, y, penalty):
     return lambda: model.fit(x, y.ravel()).coef_, lambda theta: np.abs(theta).sum()
 
 
+def lasso_cv(x, y, z, truth, jobs):
+    model = LassoCV(n_jobs=int(jobs))
+    return lambda: model.fit(x, y.ravel()), lambda fit: np.sum((fit.predict(z) - truth.ravel()) ** 2)
+
+
 def svc(x, y, gamma, cost):
     model = SVC(C=cost, gamma=gamma)
     return lambda: model.fit(x, y.ravel()).dual_coef_, lambda alpha: np.abs(alpha).sum()
@@ -276,6 +281,7 @@ FUNCTIONS = {
     "HiGHS soft, dual simplex": partial(highs_soft, "highs-ds"),
     "HiGHS soft, interior point": partial(highs_soft, "highs-ipm"),
     "Lasso": partial(lasso, partial(Lasso, tol=1e-9)),
+    "LassoCV": lasso_cv,
     "LassoLars": partial(lasso, LassoLars),
     "SVC": svc,
     "regression": reference_risk,
