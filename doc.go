@@ -15,6 +15,7 @@
 // With data of your own:
 //
 //   - A raw table, with nothing to tune: [NewAdaptiveRegressor], [NewAdaptiveClassifier].
+//   - A lasso that chooses its own penalty: [SelectLasso].
 //   - A curve or a surface: [NewKernelInterpolant], with a [SplineKernel] or another [Kernel].
 //   - Which kernel and ridge: [SelectKernel], [RidgePath].
 //   - Error bars, likelihood, leave-one-out: [GramFactor].

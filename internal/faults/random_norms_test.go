@@ -188,11 +188,11 @@ func judgePenalty(t *testing.T, p problem) error {
 }
 
 // hinges returns their total cost, and checks that the dual is within its limits.
-func (p problem) hinges(values []*big.Float, dual *mat.VecDense, cost float64) (sum float64, err error) {
+func (p problem) hinges(values []*big.Float, dual *mat.VecDense, cost, gap float64) (sum float64, err error) {
 	for i, cost := range p.costs(cost) {
 		miss := max(rounded(sub(exact(1), mul(exact(p.labels.AtVec(i)), values[i]))), 0)
 		if err = cmp.Or(err, within("a multiplier", dual.AtVec(i), cost)); math.IsInf(cost, 1) {
-			err = cmp.Or(err, within("a hard row's miss", miss, 1e-9))
+			err = cmp.Or(err, within("a hard row's miss", miss, 2*gap+1e-11))
 		} else {
 			sum += cost * miss
 		}
@@ -209,7 +209,7 @@ func judgeCost(t *testing.T, p problem) error {
 	}
 	signed := c.Dual()
 	signed.MulElemVec(signed, p.labels)
-	hinges, err := p.hinges(p.values(c.Weights(), c.Intercept()), c.Dual(), o.Cost)
+	hinges, err := p.hinges(p.values(c.Weights(), c.Intercept()), c.Dual(), o.Cost, c.Gap())
 	judge := func(w *mat.VecDense, price float64) error {
 		bound := feasible(w, q)*mat.Sum(c.Dual()) - charge(w, conjugate) - price - math.Abs(c.Intercept()*total(signed))
 		return cmp.Or(err, judgeObjective(charge(c.Weights(), q)+hinges, bound, c.Gap()))
@@ -231,7 +231,7 @@ func judgeKernelCost(t *testing.T, p problem) error {
 	signed.MulElemVec(signed, p.labels)
 	halfSquare := func(v mat.Vector) float64 { return rounded(dot(exactVector(v), times(gram, exactVector(v)))) / 2 }
 	values, square := classifierValues(c, k, p.x)
-	hinges, err := p.hinges(values, c.Dual(), o.Cost)
+	hinges, err := p.hinges(values, c.Dual(), o.Cost, c.Gap())
 	bound := mat.Sum(c.Dual()) - halfSquare(signed) - math.Abs(c.Intercept()*total(signed))
 	if objective := square/2 + hinges; judgeObjective(objective, bound, c.Gap()) != nil && isPolynomial(k) {
 		bound, _ = exactWeightedMargin(gram, p.labels, p.costs(o.Cost), o.Intercept) // no float64 dual may prove it

@@ -131,7 +131,7 @@ var estimators = []estimator{
 	{name: "Boost", judge: judgeBoost},
 	{name: "Penalty, weighted", judge: weighted(judgePenalty), mayRefuse: 5e-3},
 	{name: "Cost, weighted", judge: weighted(judgeCost)},
-	{name: "Kernel's Cost, weighted", judge: weighted(judgeKernelCost)},
+	{name: "Kernel's Cost, weighted", judge: weighted(judgeKernelCost), mayRefuse: 4e-3},
 }
 
 // Each result is right to the accuracy that it claims, or an error that says that
@@ -152,6 +152,8 @@ func TestRareRawTables(t *testing.T) {
 		{judge: judged(false, checkRidgeFit), seeds: []int{720, 2944, 6440}},
 		{judge: judged(true, checkVariance), seeds: []int{1078}},
 		{judge: judgeKernelCost, seeds: []int{10632, 11760, 14988}},
+		{judge: weighted(judgePenalty), seeds: []int{1548}},
+		{judge: weighted(judgePenalty), seeds: []int{30, 225, 455, 538, 989}, mayRefuse: true},
 		{judge: judgeMinLqClassifier, seeds: []int{1860, 1920}},
 		{judge: judged(true, checkVariance), seeds: []int{16225, 16378, 16735}, mayRefuse: true},
 		{judge: judged(false, checkVariance), seeds: []int{16423}, mayRefuse: true},

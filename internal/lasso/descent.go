@@ -17,11 +17,11 @@ import (
 // Coordinate descent finds most of the support while that is small beside the rows. An
 // active set then finishes exactly, and would from any start.
 type descent struct {
-	set     []int // the columns, in X
-	scales  []float64
-	gram    tile.Dense
-	weights []float64
-	slope   []float64 // c − Gθ
+	set             []int // the columns, in X
+	scales          []float64
+	gram, spareGram tile.Dense
+	weights         []float64
+	slope           []float64 // c − Gθ
 
 	active []int // places in the set, in the order of the factor
 	signs  []float64
@@ -30,23 +30,25 @@ type descent struct {
 	steps  int
 }
 
-// restart moves to a new set, which begins with the active columns.
-func (d *descent) restart(ctx context.Context, columns tile.Dense, scales, y []float64) error {
-	size, kept := columns.Rows, len(d.active)
-	gram, weights := tile.New[float64](size, size), make([]float64, size)
-	for at, i := range d.active {
+// restart moves to a new set. That begins with the columns at the given places of the old one, of which the
+// active ones are first.
+func (d *descent) restart(ctx context.Context, columns tile.Dense, scales, y []float64, known []int) error {
+	size, kept, weights := columns.Rows, len(known), make([]float64, columns.Rows)
+	d.gram, d.spareGram = roomy(d.spareGram, size, size), d.gram
+	for at, i := range known {
 		weights[at] = d.weights[i]
-		tile.Gather(gram.Row(at)[:kept], d.gram.Row(i), d.active)
+		tile.Gather(d.gram.Row(at)[:kept], d.spareGram.Row(i), known)
 	}
 	for at := range d.active {
 		d.active[at] = at
 	}
-	added := gram.RowRange(kept, size)
+	added := d.gram.RowRange(kept, size).Zero()
 	err := tile.MulT(ctx, added, 1, columns.RowRange(kept, size), columns)
-	gram.View(0, kept, kept, size).CopyTransposed(added.ColRange(0, kept))
-	d.gram, d.weights, d.scales = gram, weights, scales
+	d.gram.View(0, kept, kept, size).CopyTransposed(added.ColRange(0, kept))
+	d.weights, d.scales = weights, scales
 	d.slope = tile.MulVec(ctx, make([]float64, size), columns, y)
-	floats.Sub(d.slope, tile.MulVecT(ctx, make([]float64, size), gram.RowRange(0, kept), weights[:kept]))
+	active := len(d.active)
+	floats.Sub(d.slope, tile.MulVecT(ctx, make([]float64, size), d.gram.RowRange(0, active), weights[:active]))
 	return err
 }
 

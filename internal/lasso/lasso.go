@@ -32,6 +32,7 @@ type Path struct {
 	rest    []float64  // y − Xθ
 	pull    []float64  // Xᵀ·rest
 	columns tile.Dense // of the working set, as rows, each times its scale
+	spare   tile.Dense // the last working set's
 	descent
 }
 
@@ -92,39 +93,52 @@ func (l *Path) missing(floor float64) []int {
 // choose makes a working set of the support, and the columns most correlated with the residual.
 func (l *Path) choose(floor float64) error {
 	const fewest = 128
-	kept := len(l.active)
-	support := make([]int, kept)
-	for at, i := range l.active {
-		support[at] = l.set[i]
+	old, kept := l.set, slices.Clone(l.active)
+	l.set = nil
+	for _, place := range kept {
+		l.set = append(l.set, old[place])
 	}
-	l.set = support
-	added := l.missing(floor)
-	added = added[:min(len(added), max(kept, fewest))]
-	slices.Sort(added)
-	l.set = append(support, added...)
-	size := len(l.set)
-	bytes := 2*par.MatrixBytes(size, l.x.Rows+size) + 2*tile.LowerBytes(l.ctx, size)
-	if err := l.claim(bytes); err != nil {
+	wanted := l.missing(floor)
+	wanted = wanted[:min(len(wanted), max(len(kept), fewest))]
+	slices.Sort(wanted)
+	// Those that were in the last set come first, since their products with each other are known.
+	isKnown := make([]bool, len(wanted))
+	for place, j := range old {
+		if at, found := slices.BinarySearch(wanted, j); found {
+			l.set, kept, isKnown[at] = append(l.set, j), append(kept, place), true
+		}
+	}
+	for at, j := range wanted {
+		if !isKnown[at] {
+			l.set = append(l.set, j)
+		}
+	}
+	size, added := len(l.set), l.set[len(kept):]
+	if err := l.claim(3*par.MatrixBytes(size, l.x.Rows+size) + 2*tile.LowerBytes(l.ctx, size)); err != nil {
 		return err
 	}
 
-	columns, scales := tile.New[float64](size, l.x.Rows), make([]float64, size)
-	columns.RowRange(0, kept).CopyRows(l.columns, l.active)
+	l.columns, l.spare = roomy(l.spare, size, l.x.Rows), l.columns
+	l.columns.RowRange(0, len(kept)).CopyRows(l.spare, kept)
+	fresh, scales := l.columns.RowRange(len(kept), size), vec.Pick(l.scales, kept)
 	for i := 0; i < l.x.Rows && l.ctx.Err() == nil; i++ {
 		row := l.x.Row(i)
 		for at, j := range added {
-			columns.Data[(kept+at)*columns.Stride+i] = row[j]
+			fresh.Data[at*fresh.Stride+i] = row[j]
 		}
 	}
-	for at := range scales {
-		if at < kept {
-			scales[at] = l.scales[l.active[at]]
-		} else {
-			scales[at] = 1 / simd.Normalise(columns.Row(at))
-		}
+	for at := range added {
+		scales = append(scales, 1/simd.Normalise(fresh.Row(at)))
 	}
-	l.columns = columns
-	return l.restart(l.ctx, columns, scales, l.y)
+	return l.restart(l.ctx, l.columns, scales, l.y, kept)
+}
+
+// roomy reshapes scratch space. If that must grow, it gets room for the next few working sets too.
+func roomy(m tile.Dense, rows, cols int) tile.Dense {
+	if cap(m.Data) < rows*cols {
+		m.Data = make([]float64, rows*cols*3/2)
+	}
+	return m.Reshape(rows, cols)
 }
 
 // Solution returns the weights, and the residual over the penalty, which is the dual. costs, if

@@ -82,7 +82,8 @@ func (s *search) withShrunkColumns() error {
 	const unfelt, mostSolves = 1e-11, 12 // the share of the objective that such a weight may cost
 	shrunk, size := s.Problem, input.Range.Magnitude
 	shrunk.isShrunk, shrunk.Held = true, s.Held+par.MatrixBytes(s.X.Rows, s.X.Cols)+qr.Bytes(s.ctx, s.X.Rows, s.X.Cols)
-	if s.Intercept {
+	// The columns stay large enough for their rounding to show in the gap.
+	if shrunk.Tol = max(s.Tol, 1e-7); s.Intercept {
 		size = input.Range.Spread
 	}
 	sizes := vec.Map(input.Ranges(s.ctx, s.X), size)

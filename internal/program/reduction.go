@@ -125,6 +125,11 @@ func (r reduction) restore(
 	if e = (evidence.Equivalent{Objective: s.Norm, Gap: s.Gap}); penalty > 0 {
 		miss := s.Residual * floats.Norm(r.Y, 2)
 		e.Objective = math.Pow(s.Norm, p.Q)/p.Q + miss/penalty*miss/2
+		for at, i := range r.rows {
+			if vec.IsInfinite(p.RowWeights[i]) { // what it misses of a moved target is no loss
+				e.Objective -= penalty * dual[at] * dual[at] / 2
+			}
+		}
 	}
 	a.dual = p.balancedDual(a.dual)
 	return a, e, err
