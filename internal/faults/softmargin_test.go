@@ -163,7 +163,7 @@ func TestContradictoryRowsUnderAHugeKernel(t *testing.T) {
 		t.Fatal(err)
 	}
 	values, square := classifierValues(c, k, x)
-	hinges, err := problem{labels: y}.hinges(values, c.Dual(), 1)
+	hinges, err := problem{labels: y}.hinges(values, c.Dual(), 1, 0)
 	if err != nil || !(math.Abs(square/2+hinges-6) <= 1e-6) {
 		t.Errorf("the objective is %v, want 6; %v", square/2+hinges, err)
 	}
