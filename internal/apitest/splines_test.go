@@ -109,7 +109,7 @@ func TestSplinesAndTrendsRefuseClearly(t *testing.T) {
 		"one curve":           fit(laplace, circle, &options{Degree: 2}),
 		"more terms":          fit(laplace, x, &options{Degree: 10}),
 		"Degree is -1":        fit(laplace, x, &options{Degree: -1}),
-		"directly only":       fit(plate, x, &options{Solver: minnorm.MatrixFreeSolver}),
+		"by iteration only":   fit(plate, x, &options{Solver: minnorm.IterativeSolver}),
 		"Power is 13":         fit(minnorm.SplineKernel{Power: 13}, x, nil),
 		"half-integer":        fit(minnorm.MaternKernel{Nu: 2}, x, nil),
 		"no rows to take":     fit(minnorm.PrecomputedKernel{}, gram, &options{Degree: 1}),

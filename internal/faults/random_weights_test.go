@@ -51,7 +51,11 @@ func weightAt(weights mat.Vector, i int) float64 {
 
 // costs returns that of each row.
 func (p problem) costs(cost float64) []float64 {
-	return perRow(p.x, func(i int, _ []float64) float64 { return cost * weightAt(p.rowWeights, i) }).RawVector().Data
+	costs := make([]float64, p.labels.Len())
+	for i := range costs {
+		costs[i] = cost * weightAt(p.rowWeights, i)
+	}
+	return costs
 }
 
 // inUnitsOfColumns returns the problem and θ with the columns' weights taken into them, which is exact. A free
