@@ -22,6 +22,8 @@
 //   - Up to a million rows: [Solver]. What more rows would bring: [LearningCurve].
 //   - Noise or overlap: a Ridge, a Penalty ([LassoPath]) or a Cost, in the options.
 //   - Classes by boosting: [Boost] on [Stumps], for an [Ensemble]; [OneVsRest].
+//   - A matrix of low rank: [CompleteMatrix], [NewMinNuclearInterpolant].
+//   - A two-layer ReLU [Network]: [NewNetworkDescent], [NewMinNormNetwork].
 //
 // For theory:
 //
@@ -30,6 +32,7 @@
 //   - Any spectrum or width: [SpectralModel], [PredictLinearRisk], [RandomFeatures].
 //   - Regression in any norm, under a [LinearModel]: [MinLqRisk], [RecoveryThreshold].
 //   - Margins under a [ClassificationModel]: [SeparabilityThreshold], [MinLqLimit].
+//   - The recovery of a matrix: [RankThreshold]. The bias of gradient descent: [Descent], [DiagonalLimit].
 //   - Theory against simulation: [Simulate], then [Estimate.CheckWithin].
 //
 // # Rules for the whole package
@@ -40,7 +43,7 @@
 // are never changed, whatever is kept is a copy, and accessors return copies.
 //
 // A constructor returns a finished, immutable value, safe for concurrent use.
-// [Boost] alone is a stepper.
+// Only [Boost] and [Descent] are steppers.
 //
 // Bad input gets an error that wraps a sentinel such as [ErrShape], and names
 // the argument, the place and the remedy. It never gets a panic, or a NaN with

@@ -237,3 +237,63 @@ func (s Simulation) MarshalJSON() ([]byte, error) { return saved.SaveSimulation(
 // UnmarshalJSON loads a saved simulation into a zero value. Data that are
 // damaged, or from a later format, get [ErrEncoding].
 func (s *Simulation) UnmarshalJSON(data []byte) error { return saved.LoadSimulation(&s.results, data) }
+
+// MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
+func (f *MinNuclearInterpolant) MarshalBinary() ([]byte, error) {
+	return saved.MinNuclearInterpolant.Save(f.fit)
+}
+
+// UnmarshalBinary loads a saved fit into a zero value.
+func (f *MinNuclearInterpolant) UnmarshalBinary(data []byte) error {
+	return saved.MinNuclearInterpolant.Load(&f.fit, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f MinNuclearInterpolant) MarshalJSON() ([]byte, error) {
+	return saved.MinNuclearInterpolant.SaveJSON(f.fit)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *MinNuclearInterpolant) UnmarshalJSON(data []byte) error {
+	return saved.MinNuclearInterpolant.LoadJSON(&f.fit, data)
+}
+
+// MarshalBinary saves the network, as [KernelInterpolant.MarshalBinary] does.
+func (f *Network) MarshalBinary() ([]byte, error) {
+	return saved.Network.Save(f.f)
+}
+
+// UnmarshalBinary loads a saved network into a zero value.
+func (f *Network) UnmarshalBinary(data []byte) error {
+	return saved.Network.Load(&f.f, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f Network) MarshalJSON() ([]byte, error) {
+	return saved.Network.SaveJSON(f.f)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *Network) UnmarshalJSON(data []byte) error {
+	return saved.Network.LoadJSON(&f.f, data)
+}
+
+// MarshalBinary saves the fit, as [KernelInterpolant.MarshalBinary] does.
+func (f *MinNormNetwork) MarshalBinary() ([]byte, error) {
+	return saved.MinNormNetwork.Save(f.fit)
+}
+
+// UnmarshalBinary loads a saved fit into a zero value.
+func (f *MinNormNetwork) UnmarshalBinary(data []byte) error {
+	return saved.MinNormNetwork.Load(&f.fit, data)
+}
+
+// MarshalJSON saves the model, as [KernelInterpolant.MarshalJSON] does.
+func (f MinNormNetwork) MarshalJSON() ([]byte, error) {
+	return saved.MinNormNetwork.SaveJSON(f.fit)
+}
+
+// UnmarshalJSON loads a saved model into a zero value.
+func (f *MinNormNetwork) UnmarshalJSON(data []byte) error {
+	return saved.MinNormNetwork.LoadJSON(&f.fit, data)
+}

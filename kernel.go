@@ -264,6 +264,8 @@ func describe(given Kernel) (row kern.Kernel) {
 		row = kern.DeepTangent.With(float64(k.Depth), k.WeightVariance, k.BiasVariance)
 	case *FiniteNTK:
 		row = kern.Kernel{Kind: kern.FiniteTangent, Layer: kern.Layer{Hidden: k.network.Hidden, Each: k.network.Output}}
+	case unitsKernel:
+		row = kern.OfUnits(k.units)
 	case ReLUKernel:
 		row = kern.ReLU.With()
 	case *RandomFeatures:
@@ -313,6 +315,8 @@ func restore(row kern.Kernel) Kernel {
 		return DeepNTK{Depth: int(p[0]), WeightVariance: p[1], BiasVariance: p[2]}
 	case kern.FiniteTangent:
 		return &FiniteNTK{network: row.Layer.Tangent()}
+	case kern.Trained:
+		return unitsKernel{row.Units()}
 	case kern.ReLU:
 		return ReLUKernel{}
 	case kern.RandomReLU, kern.RandomGaussian, kern.RandomLaplace:

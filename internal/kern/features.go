@@ -37,6 +37,9 @@ func (k Kernel) FeatureCount(n, d int) int {
 	const few, fewEntries = 4096, 1 << 22
 	d = k.Maps.Dims(d)
 	count, ok := k.Layer.Hidden.Rows*(d+1), k.Kind == FiniteTangent
+	if k.Kind == Trained {
+		count, ok = k.Units().FeatureCount(), true
+	}
 	if coef := k.coefficients(); coef != nil {
 		if count, ok = poly.Count(d, len(coef)-1); len(coef) <= 2 {
 			return count
@@ -63,6 +66,8 @@ func (b *Basis) Features() *Features {
 		return nil
 	case b.Kernel.IsMadeOfFeatures():
 		return drawn(b.Kernel.Layer.Random().Near(b.Rows()), count, b.Entrance)
+	case b.Kernel.Kind == Trained:
+		return drawn(b.Kernel.Units(), count, b.Entrance)
 	case b.Kernel.Kind.HasLayer:
 		return drawn(b.Kernel.Layer.Tangent(), count, b.Entrance)
 	}

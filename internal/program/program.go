@@ -28,9 +28,9 @@ type Problem struct {
 	// RowWeights multiply each row's loss, and ColumnWeights a regression's weights in the norm. Either
 	// may be nil, and may hold zeros and infinities. Attempts never see them.
 	RowWeights, ColumnWeights []float64
+	Callers                   *tile.Dense // the table that advice is given on, if X was made from it
 
-	origin  *qr.Monomials // of X, if it is a kernel's monomials
-	callers *tile.Dense   // the table to give advice on, if X was made from it
+	origin *qr.Monomials // of X, if it is a kernel's monomials
 	// These mark a problem that stands in for another, so that it is not transformed again.
 	isEquivalent, isShrunk bool
 }
@@ -110,7 +110,7 @@ func Path(ctx context.Context, p Problem, penalties []float64) (path []Solution,
 		if ctx.Err() != nil || errors.Is(err, errs.ErrTooLarge) {
 			return nil, nil, cmp.Or(ctx.Err(), err)
 		}
-		refusals[at] = evidence.Advise(err, *cmp.Or(p.callers, &p.X))
+		refusals[at] = evidence.Advise(err, *cmp.Or(p.Callers, &p.X))
 	}
 	return path, refusals, nil
 }

@@ -61,7 +61,7 @@ func (p Problem) reduce(ctx context.Context, rowWeights []float64) (r reduction,
 		r.X = tile.New[float64](len(r.Y), max(len(r.charged), 1))
 	}
 	r.YError = min(8*scalar.Epsilon, p.Tol) * floats.Norm(vec.Product(vec.Pick(p.Y, r.rows), r.roots), 2)
-	r.Intercept, r.RowWeights, r.ColumnWeights, r.callers = false, nil, nil, &p.X
+	r.Intercept, r.RowWeights, r.ColumnWeights, r.Callers = false, nil, nil, &p.X
 	return r, cmp.Or(err, yErr, input.FiniteResult("x under its weights", r.X),
 		input.FiniteResult("y under its weights", tile.Vector(r.Y)))
 }

@@ -75,3 +75,21 @@ func (f *Factor) FromContrasts(ctx context.Context, contrasts []float64) ([]floa
 	copy(v[f.rank:], contrasts)
 	return v, f.q.apply(ctx, tile.Vector(v), fromCoordinates)
 }
+
+// Orthonormal turns the equations Xᵀv = b into ones whose rows are orthonormal. It keeps only those of
+// the independent columns. The problem must have no weights.
+func (f *Factor) Orthonormal(ctx context.Context, b []float64) (rows tile.Dense, right []float64, err error) {
+	rows, right = tile.New[float64](f.rank, f.X.Rows), make([]float64, f.rank)
+	for k, c := range f.columns[:f.rank] {
+		rows.Row(k)[k], right[k] = 1, b[c.index]/c.unit
+	}
+	tile.NewOps[float64]().SolveT(tile.Vector(right), f.triangle())
+	err = f.q.apply(ctx, rows, fromCoordinates)
+	if f.rowScale != nil { // and so the rank is full, and the equations give v itself
+		right = vec.Product(tile.MulVecT(ctx, make([]float64, f.X.Rows), rows, right), f.rowScale)
+		for k := range rows.Zero().Rows {
+			rows.Row(k)[k] = 1
+		}
+	}
+	return rows, right, err
+}

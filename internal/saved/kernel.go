@@ -219,7 +219,11 @@ func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
 	}
 	rows := readMatrix(r, n, d)
 	if known && k.Kind.HasLayer {
-		k.Layer.Hidden = readMatrix(r, r.Int(), maps.Dims(d))
+		width, cols := r.Int(), maps.Dims(d)
+		if k.Kind == kern.Trained && k.Units().Bias {
+			cols++
+		}
+		k.Layer.Hidden = readMatrix(r, width, cols)
 		k.Layer.Each = r.Floats()
 	}
 	return k, rows

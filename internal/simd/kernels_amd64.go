@@ -98,6 +98,18 @@ func distances64(v []float64, norms []float64, norm float64, nearness float64) b
 func angles64(gap []float64, angle []float64, sine []float64)
 
 //go:noescape
+func gate64(v []float64, weights []float64) float64
+
+//go:noescape
+func gatherDots64(dst []float64, x []float64, rows []float64, stride int, picked []int32)
+
+//go:noescape
+func gatherAxpy64(y []float64, weights []float64, rows []float64, stride int, picked []int32)
+
+//go:noescape
+func scatterAxpy64(x []float64, weights []float64, rows []float64, stride int, picked []int32)
+
+//go:noescape
 func twoSided64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 
 //go:noescape

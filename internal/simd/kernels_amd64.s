@@ -6512,6 +6512,550 @@ DATA c3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
 DATA c3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
 GLOBL c3ff921fb54442d18<>(SB), RODATA|NOPTR, $32
 
+// func gate64(v []float64, weights []float64) float64
+// Requires: AVX, SSE2
+TEXT ·gate64(SB), NOSPLIT, $0-56
+	MOVQ    v_base+0(FP), AX
+	MOVQ    weights_base+24(FP), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS c3ff0000000000000<>+0(SB), Y2
+	MOVQ    v_len+8(FP), DX
+	CMPQ    DX, $0x00000004
+	JL      vectorsDone
+
+vectors:
+	VMOVUPS (AX), Y3
+	VMOVUPS (CX), Y4
+	VMAXPD  Y3, Y1, Y5
+	VMULPD  Y4, Y5, Y4
+	VADDPD  Y4, Y0, Y0
+	VCMPPD  $0x1e, Y1, Y3, Y3
+	VANDPD  Y2, Y3, Y3
+	VMOVUPS Y3, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     vectors
+
+vectorsDone:
+	TESTQ      DX, DX
+	JZ         swept
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       DX
+	VMOVUPS    32(BX)(DX*8), Y3
+	VMASKMOVPD (AX), Y3, Y4
+	VMASKMOVPD (CX), Y3, Y5
+	VMAXPD     Y4, Y1, Y6
+	VMULPD     Y5, Y6, Y5
+	VADDPD     Y5, Y0, Y0
+	VCMPPD     $0x1e, Y1, Y4, Y1
+	VANDPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y3, (AX)
+
+swept:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VHADDPD      X1, X1, X1
+	MOVSD        X1, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func gatherDots64(dst []float64, x []float64, rows []float64, stride int, picked []int32)
+// Requires: AVX, FMA3
+TEXT ·gatherDots64(SB), NOSPLIT, $0-104
+	MOVQ x_len+32(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ rows_base+48(FP), DX
+	CMPQ AX, $0x0000000c
+	JL   bandsDone
+
+bands:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	MOVQ    picked_base+80(FP), BX
+	MOVQ    dst_base+0(FP), SI
+	MOVQ    stride+72(FP), DI
+	IMUL3Q  $0x08, DI, DI
+	MOVQ    picked_len+88(FP), R8
+	CMPQ    R8, $0x00000001
+	JL      wholeDone
+
+whole:
+	MOVLQSX      (BX), R9
+	IMULQ        DI, R9
+	ADDQ         DX, R9
+	VMOVUPS      (R9), Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPS      32(R9), Y4
+	VFMADD231PD  Y1, Y4, Y3
+	VMOVUPS      64(R9), Y4
+	VFMADD231PD  Y2, Y4, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPD       X3, X4, X4
+	VUNPCKHPD    X4, X4, X3
+	VADDSD       X3, X4, X4
+	VADDSD       (SI), X4, X4
+	VMOVSD       X4, (SI)
+	ADDQ         $0x00000004, BX
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000001, R8
+	CMPQ         R8, $0x00000001
+	JGE          whole
+
+wholeDone:
+	ADDQ $0x00000060, CX
+	ADDQ $0x00000060, DX
+	SUBQ $0x0000000c, AX
+	CMPQ AX, $0x0000000c
+	JGE  bands
+
+bandsDone:
+	CMPQ       AX, $0x00000008
+	JLE        rest2Skipped
+	SUBQ       $0x00000008, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMOVUPS    (CX), Y1
+	VMOVUPS    32(CX), Y2
+	VMASKMOVPD 64(CX), Y0, Y3
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       dst_base+0(FP), CX
+	MOVQ       stride+72(FP), BX
+	IMUL3Q     $0x08, BX, BX
+	MOVQ       picked_len+88(FP), SI
+	CMPQ       SI, $0x00000001
+	JL         rest2Done
+
+rest2:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y4
+	VMULPD       Y1, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VMASKMOVPD   64(DI), Y0, Y5
+	VFMADD231PD  Y3, Y5, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPD       X4, X5, X5
+	VUNPCKHPD    X5, X5, X4
+	VADDSD       X4, X5, X5
+	VADDSD       (CX), X5, X5
+	VMOVSD       X5, (CX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest2
+
+rest2Done:
+	JMP banded
+
+rest2Skipped:
+	CMPQ       AX, $0x00000004
+	JLE        rest1Skipped
+	SUBQ       $0x00000004, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMOVUPS    (CX), Y1
+	VMASKMOVPD 32(CX), Y0, Y2
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       dst_base+0(FP), CX
+	MOVQ       stride+72(FP), BX
+	IMUL3Q     $0x08, BX, BX
+	MOVQ       picked_len+88(FP), SI
+	CMPQ       SI, $0x00000001
+	JL         rest1Done
+
+rest1:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VMOVUPS      (DI), Y3
+	VMULPD       Y1, Y3, Y3
+	VMASKMOVPD   32(DI), Y0, Y4
+	VFMADD231PD  Y2, Y4, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPD       X3, X4, X4
+	VUNPCKHPD    X4, X4, X3
+	VADDSD       X3, X4, X4
+	VADDSD       (CX), X4, X4
+	VMOVSD       X4, (CX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest1
+
+rest1Done:
+	JMP banded
+
+rest1Skipped:
+	CMPQ       AX, $0x00000000
+	JLE        rest0Skipped
+	SUBQ       $0x00000000, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMASKMOVPD (CX), Y0, Y1
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       dst_base+0(FP), CX
+	MOVQ       stride+72(FP), BX
+	IMUL3Q     $0x08, BX, BX
+	MOVQ       picked_len+88(FP), SI
+	CMPQ       SI, $0x00000001
+	JL         rest0Done
+
+rest0:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VMASKMOVPD   (DI), Y0, Y2
+	VMULPD       Y1, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X2, X3, X3
+	VUNPCKHPD    X3, X3, X2
+	VADDSD       X2, X3, X3
+	VADDSD       (CX), X3, X3
+	VMOVSD       X3, (CX)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest0
+
+rest0Done:
+	JMP banded
+
+rest0Skipped:
+banded:
+	VZEROUPPER
+	RET
+
+// func gatherAxpy64(y []float64, weights []float64, rows []float64, stride int, picked []int32)
+// Requires: AVX, FMA3
+TEXT ·gatherAxpy64(SB), NOSPLIT, $0-104
+	MOVQ y_len+8(FP), AX
+	MOVQ y_base+0(FP), CX
+	MOVQ rows_base+48(FP), DX
+	CMPQ AX, $0x0000000c
+	JL   bandsDone
+
+bands:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	MOVQ    picked_base+80(FP), BX
+	MOVQ    weights_base+24(FP), SI
+	MOVQ    stride+72(FP), DI
+	IMUL3Q  $0x08, DI, DI
+	MOVQ    picked_len+88(FP), R8
+	CMPQ    R8, $0x00000001
+	JL      wholeDone
+
+whole:
+	MOVLQSX      (BX), R9
+	IMULQ        DI, R9
+	ADDQ         DX, R9
+	VBROADCASTSD (SI), Y3
+	VMOVUPS      (R9), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VMOVUPS      32(R9), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VMOVUPS      64(R9), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x00000004, BX
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000001, R8
+	CMPQ         R8, $0x00000001
+	JGE          whole
+
+wholeDone:
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	ADDQ    $0x00000060, CX
+	ADDQ    $0x00000060, DX
+	SUBQ    $0x0000000c, AX
+	CMPQ    AX, $0x0000000c
+	JGE     bands
+
+bandsDone:
+	CMPQ       AX, $0x00000008
+	JLE        rest2Skipped
+	SUBQ       $0x00000008, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMOVUPS    (CX), Y1
+	VMOVUPS    32(CX), Y2
+	VMASKMOVPD 64(CX), Y0, Y3
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       weights_base+24(FP), BX
+	MOVQ       stride+72(FP), SI
+	IMUL3Q     $0x08, SI, SI
+	MOVQ       picked_len+88(FP), DI
+	CMPQ       DI, $0x00000001
+	JL         rest2Done
+
+rest2:
+	MOVLQSX      (AX), R8
+	IMULQ        SI, R8
+	ADDQ         DX, R8
+	VBROADCASTSD (BX), Y4
+	VMOVUPS      (R8), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VMOVUPS      32(R8), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VMASKMOVPD   64(R8), Y0, Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000001, DI
+	CMPQ         DI, $0x00000001
+	JGE          rest2
+
+rest2Done:
+	VMOVUPS    Y1, (CX)
+	VMOVUPS    Y2, 32(CX)
+	VMASKMOVPD Y3, Y0, 64(CX)
+	JMP        banded
+
+rest2Skipped:
+	CMPQ       AX, $0x00000004
+	JLE        rest1Skipped
+	SUBQ       $0x00000004, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMOVUPS    (CX), Y1
+	VMASKMOVPD 32(CX), Y0, Y2
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       weights_base+24(FP), BX
+	MOVQ       stride+72(FP), SI
+	IMUL3Q     $0x08, SI, SI
+	MOVQ       picked_len+88(FP), DI
+	CMPQ       DI, $0x00000001
+	JL         rest1Done
+
+rest1:
+	MOVLQSX      (AX), R8
+	IMULQ        SI, R8
+	ADDQ         DX, R8
+	VBROADCASTSD (BX), Y3
+	VMOVUPS      (R8), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VMASKMOVPD   32(R8), Y0, Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000001, DI
+	CMPQ         DI, $0x00000001
+	JGE          rest1
+
+rest1Done:
+	VMOVUPS    Y1, (CX)
+	VMASKMOVPD Y2, Y0, 32(CX)
+	JMP        banded
+
+rest1Skipped:
+	CMPQ       AX, $0x00000000
+	JLE        rest0Skipped
+	SUBQ       $0x00000000, AX
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*8), Y0
+	VMASKMOVPD (CX), Y0, Y1
+	MOVQ       picked_base+80(FP), AX
+	MOVQ       weights_base+24(FP), BX
+	MOVQ       stride+72(FP), SI
+	IMUL3Q     $0x08, SI, SI
+	MOVQ       picked_len+88(FP), DI
+	CMPQ       DI, $0x00000001
+	JL         rest0Done
+
+rest0:
+	MOVLQSX      (AX), R8
+	IMULQ        SI, R8
+	ADDQ         DX, R8
+	VBROADCASTSD (BX), Y2
+	VMASKMOVPD   (R8), Y0, Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000001, DI
+	CMPQ         DI, $0x00000001
+	JGE          rest0
+
+rest0Done:
+	VMASKMOVPD Y1, Y0, (CX)
+	JMP        banded
+
+rest0Skipped:
+banded:
+	VZEROUPPER
+	RET
+
+// func scatterAxpy64(x []float64, weights []float64, rows []float64, stride int, picked []int32)
+// Requires: AVX, FMA3
+TEXT ·scatterAxpy64(SB), NOSPLIT, $0-104
+	MOVQ x_len+8(FP), AX
+	MOVQ x_base+0(FP), CX
+	MOVQ rows_base+48(FP), DX
+	CMPQ AX, $0x0000000c
+	JL   bandsDone
+
+bands:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	MOVQ    picked_base+80(FP), BX
+	MOVQ    weights_base+24(FP), SI
+	MOVQ    stride+72(FP), DI
+	IMUL3Q  $0x08, DI, DI
+	MOVQ    picked_len+88(FP), R8
+	CMPQ    R8, $0x00000001
+	JL      wholeDone
+
+whole:
+	MOVLQSX      (BX), R9
+	IMULQ        DI, R9
+	ADDQ         DX, R9
+	VBROADCASTSD (SI), Y3
+	VMOVUPS      (R9), Y4
+	VFMADD231PD  Y3, Y0, Y4
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      32(R9), Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VMOVUPS      Y4, 32(R9)
+	VMOVUPS      64(R9), Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPS      Y4, 64(R9)
+	ADDQ         $0x00000004, BX
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000001, R8
+	CMPQ         R8, $0x00000001
+	JGE          whole
+
+wholeDone:
+	ADDQ $0x00000060, CX
+	ADDQ $0x00000060, DX
+	SUBQ $0x0000000c, AX
+	CMPQ AX, $0x0000000c
+	JGE  bands
+
+bandsDone:
+	CMPQ    AX, $0x00000008
+	JLE     rest2Skipped
+	SUBQ    $0x00000008, AX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	MOVQ    picked_base+80(FP), AX
+	MOVQ    weights_base+24(FP), CX
+	MOVQ    stride+72(FP), BX
+	IMUL3Q  $0x08, BX, BX
+	MOVQ    picked_len+88(FP), SI
+	CMPQ    SI, $0x00000001
+	JL      rest2Done
+
+rest2:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VBROADCASTSD (CX), Y3
+	VMOVUPS      (DI), Y4
+	VFMADD231PD  Y3, Y0, Y4
+	VMOVUPS      Y4, (DI)
+	VMOVUPS      32(DI), Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VMOVUPS      Y4, 32(DI)
+	VMOVUPS      64(DI), Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPS      Y4, 64(DI)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest2
+
+rest2Done:
+	JMP banded
+
+rest2Skipped:
+	CMPQ    AX, $0x00000004
+	JLE     rest1Skipped
+	SUBQ    $0x00000004, AX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	MOVQ    picked_base+80(FP), AX
+	MOVQ    weights_base+24(FP), CX
+	MOVQ    stride+72(FP), BX
+	IMUL3Q  $0x08, BX, BX
+	MOVQ    picked_len+88(FP), SI
+	CMPQ    SI, $0x00000001
+	JL      rest1Done
+
+rest1:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VBROADCASTSD (CX), Y2
+	VMOVUPS      (DI), Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPS      Y3, (DI)
+	VMOVUPS      32(DI), Y3
+	VFMADD231PD  Y2, Y1, Y3
+	VMOVUPS      Y3, 32(DI)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest1
+
+rest1Done:
+	JMP banded
+
+rest1Skipped:
+	CMPQ    AX, $0x00000000
+	JLE     rest0Skipped
+	SUBQ    $0x00000000, AX
+	VMOVUPS (CX), Y0
+	MOVQ    picked_base+80(FP), AX
+	MOVQ    weights_base+24(FP), CX
+	MOVQ    stride+72(FP), BX
+	IMUL3Q  $0x08, BX, BX
+	MOVQ    picked_len+88(FP), SI
+	CMPQ    SI, $0x00000001
+	JL      rest0Done
+
+rest0:
+	MOVLQSX      (AX), DI
+	IMULQ        BX, DI
+	ADDQ         DX, DI
+	VBROADCASTSD (CX), Y1
+	VMOVUPS      (DI), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPS      Y2, (DI)
+	ADDQ         $0x00000004, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          rest0
+
+rest0Done:
+	JMP banded
+
+rest0Skipped:
+banded:
+	VZEROUPPER
+	RET
+
 // func twoSided64(toRows []float64, ldr int, toCols []float64, ldc int, u []float64, v []float64, ldw int, a []float64, lda int, cols int, targets int, pace int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·twoSided64(SB), NOSPLIT, $0-176

@@ -129,3 +129,14 @@ func angles(gap, angle, sine []float64) {
 		angle[i] = math.Atan2(sine[i], 1-g)
 	}
 }
+
+// Gate returns Σ weights[j]·relu(v[j]), and replaces each v by 1 if it is positive and by 0 if not.
+func Gate(v, weights []float64) float64 { return best.gate(v, weights[:len(v)]) }
+
+func gate(v, weights []float64) (sum float64) {
+	for j, x := range v {
+		sum += weights[j] * max(x, 0)
+		v[j] = min(math.Ceil(max(x, 0)), 1)
+	}
+	return sum
+}

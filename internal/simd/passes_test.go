@@ -108,12 +108,32 @@ func testRadial(t *testing.T, k *tier) {
 	}
 }
 
+func testGathers(t *testing.T, k *tier) {
+	const rows, stride = 5, 31
+	picked := []int32{4, 0, 0, 3, 1, 4, 2}
+	for width := range 30 {
+		picked := picked[:width%8]
+		sizes := []int{len(picked), width, (rows-1)*stride + width, width}
+		twins(t, "gathers", 1e-14, sizes, func(native bool, buf [][]float64) {
+			k := map[bool]*tier{true: k, false: &portable}[native]
+			k.gathers.axpy(buf[3], buf[0], buf[2], stride, picked)
+			k.gathers.scatter(buf[1][:width/ScatterPad*ScatterPad], buf[0], buf[2], stride, picked)
+			k.gathers.dots(buf[0], buf[1], buf[2], stride, picked)
+		})
+		twins(t, "gate", 1e-14, []int{width + 1, width + 1}, func(native bool, buf [][]float64) {
+			buf[0][width/2] = 0
+			buf[1][0] = map[bool]*tier{true: k, false: &portable}[native].gate(buf[0], buf[1])
+		})
+	}
+}
+
 func TestPassesMatchTheirDefinitions(t *testing.T) {
 	for _, native := range tiers {
 		if native.lanes > 0 {
 			t.Run(native.name+"/in place/float64", func(t *testing.T) { testInPlace(t, &native.double, 0x1p-52) })
 			t.Run(native.name+"/in place/float32", func(t *testing.T) { testInPlace(t, &native.single, 0x1p-23) })
 			t.Run(native.name+"/two-sided", func(t *testing.T) { testTwoSided(t, &native) })
+			t.Run(native.name+"/gathers", func(t *testing.T) { testGathers(t, &native) })
 			t.Run(native.name+"/radial", func(t *testing.T) { testRadial(t, &native) })
 		}
 	}

@@ -45,7 +45,9 @@ func nativeTiers() []tier {
 			distances:  distances64,
 			angles:     angles64,
 		},
-		lanes: 4,
+		gathers: gathers{dots: gatherDots64, axpy: gatherAxpy64, scatter: scatterAxpy64},
+		gate:    gate64,
+		lanes:   4,
 		radial: radial{
 			gaussian: gaussianStrip64, laplace: laplaceStrip64, matern: maternStrip64,
 			splines: [...]strip{linearStrip64, plateStrip64, cubicStrip64},

@@ -30,6 +30,8 @@ func nativeTiers() []tier {
 			Axpy4:          axpyFour32,
 			ScaleRow:       scaleRow[float32],
 		},
+		gathers: portableGathers,
+		gate:    gate,
 		maps: maps{
 			exp:        exp64,
 			log:        log64,

@@ -9,6 +9,8 @@ type tier struct {
 	single Linear[float32]
 	double Linear[float64]
 	maps
+	gathers gathers
+	gate    func(v, weights []float64) float64
 	// These are zero where there is no assembly for them. The routines above then stand in.
 	lanes    int // of float64 in their vectors
 	radial   radial
@@ -17,9 +19,11 @@ type tier struct {
 
 var (
 	portable = tier{
-		name:   "portable",
-		single: Portable[float32](),
-		double: Portable[float64](),
+		name:    "portable",
+		single:  Portable[float32](),
+		double:  Portable[float64](),
+		gathers: portableGathers,
+		gate:    gate,
 		maps: maps{
 			exp:        exp,
 			log:        log,

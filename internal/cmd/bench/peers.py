@@ -9,9 +9,12 @@ import json
 import re
 import runpy
 import struct
+import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
@@ -241,6 +244,51 @@ def reference_margin(link, inverse_q):
     return solve, lambda limit: limit["kappa"]
 
 
+def families():
+    return SimpleNamespace(**runpy.run_path("testdata/reference/families.py"))
+
+
+def reference_completion(table, side, penalty):
+    i, j, y = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2].copy()
+    script = families()
+    return lambda: script.min_nuclear(script.Entries((int(side),) * 2, i, j), y, penalty), lambda fit: fit["value"]
+
+
+SOFT_IMPUTE = """
+suppressMessages(library(softImpute))
+a <- commandArgs(TRUE)
+e <- matrix(readBin(a[1], "double", file.size(a[1]) / 8), ncol = 3, byrow = TRUE)
+x <- Incomplete(e[, 1] + 1, e[, 2] + 1, e[, 3])
+lambda <- as.numeric(a[2])
+seconds <- system.time(f <- softImpute(x, rank.max = 12, lambda = lambda, thresh = 1e-9, maxit = 1000))[["elapsed"]]
+cat(seconds, format(sum((impute(f, e[, 1] + 1, e[, 2] + 1) - e[, 3])^2) / 2 + lambda * sum(f$d), digits = 15))
+"""
+
+
+class OwnTime(float):
+    """An answer that comes with the seconds which another process took for it."""
+
+    seconds = None
+
+
+def soft_impute(table, side, penalty):
+    def run():
+        with tempfile.NamedTemporaryFile(suffix=".R", mode="w") as script, tempfile.NamedTemporaryFile() as data:
+            print(SOFT_IMPUTE, file=script, flush=True)
+            table.tofile(data.name)
+            seconds, objective = subprocess.check_output(["Rscript", script.name, data.name, str(penalty)]).split()
+        answer = OwnTime(objective)
+        answer.seconds = float(seconds)
+        return answer
+
+    return run, float
+
+
+def numpy_network(x, y, hidden, output, steps):
+    script = families()
+    return lambda: script.train(output.ravel(), hidden, x, y.ravel(), int(steps)), lambda fit: script.path_norm(*fit[:2])
+
+
 def numpy_isometry(x):
     def least_eigenvalue():
         n, d = x.shape
@@ -294,6 +342,9 @@ FUNCTIONS = {
     "LightGBM": lambda x, y, rounds: boosted_stumps(
         partial(lightgbm.LGBMClassifier, num_leaves=2, verbose=-1), x, y, x, y, rounds
     ),
+    "min_nuclear": reference_completion,
+    "softImpute": soft_impute,
+    "NumPy's steps": numpy_network,
     "Model.limit": reference_limit,
     "NumPy eigvalsh": numpy_isometry,
 }
@@ -320,7 +371,7 @@ def serve(request, stream):
     gc.collect()
     before, start = peak_bytes(reset=True), time.perf_counter()
     output = work()
-    seconds = time.perf_counter() - start
+    seconds = output.seconds if isinstance(output, OwnTime) else time.perf_counter() - start
     return {"Seconds": seconds, "Bytes": peak_bytes() - before, "Answer": float(summarise(output))}
 
 

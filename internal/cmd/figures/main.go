@@ -59,6 +59,9 @@ var figures = []figure{
 	{"orders", (*study).orders},
 	{"stumps", (*study).stumps},
 	{"spline", (*study).spline},
+	{"sensing", (*study).sensing},
+	{"lazy", (*study).lazy},
+	{"diagonal", (*study).diagonal},
 }
 
 func main() {

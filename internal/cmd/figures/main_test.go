@@ -105,7 +105,7 @@ func TestInterruptionLeavesNoFile(t *testing.T) {
 }
 
 func TestUnknownFiguresAreNamed(t *testing.T) {
-	for _, word := range []string{"0", "15", "margins", ""} {
+	for _, word := range []string{"0", "99", "margins", ""} {
 		if _, err := choose("2," + word); err == nil || !strings.Contains(err.Error(), strconv.Quote(word)) {
 			t.Errorf("%q got %v", word, err)
 		}

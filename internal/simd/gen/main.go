@@ -29,6 +29,10 @@ func main() {
 	polynomial()
 	distances()
 	angles()
+	gate()
+	gatherDots()
+	gatherAxpy()
+	scatterAxpy()
 	for _, w := range []width{narrow, wide} {
 		w.twoSided()
 		w.radial("gaussianStrip", profile{})

@@ -160,3 +160,20 @@ func angles() {
 	})
 	end()
 }
+
+func gate() {
+	const greater = 0x1e
+	double.begin("gate", "func(v, weights []T) T")
+	p, weights, sum, nothing, one := base("v"), base("weights"), zero(), zero(), load(constant(1))
+	double.sweep(length("v"), []reg.Register{p, weights}, func(v access) {
+		x := v.load(Mem{Base: p})
+		VADDPD(apply(VMULPD, v.load(Mem{Base: weights}), apply(VMAXPD, x, nothing)), sum, sum) // a NaN passes
+		v.store(apply(VANDPD, one, apply(VCMPPD, Imm(greater), nothing, x)), Mem{Base: p})
+	})
+	half := XMM()
+	VEXTRACTF128(Imm(1), sum, half)
+	VADDPD(sum.AsX(), half, half)
+	VHADDPD(half, half, half)
+	Store(half, ReturnIndex(0))
+	end()
+}

@@ -149,14 +149,19 @@ func (p precision) sweep(count reg.Register, pointers []reg.Register, body func(
 	})
 	TESTQ(count, count)
 	JZ(LabelRef("swept"))
+	body(p.masked(count))
+	Label("swept")
+}
+
+// masked is the access to the first count lanes. It takes over that register.
+func (p precision) masked(count reg.Register) access {
 	table := GP64()
 	LEAQ(maskTable(), table)
 	NEGQ(count)
 	mask := load(Mem{Base: table, Index: count, Scale: uint8(p.size), Disp: vectorBytes})
-	body(access{
+	return access{
 		load:  func(m Mem) reg.VecVirtual { v := YMM(); p.moveMasked(m, mask, v); return v },
 		store: func(v reg.VecVirtual, m Mem) { p.moveMasked(v, mask, m) },
 		mask:  mask,
-	})
-	Label("swept")
+	}
 }
