@@ -33,7 +33,7 @@
 //   - Regression in any norm, under a [LinearModel]: [MinLqRisk], [RecoveryThreshold].
 //   - Margins under a [ClassificationModel]: [SeparabilityThreshold], [MinLqLimit].
 //   - The recovery of a matrix: [RankThreshold]. The bias of gradient descent: [Descent], [DiagonalLimit].
-//   - Theory against simulation: [Simulate], then [Estimate.CheckWithin].
+//   - Theory against simulation: [Simulate], then [Estimate.CheckWithin]; over a grid, [Sweep].
 //
 // # Rules for the whole package
 //

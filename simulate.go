@@ -38,7 +38,7 @@ func Simulate(ctx context.Context, trials int, seed uint64, trial Trial) (*Simul
 type Shard struct {
 	Index, Count int // Index counts from 0
 	// Study names the experiment. Put its settings here, and [MergeShards] will
-	// refuse a shard that was run with others.
+	// refuse a shard, and a [Sweep] a journal, that was run with others.
 	Study string
 }
 
@@ -160,7 +160,7 @@ type Estimate struct {
 
 // Estimate summarises the trials that returned name.
 func (s *Simulation) Estimate(name string) Estimate {
-	e := study.Summarise(name, s.Values(name))
+	e := s.results.Summary(name)
 	return Estimate{
 		Name: name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials,
 		Distinct: e.Shape.Distinct, HighShare: e.Shape.HighShare, Skew: e.Shape.Skew,
@@ -171,6 +171,9 @@ func (e Estimate) summary() study.Summary {
 	shape := study.Shape{Distinct: e.Distinct, HighShare: e.HighShare, Skew: e.Skew}
 	return study.Summary{Name: e.Name, Mean: e.Mean, StdErr: e.StdErr, Trials: e.Trials, Shape: shape}
 }
+
+// String returns the mean ± its standard error, such as "0.1030 ± 0.0071".
+func (e Estimate) String() string { return e.summary().String() }
 
 // Interval returns a range that holds the true mean with about the given
 // probability, such as 0.95, or more. It is Student's t interval, widened for
@@ -209,11 +212,31 @@ func (e Estimate) Check(want, slack float64) error {
 // off passes at most about one time in a hundred.
 //
 // If the 99.9% interval lies wholly outside the range, the theory is refuted.
-// Between the two, the error is [ErrInconclusive], and more trials will decide.
+// Between the two, the error is [ErrInconclusive], and says about how many trials would decide.
 // A want of zero has no range; check a ratio against 1 instead.
 func (e Estimate) CheckWithin(want, tol float64) error {
 	if err := cmp.Or(input.Finite("want", want), input.NonNegative("tol", tol)); err != nil {
 		return err
 	}
 	return e.summary().CheckWithin(want, tol)
+}
+
+// CheckAtMost tests an upper bound on the true mean. It is nil only if the 98% [Estimate.Interval] lies at or
+// below the bound, so a mean above it passes at most about one time in a hundred.
+//
+// If the 99.9% interval lies wholly above, the bound is refuted. Between the two, the error is [ErrInconclusive].
+// For a bound that every trial must keep, compare [Simulation.Quantile] at 1 instead.
+func (e Estimate) CheckAtMost(bound float64) error {
+	if err := input.Finite("bound", bound); err != nil {
+		return err
+	}
+	return e.summary().CheckAtMost(bound)
+}
+
+// CheckAtLeast is [Estimate.CheckAtMost] for a lower bound.
+func (e Estimate) CheckAtLeast(bound float64) error {
+	if err := input.Finite("bound", bound); err != nil {
+		return err
+	}
+	return e.summary().CheckAtLeast(bound)
 }

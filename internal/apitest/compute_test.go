@@ -268,11 +268,13 @@ func wantSameAtOnce(t *testing.T, name string, use func() mat.Matrix) {
 }
 
 func TestResourcesAreChecked(t *testing.T) {
-	for _, call := range longCalls {
-		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 10_000}))),
-			minnorm.ErrTooLarge, "MaxBytes", "10000")
-		wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{Workers: -1}))),
-			minnorm.ErrArgument, "Workers")
+	for name, call := range longCalls {
+		t.Run(name, func(t *testing.T) {
+			wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 10_000}))),
+				minnorm.ErrTooLarge, "MaxBytes", "10000")
+			wantError(t, errorOf(call(minnorm.WithCompute(ctx, minnorm.Compute{Workers: -1}))),
+				minnorm.ErrArgument, "Workers")
+		})
 	}
 }
 

@@ -261,9 +261,10 @@ func init() {
 	longCalls["network"] = func(ctx context.Context) (mat.Matrix, error) {
 		d := must(minnorm.NewNetworkDescent(gaussian(seeded(1), 300, 9), randomLabels(1, 300), 400, rand.NewPCG(1, 1),
 			&minnorm.DescentOptions{Loss: minnorm.LogisticLoss}))
-		err := d.Run(ctx, forSteps(3))
-		hidden, _ := d.Network().Weights()
-		return hidden, err
+		if err := d.Run(ctx, forSteps(3)); err != nil {
+			return nil, err
+		}
+		return minnorm.Gram(ctx, d.Network().TangentKernel(), gaussian(seeded(2), 40, 9))
 	}
 }
 

@@ -28,6 +28,7 @@ var (
 	twoLayers             = wire.Format{Kind: "Network", Version: 1}
 	minNormNetwork        = wire.Format{Kind: "MinNormNetwork", Version: 1}
 	simulation            = wire.Format{Kind: "minnorm.Simulation", Version: 1}
+	journal               = wire.Format{Kind: "minnorm.Journal", Version: 1}
 )
 
 // A Model is the saved form of one kind of model.

@@ -74,8 +74,8 @@ func SaveSimulation(r study.Results) ([]byte, error) {
 		return nil, errs.ErrZeroValue
 	}
 	for _, name := range r.Names() {
-		if !utf8.ValidString(name) {
-			return nil, fmt.Errorf("%w: the name %q is not UTF-8, so JSON would alter it", errs.ErrArgument, name)
+		if err := checkName(name); err != nil {
+			return nil, err
 		}
 	}
 	file := simulationFile{
@@ -116,10 +116,22 @@ func LoadSimulation(dst *study.Results, data []byte) error {
 func convertResults[To, From ~float64](results []map[string]From) []map[string]To {
 	converted := make([]map[string]To, len(results))
 	for i, values := range results {
-		converted[i] = make(map[string]To, len(values))
-		for name, v := range values {
-			converted[i][name] = To(v)
-		}
+		converted[i] = convert[To](values)
 	}
 	return converted
+}
+
+func convert[To, From ~float64](values map[string]From) map[string]To {
+	converted := make(map[string]To, len(values))
+	for name, v := range values {
+		converted[name] = To(v)
+	}
+	return converted
+}
+
+func checkName(name string) error {
+	if !utf8.ValidString(name) {
+		return fmt.Errorf("%w: the name %q is not UTF-8, so JSON would alter it", errs.ErrArgument, name)
+	}
+	return nil
 }

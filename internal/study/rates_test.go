@@ -3,8 +3,11 @@ package study
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -37,7 +40,7 @@ func TestErrorRates(t *testing.T) {
 	for _, law := range outcomes {
 		for _, trials := range []int{5, 10, 20, 50, 200} {
 			rng, values := rand.New(rand.NewPCG(1, uint64(trials))), make([]float64, trials)
-			var alarms, tooLow, tooHigh float64
+			var alarms, tooLow, tooHigh, boundAlarms, below, above float64
 			for range *studies {
 				for i := range values {
 					values[i] = law.draw(rng)
@@ -52,8 +55,18 @@ func TestErrorRates(t *testing.T) {
 				if s.CheckWithin(law.mean/(1-tol-outside), tol) == nil {
 					tooHigh++
 				}
+				if refutes(s.CheckAtMost(law.mean)) || refutes(s.CheckAtLeast(law.mean)) {
+					boundAlarms++
+				}
+				if s.CheckAtMost(law.mean-outside) == nil {
+					below++
+				}
+				if s.CheckAtLeast(law.mean+outside) == nil {
+					above++
+				}
 			}
-			n, passes := float64(*studies), max(tooLow, tooHigh)
+			alarms = max(alarms, boundAlarms)
+			n, passes := float64(*studies), max(tooLow, tooHigh, below, above)
 			t.Logf("%s, %d trials: %.2f%% false alarms, %.2f%% false passes",
 				law.name, trials, 100*alarms/n, 100*passes/n)
 			// The promises are "about": half as many again, beyond the noise of counting.
@@ -113,5 +126,67 @@ func TestWhatStudentPassesStillPasses(t *testing.T) {
 		if err := s.Check(want, 0); err != nil && reach <= want/4 {
 			t.Fatalf("%s: %v", law.name, err)
 		}
+	}
+}
+
+// Point by point, a sweep of 100 predictions would refute a true theory up to one time in ten.
+func TestErrorRatesOfASweep(t *testing.T) {
+	const points, trials = 100, 200
+	sweeps := *studies / 20
+	for _, law := range outcomes {
+		rng, alarms := rand.New(rand.NewPCG(2, 1)), 0.0
+		for range sweeps {
+			refuted := false
+			for range points {
+				values := make([]float64, trials)
+				for i := range values {
+					values[i] = law.draw(rng)
+				}
+				c := within(law.mean, 0)
+				c.falseAlarm /= points
+				_, excluded := Summarise("", values).excludes(c)
+				refuted = refuted || excluded
+			}
+			if refuted {
+				alarms++
+			}
+		}
+		t.Logf("%s: %v false refutations in %d sweeps", law.name, alarms, sweeps)
+		if (distuv.Binomial{N: float64(sweeps), P: 3 * falseAlarm}).Survival(alarms-1) < 1e-3 {
+			t.Errorf("%s: %v false refutations in %d sweeps", law.name, alarms, sweeps)
+		}
+	}
+}
+
+// Three successes in forty have the chance 1e-5 at a rate of 0.001, which refutes alone and not among 100.
+func TestASweepSharesOutItsFalseAlarms(t *testing.T) {
+	rare := Results{Rows: make([]map[string]float64, 40)}
+	for i := range rare.Rows {
+		rare.Rows[i] = map[string]float64{"hit": float64(i / 37)}
+	}
+	for points, want := range map[int]bool{1: true, 100: false} {
+		table := Table{Points: slices.Repeat([]Results{rare}, points)}
+		table.Theory = slices.Repeat([]map[string]float64{{"hit": 0.001}}, points)
+		if err := table.CheckWithin(0); refutes(err) != want {
+			t.Errorf("among %d: %.200v", points, err)
+		}
+	}
+}
+
+// For a normal law, n trials confirm a bound at a distance d once 2.326·σ/√n is below d.
+func TestAdviceMatchesTheNormalFormula(t *testing.T) {
+	s := Summary{Mean: 1, StdErr: 0.1, Trials: 101}
+	for verdict, want := range map[error]float64{
+		s.CheckAtMost(1.01): 2.326 * 2.326 * 1e4, s.CheckAtLeast(1.01): 3.291 * 3.291 * 1e4,
+		s.CheckWithin(1, 0.1): 2.326 * 2.326 * 1e2,
+	} {
+		var got float64
+		_, advice, _ := strings.Cut(verdict.Error(), "about ")
+		if fmt.Sscan(advice, &got); !errors.Is(verdict, errs.ErrInconclusive) || got < want || got > 1.25*want {
+			t.Errorf("%v; want %.0f", verdict, want)
+		}
+	}
+	if s.CheckAtMost(1.3) != nil || s.CheckAtLeast(0.7) != nil || !refutes(s.CheckAtMost(0.6)) {
+		t.Error("a bound that is three standard errors off is misjudged")
 	}
 }

@@ -3,6 +3,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -28,36 +29,46 @@ func Stream(seed uint64, i int) *rand.Rand {
 // A Trial runs trial i, and returns a map that it does not keep.
 type Trial func(ctx context.Context, i int) (map[string]float64, error)
 
+// trialBytes is the size of a small map of values.
+const trialBytes = 400
+
 // Run runs the trials of a plan that has been checked, side by side. The error
 // is that of the lowest-numbered one that fails.
 func (p Plan) Run(ctx context.Context, trial Trial) (Results, error) {
-	const trialBytes = 400 // a small map
 	count := p.Share()
 	if err := par.Claim(ctx, fmt.Sprintf("a simulation of %d trials", count), trialBytes*float64(count)); err != nil {
 		return Results{}, err
 	}
 	r := Results{Plan: p, Rows: make([]map[string]float64, count)}
+	run := func(ctx context.Context, task int) (map[string]float64, error) { return trial(ctx, p.number(task)) }
+	return r, sideBySide(ctx, count, run, func(task int, values map[string]float64) error {
+		r.Rows[task] = values
+		return nil
+	})
+}
 
+// sideBySide shares the workers and the memory among so many tasks. It hands keep what each returns,
+// unless the task was cancelled: one that ignores its context's error may return only part of its work.
+func sideBySide(ctx context.Context, count int, run Trial, keep func(task int, values map[string]float64) error) error {
 	// Within another simulation's trial, these take turns in that trial's memory.
-	pool, sideBySide := par.NewPool(ctx), 1
+	pool, width := par.NewPool(ctx), 1
 	if pool != nil {
-		sideBySide = max(min(par.Workers(ctx), count), 1)
+		width = max(min(par.Workers(ctx), count), 1)
 	}
-	underWay := newRunning(par.Quiet(par.WithWorkers(ctx, par.Workers(ctx)/sideBySide)))
+	underWay := newRunning(par.Quiet(par.WithWorkers(ctx, par.Workers(ctx)/width)))
 	job := par.Job{Stage: "trials", Tasks: count}
-	err := job.Each(par.WithWorkers(ctx, sideBySide), func(task int) (err error) {
+	err := job.Each(par.WithWorkers(ctx, width), func(task int) (err error) {
 		trialCtx, failed := underWay.start(task), true
 		defer func() { underWay.end(task, failed) }()
-		pool.Run(trialCtx, func(ctx context.Context) {
-			r.Rows[task], err = trial(ctx, p.number(task))
-		})
+		var values map[string]float64
+		pool.Run(trialCtx, func(ctx context.Context) { values, err = run(ctx, task) })
+		if err == nil && trialCtx.Err() == nil {
+			err = keep(task, values)
+		}
 		failed = err != nil
 		return err
 	})
-	if ctx.Err() != nil {
-		return Results{}, ctx.Err()
-	}
-	return r, err
+	return cmp.Or(ctx.Err(), err)
 }
 
 // running cancels the trials after one that fails. Earlier ones go on, since one
@@ -115,7 +126,7 @@ func (r Results) Names() []string {
 
 // Trial returns a copy of what trial i returned, or nil if it is not among these.
 func (r Results) Trial(i int) map[string]float64 {
-	if i < 0 || i >= r.Trials || i%r.Shard.Count != r.Shard.Index {
+	if !r.holds(i) {
 		return nil
 	}
 	return maps.Clone(r.Rows[i/r.Shard.Count])

@@ -43,6 +43,9 @@ func (p Plan) Share() int {
 	return (p.Trials-p.Shard.Index-1)/p.Shard.Count + 1
 }
 
+// holds reports whether trial i is one of the shard's.
+func (p Plan) holds(i int) bool { return 0 <= i && i < p.Trials && i%p.Shard.Count == p.Shard.Index }
+
 // number returns the trial at a place in the results.
 func (p Plan) number(place int) int { return p.Shard.Index + place*p.Shard.Count }
 

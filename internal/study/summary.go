@@ -77,6 +77,19 @@ func shapeOf(values []float64) Shape {
 	return Shape{Distinct: many, Skew: stat.Skew(values, nil)}
 }
 
+// String gives the error two significant digits, and the mean as many decimal places.
+func (s Summary) String() string {
+	if !(input.IsFinite(s.Mean) && input.IsFinite(s.StdErr) && s.StdErr > 0) {
+		return fmt.Sprintf("%g ± %g", s.Mean, s.StdErr)
+	}
+	decade := func(v float64) int { return int(math.Floor(math.Log10(math.Abs(v)))) }
+	if places := 1 - decade(s.StdErr); -4 <= places && places <= 8 {
+		return fmt.Sprintf("%.*f ± %.*f", max(places, 0), s.Mean, max(places, 0), s.StdErr)
+	}
+	places := decade(max(math.Abs(s.Mean), s.StdErr)) - decade(s.StdErr) + 1
+	return fmt.Sprintf("%.*e ± %.1e", min(places, 16), s.Mean, s.StdErr)
+}
+
 // An Interval is a range that should hold a true mean.
 type Interval struct{ Low, High float64 }
 

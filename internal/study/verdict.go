@@ -16,37 +16,101 @@ const (
 	falsePass = 0.01
 )
 
+// A claim is that a true mean lies in an interval.
+type claim struct {
+	want       float64
+	allowed    Interval
+	falseAlarm float64
+	// relation goes before want in a message, and allowance after the verdict.
+	relation, allowance string
+}
+
+func within(want, tol float64) claim {
+	return claim{
+		want: want, allowed: around(want, tol), falseAlarm: falseAlarm,
+		allowance: fmt.Sprintf(", with a tolerance of %g", tol),
+	}
+}
+
 // Check is nil if want, give or take slack·|want|, agrees with trials that are
 // enough to tell.
 func (s Summary) Check(want, slack float64) error {
-	if err := s.judgeable(want); err != nil {
-		return err
-	}
-	allowed := around(want, slack)
-	for _, i := range []Interval{s.student(falseAlarm, 0, 0), s.likely()} {
-		if i.meets(allowed) && (want == 0 || i.High-i.Low <= math.Abs(want)/2) {
-			return nil
-		}
-	}
-	if err := s.refute(want, allowed, fmt.Sprintf("a slack of %g", slack)); err != nil {
-		return err
-	}
-	return s.undecided(want, 1-2*falseAlarm)
+	c := within(want, slack)
+	c.allowance = fmt.Sprintf(", with a slack of %g", slack)
+	return s.judge(c, 1-2*falseAlarm, func(s Summary) bool {
+		agrees := func(i Interval) bool { return i.meets(c.allowed) && (want == 0 || i.High-i.Low <= math.Abs(want)/2) }
+		return agrees(s.student(falseAlarm, 0, 0)) || agrees(s.likely())
+	})
 }
 
 // CheckWithin is nil if the trials put the mean within tol·|want| of want.
-func (s Summary) CheckWithin(want, tol float64) error {
-	if err := s.judgeable(want); err != nil {
+func (s Summary) CheckWithin(want, tol float64) error { return s.confirm(within(want, tol)) }
+
+// CheckAtMost is nil if the trials put the mean at or below a bound.
+func (s Summary) CheckAtMost(bound float64) error {
+	allowed := Interval{Low: math.Inf(-1), High: bound}
+	return s.confirm(claim{want: bound, allowed: allowed, falseAlarm: falseAlarm, relation: "at most "})
+}
+
+// CheckAtLeast is nil if the trials put the mean at or above a bound.
+func (s Summary) CheckAtLeast(bound float64) error {
+	allowed := Interval{Low: bound, High: math.Inf(1)}
+	return s.confirm(claim{want: bound, allowed: allowed, falseAlarm: falseAlarm, relation: "at least "})
+}
+
+func (s Summary) confirm(c claim) error {
+	const level = 1 - 2*falsePass
+	return s.judge(c, level, func(s Summary) bool { return s.Interval(level).within(c.allowed) })
+}
+
+// judge passes a claim, refutes it, or reports the interval at a level as too wide.
+func (s Summary) judge(c claim, level float64, passes func(Summary) bool) error {
+	if err := s.judgeable(c); err != nil || passes(s) {
 		return err
 	}
-	allowed := around(want, tol)
-	if s.Interval(1 - 2*falsePass).within(allowed) {
-		return nil
+	if possible, refuted := s.excludes(c); refuted {
+		reach := possible.High - s.Mean
+		if c.want < s.Mean {
+			reach = s.Mean - possible.Low
+		}
+		return fmt.Errorf("%s: they are %.1f standard errors apart, and %.1f are allowed%s",
+			s.against(c), math.Abs(s.Mean-c.want)/s.StdErr, reach/s.StdErr, c.allowance)
 	}
-	if err := s.refute(want, allowed, fmt.Sprintf("a tolerance of %g", tol)); err != nil {
-		return err
+	return &inconclusive{func() string {
+		advice := s.advice(func(more Summary) bool {
+			_, refuted := more.excludes(c)
+			return refuted || passes(more)
+		})
+		if s.Shape.Distinct == 1 {
+			return fmt.Sprintf("%s; they are all equal, and cannot show how far off a rare one would be; %s; "+
+				"compare a value that is not random directly", s.against(c), advice)
+		}
+		i := s.Interval(level)
+		return fmt.Sprintf("%s; the %.3g%% interval, %.4g to %.4g, is too wide to tell; %s",
+			s.against(c), 100*level, i.Low, i.High, advice)
+	}}
+}
+
+// An inconclusive verdict words its reason only when asked, since its advice takes a search.
+type inconclusive struct{ reason func() string }
+
+func (e *inconclusive) Error() string { return fmt.Sprintf("%v: %s", errs.ErrInconclusive, e.reason()) }
+func (e *inconclusive) Unwrap() error { return errs.ErrInconclusive }
+
+// advice says how many trials would decide, if their mean, deviation and shape stayed as they are.
+func (s Summary) advice(decides func(Summary) bool) string {
+	const most = 1e8
+	for n := float64(s.Trials); n < most; {
+		// Two significant digits are more than the estimate deserves.
+		unit := math.Pow(10, max(math.Floor(math.Log10(n))-1, 0))
+		n = unit * math.Ceil(1.1*n/unit)
+		more := s
+		more.Trials, more.StdErr = int(n), s.StdErr*math.Sqrt(float64(s.Trials-1)/(n-1))
+		if decides(more) {
+			return fmt.Sprintf("run more trials: about %d in all would decide it, if the mean holds", more.Trials)
+		}
 	}
-	return s.undecided(want, 1-2*falsePass)
+	return "more trials will not decide it while the mean is at the edge of what is allowed"
 }
 
 // likely is the interval for the shape that was seen, with no guard against
@@ -63,41 +127,34 @@ func (s Summary) likely() Interval {
 
 func (s Summary) name() string { return cmp.Or(s.Name, "the estimate") }
 
-func (s Summary) against(want float64) string {
-	return fmt.Sprintf("%s: expected %.6g, saw %.6g ± %.2g over %d trials", s.name(), want, s.Mean, s.StdErr, s.Trials)
+func (s Summary) against(c claim) string {
+	return fmt.Sprintf("%s: expected %s%.6g, saw %.6g ± %.2g over %d trials",
+		s.name(), c.relation, c.want, s.Mean, s.StdErr, s.Trials)
 }
 
-func (s Summary) judgeable(want float64) error {
+func (s Summary) judgeable(c claim) error {
 	switch {
 	case s.Trials <= 0:
-		return fmt.Errorf("%s: expected %.6g, but no trial returned it; Simulation.Names lists what they did",
-			s.name(), want)
+		return fmt.Errorf("%s: expected %s%.6g, but no trial returned it; Simulation.Names lists what they did",
+			s.name(), c.relation, c.want)
 	case !s.isFinite():
-		return fmt.Errorf("%s: a value is NaN or infinite; Simulation.Values shows which", s.against(want))
+		return fmt.Errorf("%s: a value is NaN or infinite; Simulation.Values shows which", s.against(c))
 	case s.Trials < fewestTrials:
-		return fmt.Errorf("%w: %s; run at least %d", errs.ErrInconclusive, s.against(want), fewestTrials)
+		return &inconclusive{func() string { return fmt.Sprintf("%s; run at least %d", s.against(c), fewestTrials) }}
 	}
 	return s.checkShape()
 }
 
-// refute returns an error if the trials exclude every allowed mean.
-func (s Summary) refute(want float64, allowed Interval, allowance string) error {
-	possible := s.Interval(1 - 2*falseAlarm)
-	if s.Shape.Distinct == 2 && !s.between(want) {
+// excludes returns the means that the trials leave possible, and reports whether none of those is allowed.
+func (s Summary) excludes(c claim) (possible Interval, refuted bool) {
+	possible = s.Interval(1 - 2*c.falseAlarm)
+	if s.Shape.Distinct == 2 && !s.between(c.want) {
 		// The theory then has a third value, and the binomial law does not apply.
 		p := s.Shape.HighShare
-		general := s.guarded(falseAlarm, (1-2*p)/math.Sqrt(p*(1-p)))
+		general := s.guarded(c.falseAlarm, (1-2*p)/math.Sqrt(p*(1-p)))
 		possible = Interval{Low: min(possible.Low, general.Low), High: max(possible.High, general.High)}
 	}
-	if s.Shape.Distinct == 1 || possible.meets(allowed) {
-		return nil
-	}
-	reach := possible.High - s.Mean
-	if want < s.Mean {
-		reach = s.Mean - possible.Low
-	}
-	return fmt.Errorf("%s: they are %.1f standard errors apart, and %.1f are allowed, with %s",
-		s.against(want), math.Abs(s.Mean-want)/s.StdErr, reach/s.StdErr, allowance)
+	return possible, s.Shape.Distinct != 1 && !possible.meets(c.allowed)
 }
 
 // between reports whether want lies between two values, by more than rounding.
@@ -105,14 +162,4 @@ func (s Summary) between(want float64) bool {
 	values := s.levels()
 	rounding := 1e-12 * (values.High - values.Low)
 	return values.Low+rounding < want && want < values.High-rounding
-}
-
-func (s Summary) undecided(want, level float64) error {
-	if s.Shape.Distinct == 1 {
-		return fmt.Errorf("%w: %s; they are all equal, and cannot show how far off a rare one would be; "+
-			"run more trials, or compare a value that is not random directly", errs.ErrInconclusive, s.against(want))
-	}
-	i := s.Interval(level)
-	return fmt.Errorf("%w: %s; the %.3g%% interval, %.4g to %.4g, is too wide to tell; run more trials",
-		errs.ErrInconclusive, s.against(want), 100*level, i.Low, i.High)
 }

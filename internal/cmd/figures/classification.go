@@ -16,7 +16,7 @@ const largestRatio = 6
 
 // A marginSweep is both classifiers on one model, against ψ.
 type marginSweep struct {
-	sweep
+	sweep     *minnorm.SweepResult
 	model     minnorm.ClassificationModel
 	about     string
 	threshold float64
@@ -41,10 +41,14 @@ func (s *study) sweepClassifiers(ctx context.Context) (err error) {
 			return err
 		}
 		ratios := []float64{0.75, 1, 1.5, 2, 2.5, 3, 4, 5, largestRatio}
-		trial := func(ctx context.Context, rng *rand.Rand, psi float64) (values, error) {
+		trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+			psi := at["psi"]
 			return classify(ctx, rng, m.model, n, int(psi*float64(n)))
 		}
-		m.sweep, err = s.sweep(ctx, part, len(sweeps), ratios, 10, trial)
+		m.sweep, err = minnorm.Sweep{
+			Axes:  []minnorm.Axis{{Name: "psi", Values: ratios}},
+			Trial: trial, Trials: 10, Seed: s.seed + uint64(part),
+		}.Run(s.progress.step(ctx, part, len(sweeps)))
 		if err != nil {
 			return err
 		}

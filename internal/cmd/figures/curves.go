@@ -38,7 +38,8 @@ func (s *study) forecast(ctx context.Context) (chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	trial := func(ctx context.Context, rng *rand.Rand, n float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		n := at["n"]
 		x, y := someImages(rng, train, int(n))
 		f, err := minnorm.NewKernelInterpolant(ctx, k, x, y, nil)
 		if err != nil {
@@ -51,7 +52,10 @@ func (s *study) forecast(ctx context.Context) (chart, error) {
 		distance := floats.Distance(scores.RawMatrix().Data, test.OneHot().RawMatrix().Data, 2)
 		return values{"error": distance * distance / float64(len(test.Digits))}, nil
 	}
-	w, err := s.sweep(ctx, 0, 1, wholeLogSteps(6, float64(pilot)/4, float64(most)), 4, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "n", Values: wholeLogSteps(6, float64(pilot)/4, float64(most))}},
+		Trial: trial, Trials: 4, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +85,8 @@ func (s *study) width(ctx context.Context) (chart, error) {
 	const d = 30
 	n, ridges := size(s, 200, 800), []float64{1e-4, 0.3}
 	model := minnorm.RegressionModel{Law: minnorm.SphereLaw{}, Target: minnorm.Monomials{0, 1}, Noise: 0.5}
-	trial := func(ctx context.Context, rng *rand.Rand, width float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		width := at["width"]
 		k, err1 := minnorm.NewRandomFeatures(minnorm.ReLUKernel{}, int(width), d, rng)
 		train, err2 := model.Sample(n, d, rng)
 		test, err3 := model.Sample(300, d, rng)
@@ -99,7 +104,10 @@ func (s *study) width(ctx context.Context) (chart, error) {
 		return risks, nil
 	}
 	least, most := float64(n)/10, float64(10*n)
-	w, err := s.sweep(ctx, 0, 1, wholeLogSteps(15, least, most), 10, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "width", Values: wholeLogSteps(15, least, most)}},
+		Trial: trial, Trials: 10, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,8 @@ func apart(a, b mat.Matrix) float64 {
 func (s *study) sensing(ctx context.Context) (chart, error) {
 	side := size(s, 12, 24)
 	cells := side * side
-	trial := func(ctx context.Context, rng *rand.Rand, share float64) (_ values, failure error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (_ values, failure error) {
+		share := at["share"]
 		var truth mat.Dense
 		var y mat.VecDense
 		rank, x := int(math.Round(share*float64(side))), normal(rng, cells, cells)
@@ -44,7 +45,10 @@ func (s *study) sensing(ctx context.Context) (chart, error) {
 		})
 		return values{"measurements": float64(fewest) / float64(cells)}, failure
 	}
-	w, err := s.sweep(ctx, 0, 1, evenly(8, 1.0/12, 8.0/12), 10, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "share", Values: evenly(8, 1.0/12, 8.0/12)}},
+		Trial: trial, Trials: 10, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +89,8 @@ func (s *study) lazy(ctx context.Context) (chart, error) {
 		err = cmp.Or(err, d.Run(ctx, untilResidual(1e-3)))
 		return d.Network(), tangent, err
 	}
-	trial := func(ctx context.Context, rng *rand.Rand, scale float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		scale := at["scale"]
 		f, tangent, err := train(ctx, rng, scale)
 		if err != nil {
 			return nil, err
@@ -94,7 +99,10 @@ func (s *study) lazy(ctx context.Context) (chart, error) {
 		return values{"distance": apart(curve, tangent), "norm": f.Norm() / least.Network().Norm()}, err
 	}
 	scales := logSteps(9, 0.3, 30)
-	w, err := s.sweep(ctx, 0, 1, scales, size(s, 6, 30), trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "scale", Values: scales}},
+		Trial: trial, Trials: size(s, 6, 30), Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}

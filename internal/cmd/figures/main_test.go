@@ -12,6 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/minnorm/minnorm"
 )
 
 func newStudy(t *testing.T) (*study, *strings.Builder) {
@@ -109,5 +113,13 @@ func TestUnknownFiguresAreNamed(t *testing.T) {
 		if _, err := choose("2," + word); err == nil || !strings.Contains(err.Error(), strconv.Quote(word)) {
 			t.Errorf("%q got %v", word, err)
 		}
+	}
+}
+
+func TestPlotTakesASeriesAsItIs(t *testing.T) {
+	s := minnorm.Series{X: []float64{1, 2}, Y: []float64{5, 7}, StdErr: []float64{0.5, 1}}
+	must(plotter.NewScatter(s))
+	if _, _, low, high := must(plotter.NewYErrorBars(s)).DataRange(); low != 4.5 || high != 8 {
+		t.Errorf("the bars reach from %v to %v", low, high)
 	}
 }

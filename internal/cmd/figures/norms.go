@@ -16,7 +16,8 @@ func (s *study) pursuit(ctx context.Context) (chart, error) {
 	const share, penalty = 0.01, 0.5
 	n, names := size(s, 100, 300), []string{"min-L1", "lasso"}
 	model := minnorm.LinearModel{Rho: 1, Noise: 1, Spectrum: minnorm.SparseSignal(share)}
-	trial := func(ctx context.Context, rng *rand.Rand, psi float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		psi := at["psi"]
 		p := int(psi * float64(n))
 		sample, err := model.Sample(n, p, rng)
 		if err != nil {
@@ -31,7 +32,10 @@ func (s *study) pursuit(ctx context.Context) (chart, error) {
 		second, err2 := sample.Risk(path[1].Weights())
 		return values{names[0]: first, names[1]: second}, errors.Join(err1, err2)
 	}
-	w, err := s.sweep(ctx, 0, 1, []float64{2, 3, 5, 8, 12, 20, 35, 60, 100}, 30, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "psi", Values: []float64{2, 3, 5, 8, 12, 20, 35, 60, 100}}},
+		Trial: trial, Trials: 30, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +63,8 @@ func (s *study) pursuit(ctx context.Context) (chart, error) {
 // recovery is the transition of Donoho and Tanner.
 func (s *study) recovery(ctx context.Context) (chart, error) {
 	p := size(s, 100, 400)
-	trial := func(ctx context.Context, rng *rand.Rand, share float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		share := at["share"]
 		sample, err := minnorm.LinearModel{Rho: 1, Spectrum: minnorm.SparseSignal(share)}.Sample(p, p, rng)
 		if err != nil {
 			return nil, err
@@ -67,7 +72,10 @@ func (s *study) recovery(ctx context.Context) (chart, error) {
 		rows, err := fewestRows(ctx, sample)
 		return values{"rows": float64(rows) / float64(p)}, err
 	}
-	w, err := s.sweep(ctx, 0, 1, []float64{0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8}, 10, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "share", Values: []float64{0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8}}},
+		Trial: trial, Trials: 10, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +116,10 @@ func (s *study) orders(ctx context.Context) (chart, error) {
 	}
 	for part, name := range []string{"dense", "2% sparse"} {
 		model := minnorm.ClassificationModel{Rho: 5, Spectrum: minnorm.SparseSignal([]float64{1, 0.02}[part])}
-		w, err := s.sweep(ctx, part, 2, []float64{1, 1.2, 1.5, 2, 3, 5, 10}, 10, classifyInNorm(model, n, psi*n))
+		w, err := minnorm.Sweep{
+			Axes:  []minnorm.Axis{{Name: "q", Values: []float64{1, 1.2, 1.5, 2, 3, 5, 10}}},
+			Trial: classifyInNorm(model, n, psi*n), Trials: 10, Seed: s.seed + uint64(part),
+		}.Run(s.progress.step(ctx, part, 2))
 		if err != nil {
 			return nil, err
 		}
@@ -124,8 +135,11 @@ func (s *study) orders(ctx context.Context) (chart, error) {
 	return c, nil
 }
 
-func classifyInNorm(model minnorm.ClassificationModel, n, p int) experiment {
-	return func(ctx context.Context, rng *rand.Rand, q float64) (values, error) {
+func classifyInNorm(
+	model minnorm.ClassificationModel, n, p int,
+) func(context.Context, minnorm.Point, *rand.Rand) (values, error) {
+	return func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		q := at["q"]
 		sample, err := model.Sample(n, p, rng)
 		if err != nil {
 			return nil, err

@@ -40,11 +40,15 @@ func (s *study) rate(ctx context.Context) (chart, error) {
 			return math.Log(risk.NoiseGain) / math.Log(n), err
 		}
 	}
-	trial := func(ctx context.Context, rng *rand.Rand, alpha float64) (values, error) {
+	trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+		alpha := at["alpha"]
 		risk, err := measureRisk(ctx, rng, kernel, int(n), int(dimension(n, alpha)))
 		return values{"exponent": math.Log(risk.NoiseGain) / math.Log(n)}, err
 	}
-	w, err := s.sweep(ctx, 0, 1, exponents(n, 16, 0.35), 4, trial)
+	w, err := minnorm.Sweep{
+		Axes:  []minnorm.Axis{{Name: "alpha", Values: exponents(n, 16, 0.35)}},
+		Trial: trial, Trials: 4, Seed: s.seed,
+	}.Run(s.progress.step(ctx, 0, 1))
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +76,15 @@ func (s *study) descent(ctx context.Context) (c chart, err error) {
 	least := size(s, 13.0, 21) // below it, exp's Gram matrix is too near singular to interpolate noise
 	for part, k := range kernels {
 		dimensions := wholeLogSteps(size(s, 26, 40), least, 2*float64(n))
-		trial := func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
+		trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+			d := at["d"]
 			risk, err := measureRisk(ctx, rng, k, n, int(d))
 			return values{"risk": risk.Total, "noise gain": risk.NoiseGain}, err
 		}
-		w, err := s.sweep(ctx, part, len(kernels), dimensions, 6, trial)
+		w, err := minnorm.Sweep{
+			Axes:  []minnorm.Axis{{Name: "d", Values: dimensions}},
+			Trial: trial, Trials: 6, Seed: s.seed + uint64(part),
+		}.Run(s.progress.step(ctx, part, len(kernels)))
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +115,8 @@ func (s *study) isometry(ctx context.Context) (c chart, err error) {
 	for i, largest := range size(s, []float64{1000, 50, 20}, []float64{3000, 80, 25}) {
 		degree, dimensions := i+1, wholeLogSteps(6, []float64{10, 5, 5}[i], largest)
 		rows := func(d float64) int { return rowsPerFeature * combin.Binomial(int(d)+degree, degree) }
-		trial := func(ctx context.Context, rng *rand.Rand, d float64) (values, error) {
+		trial := func(ctx context.Context, at minnorm.Point, rng *rand.Rand) (values, error) {
+			d := at["d"]
 			scaled := values{}
 			for at, law := range laws {
 				sample, err := minnorm.RegressionModel{Law: law}.Sample(rows(d), int(d), rng)
@@ -122,7 +131,10 @@ func (s *study) isometry(ctx context.Context) (c chart, err error) {
 			}
 			return scaled, nil
 		}
-		w, err := s.sweep(ctx, i, 3, dimensions, size(s, 4, 10), trial)
+		w, err := minnorm.Sweep{
+			Axes:  []minnorm.Axis{{Name: "d", Values: dimensions}},
+			Trial: trial, Trials: size(s, 4, 10), Seed: s.seed + uint64(i),
+		}.Run(s.progress.step(ctx, i, 3))
 		if err != nil {
 			return nil, err
 		}

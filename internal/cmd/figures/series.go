@@ -1,9 +1,8 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,31 +10,8 @@ import (
 	"github.com/minnorm/minnorm"
 )
 
-// A sweep is a simulation at each of several x.
-type sweep struct {
-	xs   []float64
-	sims []*minnorm.Simulation
-}
-
 // values are what one trial measured, by name.
 type values = map[string]float64
-
-type experiment func(ctx context.Context, rng *rand.Rand, x float64) (values, error)
-
-// sweep runs one of a figure's parts. Each x has streams of its own, so that the
-// errors of neighbouring points are independent.
-func (s *study) sweep(ctx context.Context, part, parts int, xs []float64, trials int, run experiment) (sweep, error) {
-	result, seeds := sweep{xs: xs}, rand.NewPCG(s.seed, uint64(part))
-	for i, x := range xs {
-		sim, err := minnorm.Simulate(s.progress.step(ctx, part*len(xs)+i, parts*len(xs)), trials, seeds.Uint64(),
-			func(ctx context.Context, rng *rand.Rand) (values, error) { return run(ctx, rng, x) })
-		if err != nil {
-			return sweep{}, err
-		}
-		result.sims = append(result.sims, sim)
-	}
-	return result, nil
-}
 
 // A formula is theory as a function of x.
 type formula func(x float64) (float64, error)
@@ -62,12 +38,12 @@ func (p *panel) addBand(s series, xs []float64, low, high formula) {
 }
 
 // addEstimates draws a named value of a sweep, wherever two trials returned it.
-func (p *panel) addEstimates(s series, w sweep, name string, theory formula) {
+func (p *panel) addEstimates(s series, w *minnorm.SweepResult, name string, theory formula) {
 	s.style = simulated
-	for i, x := range w.xs {
-		if e := w.sims[i].Estimate(name); e.Trials > 1 {
-			s.points = append(s.points, point{x: x, y: e.Mean, stdErr: e.StdErr, theory: p.evaluate(theory, x)})
-		}
+	means, _, err := w.Series(name, nil)
+	p.err = cmp.Or(p.err, err)
+	for i, x := range means.X {
+		s.points = append(s.points, point{x: x, y: means.Y[i], stdErr: means.StdErr[i], theory: p.evaluate(theory, x)})
 	}
 	p.series = append(p.series, s)
 }
