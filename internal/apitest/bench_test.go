@@ -208,3 +208,11 @@ func BenchmarkIteration(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkFewRandomFeatures(b *testing.B) {
+	x, y := gaussian(seeded(1), 50_000, 20), randomLabels(1, 50_000)
+	k := must(minnorm.NewRandomFeatures(minnorm.GaussianKernel{}, 500, 20, seeded(1)))
+	for b.Loop() {
+		must(minnorm.NewKernelInterpolant(ctx, k, x, y, &options{Ridge: 0.01}))
+	}
+}

@@ -152,7 +152,7 @@ func (s *State) reweigh() {
 	if s.handicaps != nil {
 		floats.Add(s.eta, s.handicaps)
 	}
-	if s.lowest, s.least = floats.Min(s.eta), math.Inf(1); s.handicaps == nil {
+	if s.lowest, s.least = simd.Least(s.eta), math.Inf(1); s.handicaps == nil {
 		s.least = s.lowest
 	}
 	for i, weight := range s.RowWeights {

@@ -101,10 +101,16 @@ func (k Random) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 func (k Random) activate(v []float64) bool {
 	const largestPhase = 1e10
 	size, scale := floats.Norm(v, 1)/float64(len(v)), math.Sqrt(2/float64(len(v)))
-	for j, product := range v {
-		v[j] = scale * k.unit(j, product)
+	if len(k.Phases) == 0 {
+		for j, product := range v {
+			v[j] = scale * k.unit(j, product)
+		}
+		return simd.FirstNotFinite(v) < 0
 	}
-	return (size <= largestPhase || len(k.Phases) == 0) && simd.FirstNotFinite(v) < 0
+	floats.Add(v, k.Phases)
+	simd.Cos(v)
+	floats.Scale(scale, v)
+	return size <= largestPhase && simd.FirstNotFinite(v) < 0
 }
 
 func (k Random) unit(j int, product float64) float64 {

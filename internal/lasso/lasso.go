@@ -57,6 +57,9 @@ func (l *Path) Descend(penalty float64) error {
 	}
 	for rounds, ratio := 0, usual; rounds < mostRounds; {
 		next, before := max(ratio*l.reached, l.penalty), l.steps
+		if next < 1.4*l.penalty { // a last short stage would cost a pass, and save less
+			next = l.penalty
+		}
 		if err := l.choose(0.7 * next); err != nil {
 			return err
 		}
@@ -121,16 +124,30 @@ func (l *Path) choose(floor float64) error {
 	l.columns, l.spare = roomy(l.spare, size, l.x.Rows), l.columns
 	l.columns.RowRange(0, len(kept)).CopyRows(l.spare, kept)
 	fresh, scales := l.columns.RowRange(len(kept), size), vec.Pick(l.scales, kept)
-	for i := 0; i < l.x.Rows && l.ctx.Err() == nil; i++ {
-		row := l.x.Row(i)
-		for at, j := range added {
-			fresh.Data[at*fresh.Stride+i] = row[j]
-		}
+	if err := l.gather(fresh, added); err != nil {
+		return err
 	}
 	for at := range added {
 		scales = append(scales, 1/simd.Normalise(fresh.Row(at)))
 	}
 	return l.restart(l.ctx, l.columns, scales, l.y, kept)
+}
+
+// gather sets the rows of dst to some columns of X. Each entry is a miss in the cache, so a task takes a few rows
+// of X together, whose misses overlap.
+func (l *Path) gather(dst tile.Dense, columns []int) error {
+	const band, missFlops = 16, 200
+	job := par.Job{Tasks: tile.Count(l.x.Rows, band), Flops: missFlops * float64(l.x.Rows) * float64(len(columns)+1)}
+	return job.Each(l.ctx, func(task int) error {
+		rows := l.x.RowRange(task*band, band)
+		for at, j := range columns {
+			part := dst.Row(at)[task*band:][:rows.Rows]
+			for i := range part {
+				part[i] = rows.Data[i*rows.Stride+j]
+			}
+		}
+		return nil
+	})
 }
 
 // roomy reshapes scratch space. If that must grow, it gets room for the next few working sets too.

@@ -30,11 +30,13 @@ func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) 
 	if c.beside = tile.LowerBytes(ctx, s.rows); s.monomials > 0 || s.options.RowWeights != nil {
 		c.bytes += par.MatrixBytes(s.rows, width)
 	}
-	if s.kernel.IsMadeOfFeatures() && s.features < s.rows {
-		c.seconds = 0
+	if s.hasFewFeatures() {
+		c.seconds = math.SmallestNonzeroFloat32 // less than any Gram matrix takes, with room for a quicker route
 	}
 	return c, true
 }
+
+func (s shape) hasFewFeatures() bool { return s.kernel.IsMadeOfFeatures() && s.features < s.rows }
 
 // solve reports the Gram matrix's condition, from its own factor if there has been one.
 func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {

@@ -27,7 +27,9 @@ type route interface {
 }
 
 // routes has the quickest first, and the one that tolerates the worst conditioning last.
-var routes = []route{sweeps{}, nearLinear{}, iterative{}, mixed{}, cholesky{}, bordered{}, featureQR{}}
+var routes = []route{
+	sweeps{}, nearLinear{}, iterative{}, mixed{}, cholesky{}, bordered{}, normalEquations{}, featureQR{},
+}
 
 // A shape is what is known of a system before its rows are read.
 type shape struct {
@@ -143,7 +145,7 @@ func (p *problem) isSettled(c candidate) bool {
 		return false
 	}
 	// Without a ridge or a trend, the Gram matrix has the rank of the features.
-	return p.features == 0 || demand.GramSuffices(c.condition, c.diagonal) &&
+	return p.features == 0 || c.features != nil || demand.GramSuffices(c.condition, c.diagonal) &&
 		(c.Rank == p.rows || demand.Ridge == 0 && p.span == nil && c.Rank == qr.Used(p.whole.Features().Weights))
 }
 

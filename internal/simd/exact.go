@@ -12,6 +12,17 @@ func SubtractExactly(sum, lost, a, b float64) (float64, float64) {
 	return next, lost + ((sum - (next + taken)) + (taken - product) - math.FMA(a, b, -product))
 }
 
+// AxpyExactly adds alpha·x to sums, and the rounding errors to lost.
+func AxpyExactly(sums, lost, x []float64, alpha float64) {
+	best.exactly(sums[:len(x)], lost[:len(x)], x, alpha)
+}
+
+func axpyExactly(sums, lost, x []float64, alpha float64) {
+	for j, v := range x {
+		sums[j], lost[j] = SubtractExactly(sums[j], lost[j], v, -alpha)
+	}
+}
+
 // Remainder returns from − ⟨x,y⟩, rounded only at the end.
 func Remainder(from float64, x, y []float64) float64 {
 	lost := 0.0

@@ -77,7 +77,19 @@ func axpyFour32(y []float32, a []float32, lda int, x []float32, alpha float32)
 func scaleRow32(dst []float32, row []float64, scale []float64, sums []float64, own float64) float64
 
 //go:noescape
+func mulSparse64(c []float64, ldc int, a []float64, lda int, b []float64, depth int, panels int, alpha float64, gaps []int32)
+
+//go:noescape
+func mulSparseWide64(c []float64, ldc int, a []float64, lda int, b []float64, depth int, panels int, alpha float64, gaps []int32)
+
+//go:noescape
 func exp64(v []float64, scale float64)
+
+//go:noescape
+func cos64(v []float64)
+
+//go:noescape
+func axpyExactly64(sums []float64, lost []float64, x []float64, alpha float64)
 
 //go:noescape
 func log64(v []float64)

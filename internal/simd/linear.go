@@ -27,6 +27,14 @@ type Linear[T Float] struct {
 	// number of panels side by side, and depth and panels are positive.
 	MulStrip func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)
 
+	// MulSparse is MulStrip on only the columns of A that Gaps lists. It has the same result, if B is
+	// finite. A tier may leave both nil.
+	MulSparse func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T, gaps []int32)
+
+	// Gaps returns the steps from column 0 of a Rows×depth matrix to each column that is not all zero, and
+	// then to depth. It writes them to dst, which has room for depth+1.
+	Gaps func(dst []int32, a []T, lda, depth int) []int32
+
 	// MulInPlace is MulStrip for a B that is not packed. A tier may leave it nil.
 	MulInPlace func(c []T, ldc int, a []T, lda int, b []T, ldb, depth, panels int, alpha T)
 

@@ -8,6 +8,7 @@ type maps struct {
 	exp        func(v []float64, scale float64)
 	log        func(v []float64)
 	sqrt       func(v []float64)
+	cos        func(v []float64)
 	multiply   func(dst, x, y []float64)
 	polynomial func(v, coef []float64, scale float64)
 	distances  func(v, norms []float64, norm, nearness float64) bool
@@ -20,6 +21,9 @@ func Exp(v []float64, scale float64) { best.exp(v, scale) }
 // Log replaces each v, which is finite and not negative, by its logarithm. Below the least
 // normal number that is only roughly right, and so it is finite at zero.
 func Log(v []float64) { best.log(v) }
+
+// Cos replaces each v by its cosine, with an absolute error of a few ε while |v| is below 1e15.
+func Cos(v []float64) { best.cos(v) }
 
 // Sqrt replaces each v by its square root.
 func Sqrt(v []float64) { best.sqrt(v) }
@@ -70,6 +74,20 @@ func Largest(v []float64) (largest float64) {
 	return largest
 }
 
+// Least returns the least entry of v, which holds no NaN. Its branch is seldom taken.
+func Least(v []float64) float64 {
+	least := math.Inf(1)
+	for ; len(v) >= 4; v = v[4:] {
+		if v[0] < least || v[1] < least || v[2] < least || v[3] < least {
+			least = min(v[0], v[1], v[2], v[3])
+		}
+	}
+	for _, x := range v {
+		least = min(least, x)
+	}
+	return least
+}
+
 // Normalise divides v by the power of two that brings its largest entry into
 // [1, 2), which rounds nothing, and returns that power.
 func Normalise(v []float64) float64 {
@@ -90,6 +108,12 @@ func exp(v []float64, scale float64) {
 func log(v []float64) {
 	for i, x := range v {
 		v[i] = math.Log(max(x, 0x1p-1022))
+	}
+}
+
+func cos(v []float64) {
+	for i, x := range v {
+		v[i] = math.Cos(x)
 	}
 }
 

@@ -13,6 +13,8 @@ func nativeTiers() []tier {
 		double: Linear[float64]{
 			Native:         true,
 			MulStrip:       mulStrip64,
+			MulSparse:      mulSparse64,
+			Gaps:           gaps,
 			MulInPlace:     mulInPlace64,
 			PackTransposed: packTransposed64,
 			Forward:        forward64,
@@ -40,6 +42,7 @@ func nativeTiers() []tier {
 			exp:        exp64,
 			log:        log64,
 			sqrt:       sqrt64,
+			cos:        cos64,
 			multiply:   multiply64,
 			polynomial: polynomial64,
 			distances:  distances64,
@@ -47,6 +50,7 @@ func nativeTiers() []tier {
 		},
 		gathers: gathers{dots: gatherDots64, axpy: gatherAxpy64, scatter: scatterAxpy64},
 		gate:    gate64,
+		exactly: axpyExactly64,
 		lanes:   4,
 		radial: radial{
 			gaussian: gaussianStrip64, laplace: laplaceStrip64, matern: maternStrip64,
@@ -61,6 +65,7 @@ func nativeTiers() []tier {
 	avx512 := avx2
 	avx512.name, avx512.double.MulStrip, avx512.single.MulStrip = "AVX-512", mulStripWide64, mulStripWide32
 	avx512.double.MulInPlace, avx512.single.MulInPlace = mulInPlaceWide64, mulInPlaceWide32
+	avx512.double.MulSparse = mulSparseWide64
 	avx512.radial = radial{
 		gaussian: gaussianStripWide64, laplace: laplaceStripWide64, matern: maternStripWide64,
 		splines: [...]strip{linearStripWide64, plateStripWide64, cubicStripWide64},

@@ -32,10 +32,12 @@ func nativeTiers() []tier {
 		},
 		gathers: portableGathers,
 		gate:    gate,
+		exactly: axpyExactly,
 		maps: maps{
 			exp:        exp64,
 			log:        log64,
 			sqrt:       sqrt64,
+			cos:        cos,
 			multiply:   multiply64,
 			polynomial: polynomial64,
 			distances:  distances64,

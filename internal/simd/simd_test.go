@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const guard = 40
@@ -66,6 +68,19 @@ func testLinear[T Float](t *testing.T, native *tier, eps float64) {
 		check("MulStrip", depth, strip, func(k *Linear[T], b [][]T) {
 			k.MulStrip(b[0], ldc, b[1], ld, b[2], depth, panels, -0.7)
 		})
+		check("MulSparse", depth, strip, func(k *Linear[T], b [][]T) {
+			for at, v := range b[1] {
+				if v < T(n%10)/8 {
+					b[1][at] = 0
+				}
+			}
+			if k.MulSparse == nil {
+				k.MulStrip(b[0], ldc, b[1], ld, b[2], depth, panels, -0.7)
+			} else {
+				gaps := k.Gaps(make([]int32, depth+1), b[1], ld, depth)
+				k.MulSparse(b[0], ldc, b[1], ld, b[2], depth, panels, -0.7, gaps)
+			}
+		})
 	}
 	for _, upper := range []bool{true, false} {
 		triangle := []int{Rows*(cols+1) - 1, (cols + 1) * cols}
@@ -88,6 +103,14 @@ func TestEachTierMatchesItsTwin(t *testing.T) {
 	for _, native := range tiers[1:] {
 		t.Run(native.name+"/float64", func(t *testing.T) { testLinear[float64](t, &native, 0x1p-52) })
 		t.Run(native.name+"/float32", func(t *testing.T) { testLinear[float32](t, &native, 0x1p-23) })
+		t.Run(native.name+"/exact sums", func(t *testing.T) {
+			for n := range 100 {
+				twins(t, "AxpyExactly", 0, []int{n, n, n}, func(isNative bool, b [][]float64) {
+					clear(b[1])
+					map[bool]tier{true: native, false: portable}[isNative].exactly(b[0], b[1], b[2], -0.7)
+				})
+			}
+		})
 		t.Run(native.name+"/maps", func(t *testing.T) { testMaps(t, native.maps) })
 	}
 }
@@ -104,6 +127,10 @@ func testMaps(t *testing.T, native maps) {
 			})
 		}
 		check("exp", []int{n}, func(m maps, b [][]float64) { m.exp(b[0], -3) })
+		check("cos", []int{n}, func(m maps, b [][]float64) {
+			floats.Scale(math.Pow(-1.35, float64(n)), b[0][:n/2]) // up to 1e13
+			m.cos(b[0])
+		})
 		check("sqrt", []int{n}, func(m maps, b [][]float64) { m.sqrt(b[0]) })
 		check("multiply", []int{n, n, n}, func(m maps, b [][]float64) { m.multiply(b[0], b[1], b[2]) })
 		check("polynomial", []int{n, n%7 + 1}, func(m maps, b [][]float64) { m.polynomial(b[0], b[1], 0.4) })

@@ -11,6 +11,7 @@ type tier struct {
 	maps
 	gathers gathers
 	gate    func(v, weights []float64) float64
+	exactly func(sums, lost, x []float64, alpha float64)
 	// These are zero where there is no assembly for them. The routines above then stand in.
 	lanes    int // of float64 in their vectors
 	radial   radial
@@ -24,10 +25,12 @@ var (
 		double:  Portable[float64](),
 		gathers: portableGathers,
 		gate:    gate,
+		exactly: axpyExactly,
 		maps: maps{
 			exp:        exp,
 			log:        log,
 			sqrt:       sqrt,
+			cos:        cos,
 			multiply:   multiply,
 			polynomial: polynomial,
 			distances:  distances,

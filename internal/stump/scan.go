@@ -10,7 +10,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// A Scan finds the stumps' edges, |Σ ηᵢyᵢh(xᵢ)|, by one running sum along each feature.
+// A Scan finds the stumps' edges, |Σ ηᵢyᵢh(xᵢ)|, by running sums along each feature.
 // The sums are of whole numbers, and so exact in any order: stumps that split the rows
 // alike tie, and the first wins.
 type Scan struct {
@@ -20,7 +20,7 @@ type Scan struct {
 	total  int64
 	unit   float64
 	bests  []peak
-	last   int64 // the edge that Best found last
+	spans  [][]span // of each feature
 }
 
 // A peak is a column whose edge is not below those around it.
@@ -31,70 +31,81 @@ type peak struct {
 
 // NewScan is for labels of +1 and −1.
 func (m *Matrix) NewScan(labels []float64) *Scan {
-	return &Scan{m: m, labels: labels, signed: make([]int64, m.Rows), bests: make([]peak, len(m.features))}
+	d := len(m.features)
+	return &Scan{m: m, labels: labels, signed: make([]int64, m.Rows), bests: make([]peak, d), spans: make([][]span, d)}
 }
 
 // weigh takes weights of about the given sum.
 func (s *Scan) weigh(eta []float64, sum float64) {
 	scale := 0x1p61 / sum
-	s.unit, s.total = 1/scale, 0
+	signed, labels, total := s.signed[:len(eta)], s.labels[:len(eta)], int64(0)
 	for i, weight := range eta {
-		s.signed[i] = int64(scale * weight * s.labels[i])
-		s.total += s.signed[i]
+		whole := int64(scale * weight * labels[i])
+		signed[i], total = whole, total+whole
 	}
+	s.unit, s.total = 1/scale, total
 }
 
 func abs(v int64) int64 { return max(v, -v) }
 
-func (s *Scan) each(ctx context.Context, scan func(j int, f *feature)) error {
-	d, band := len(s.m.features), 1+(1<<14)/s.m.Rows
-	job := par.Job{Tasks: (d + band - 1) / band, Flops: 40 * float64(s.m.Rows) * float64(d)}
+// each makes so many passes side by side, each over about so many rows.
+func (s *Scan) each(ctx context.Context, count, rows int, pass func(at int)) error {
+	band := 1 + (1<<14)/rows
+	job := par.Job{Tasks: (count + band - 1) / band, Flops: 40 * float64(rows) * float64(count)}
 	return job.Each(ctx, func(task int) error {
-		for j := task * band; j < min((task+1)*band, d); j++ {
-			scan(j, &s.m.features[j])
+		for at := task * band; at < min((task+1)*band, count); at++ {
+			pass(at)
 		}
 		return nil
 	})
 }
 
-// Best returns the first column of largest edge, for a probability vector.
+// Best returns the first column of largest edge, for a probability vector. It sums along only the spans
+// whose bound lets them win.
 func (s *Scan) Best(ctx context.Context, eta []float64) (int, error) {
 	s.weigh(eta, 1)
-	// Each new record interrupts a scan, so first look only for edges that come near the last one.
+	floor, err := s.bound(ctx)
+	if err != nil {
+		return 0, err
+	}
 	best := peak{edge: abs(s.total)}
-	for _, floor := range []int64{max(best.edge, s.last/8*5), best.edge} {
-		err := s.each(ctx, func(j int, f *feature) { s.bests[j] = f.best(s.signed, s.total, peak{edge: floor}) })
-		if err != nil {
-			return 0, err
-		}
-		for _, p := range s.bests {
-			if p.edge > max(best.edge, floor) {
-				best = p
-			}
-		}
-		if best.edge >= floor {
-			break
+	floor = max(floor-1, best.edge)
+	rows := 0
+	for j, spans := range s.spans {
+		s.spans[j] = slices.DeleteFunc(spans, func(s span) bool { return s.bound <= floor })
+		for _, span := range s.spans[j] {
+			rows += int(span.to - span.from)
 		}
 	}
-	s.last = best.edge
-	return best.column, nil
+	err = s.each(ctx, len(s.spans), 1+rows/len(s.spans), func(j int) {
+		s.bests[j] = s.m.features[j].best(s.signed, s.spans[j], peak{edge: floor})
+	})
+	for _, p := range s.bests {
+		if p.edge > max(best.edge, floor) {
+			best = p
+		}
+	}
+	return best.column, err
 }
 
-// best returns the feature's first stump of largest edge, if that beats the given one.
-func (f *feature) best(signed []int64, total int64, best peak) peak {
-	for at, balance := 0, -total; ; at++ {
-		at, balance = exceed(f.order, signed, at, balance, best.edge)
-		if at == len(f.order) {
-			return best
-		}
-		if row := f.order[at]; row&tied == 0 {
-			best = peak{column: f.first + int(f.rank[row]), edge: abs(balance)}
+// best returns the first stump of largest edge in some spans of the feature, if that beats the given one.
+func (f *feature) best(signed []int64, spans []span, best peak) peak {
+	for _, s := range spans {
+		order := f.order[s.from:s.to]
+		for at, balance := 0, s.balance; s.bound > best.edge; at++ {
+			if at, balance = exceed(order, signed, at, balance, best.edge); at == len(order) {
+				break
+			}
+			if row := order[at]; row&tied == 0 {
+				best = peak{column: f.first + int(f.rank[row]), edge: abs(balance)}
+			}
 		}
 	}
+	return best
 }
 
 // exceed carries the balance, of the rows below less those above, along the order until its
-// size passes the limit. It is where all the time goes.
+// size passes the limit.
 func exceed(order []int32, signed []int64, from int, balance, limit int64) (at int, _ int64) {
 	shifted, span := balance+limit, uint64(2*limit)
 	for at, row := range order[from:] {
@@ -113,7 +124,7 @@ func (s *Scan) Above(ctx context.Context, weights []float64, limit float64) (col
 	s.weigh(weights, sum)
 	floor, each := int64(min(limit, sum)/s.unit), make([][]peak, len(s.m.features))
 	tops := make([]int64, len(each))
-	err := s.each(ctx, func(j int, f *feature) { each[j], tops[j] = f.peaks(s.signed, s.total, floor) })
+	err := s.each(ctx, len(each), s.m.Rows, func(j int) { each[j], tops[j] = s.m.features[j].peaks(s.signed, s.total, floor) })
 	peaks := slices.Concat(each...)
 	if abs(s.total) > floor {
 		peaks = append(peaks, peak{edge: abs(s.total)})

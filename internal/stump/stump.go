@@ -18,6 +18,7 @@ import (
 type Matrix struct {
 	Rows, Cols int
 	features   []feature
+	bundles    []bundle
 }
 
 // A feature is a column of the table. Its stump number t is +1 on the rows of rank above t.
@@ -34,7 +35,7 @@ const (
 )
 
 // Bytes is the size of the matrix on a table of n rows and d columns.
-func Bytes(n, d int) float64 { return (16*float64(n) + 128) * float64(d) }
+func Bytes(n, d int) float64 { return (19*float64(n) + 256) * float64(d+1) }
 
 // Claim admits a call of New, and so many bytes beside it.
 func Claim(ctx context.Context, n, d int, beside float64) error {
@@ -61,7 +62,14 @@ func New(ctx context.Context, x tile.Dense) (*Matrix, error) {
 		m.features[j].first = m.Cols
 		m.Cols += len(m.features[j].thresholds)
 	}
-	return m, err
+	if err != nil {
+		return m, err
+	}
+	m.bundles = make([]bundle, tile.Count(x.Cols, bundleSize))
+	return m, par.Job{Tasks: len(m.bundles), Flops: job.Flops / 10}.Each(ctx, func(at int) error {
+		m.bundles[at] = newBundle(m.features[at*bundleSize:])
+		return nil
+	})
 }
 
 func newFeature(sorted []entry) feature {

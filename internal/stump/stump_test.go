@@ -24,10 +24,10 @@ func TestThresholdsLieBetweenNeighbours(t *testing.T) {
 func TestScansMatchPlainSums(t *testing.T) {
 	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 1))
-		n, d := 1+rng.IntN(30), 1+rng.IntN(4)
+		n, d := 1+rng.IntN(30<<(seed%5)), 1+rng.IntN(10)
 		x, labels, eta := tile.New[float64](n, d), make([]float64, n), make([]float64, n)
 		for i := range x.Data {
-			x.Data[i] = float64(rng.IntN(1+int(seed%12)) - 3)
+			x.Data[i] = float64(max(rng.IntN(1+int(seed%12)<<(seed%7))-int(seed%3*seed), -3))
 		}
 		for range 64 {
 			eta[rng.IntN(n)] += 1.0 / 64

@@ -55,19 +55,17 @@ func sparse(v []float64) (places []int, values []float64) {
 // Combination returns Xᵀ·weights, rounded only at the end. Under a cancelled context
 // it is arbitrary.
 func Combination(ctx context.Context, x Dense, weights []float64) []float64 {
-	const band = 256
-	all := make([]float64, x.Cols)
+	const betweenLooks = 64
+	all, band := make([]float64, x.Cols), streamWidth(ctx, x.Cols)
 	_ = par.Job{Tasks: Count(x.Cols, band), Flops: 4 * SweepFlops(x)}.Each(ctx, func(task int) error {
 		part := x.ColRange(task*band, band)
 		sums, lost := all[task*band:][:part.Cols], make([]float64, part.Cols)
 		for i, weight := range weights[:x.Rows] {
-			if i%band == 0 && ctx.Err() != nil {
+			if i%betweenLooks == 0 && ctx.Err() != nil {
 				break
 			}
 			if weight != 0 {
-				for j, v := range part.Row(i) {
-					sums[j], lost[j] = simd.SubtractExactly(sums[j], lost[j], v, -weight)
-				}
+				simd.AxpyExactly(sums, lost, part.Row(i), weight)
 			}
 		}
 		floats.Add(sums, lost)

@@ -20,6 +20,7 @@ type packed[T simd.Float] struct {
 	panels, steps    Matrix[T]
 	paddedA, paddedC Matrix[T] // stand in for strips with ragged edges
 	swapped          Matrix[T]
+	gaps             [blockDepth + 1]int32
 }
 
 type product int
@@ -106,7 +107,9 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 	if a.Rows < simd.Rows {
 		a, whole = p.paddedA.Reshape(simd.Rows, a.Cols).Zero().Copy(a), 0
 	}
-	if whole > 0 {
+	if gaps := p.sparsity(a, whole); gaps != nil {
+		p.MulSparse(c.Data, c.Stride, a.Data, a.Stride, p.panels.Data, a.Cols, whole, alpha, gaps)
+	} else if whole > 0 {
 		p.MulStrip(c.Data, c.Stride, a.Data, a.Stride, p.panels.Data, a.Cols, whole, alpha)
 	}
 	if rest := c.ColRange(whole*width, c.Cols); rest.Cols > 0 {
@@ -116,4 +119,27 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 		p.MulStrip(padded.Data, padded.Stride, a.Data, a.Stride, last, a.Cols, panels, alpha)
 		rest.Copy(padded)
 	}
+}
+
+// sparsity returns the gaps between a strip's columns that are not all zero, or nil if skipping the others
+// would not pay. Images, counts and dummy variables have many such columns. A look at a few entries spares
+// dense data the search.
+func (p *packed[T]) sparsity(a Matrix[T], panels int) []int32 {
+	const leastDepth, leastPanels, probes = 32, 8, 8
+	if p.Gaps == nil || a.Cols < leastDepth || a.Cols > blockDepth || panels < leastPanels {
+		return nil
+	}
+	zeros := 0
+	for probe := range probes {
+		if a.Data[probe*a.Cols/probes] == 0 {
+			zeros++
+		}
+	}
+	if zeros < probes/3+1 {
+		return nil
+	}
+	if gaps := p.Gaps(p.gaps[:], a.Data, a.Stride, a.Cols); 8*len(gaps) < 7*a.Cols {
+		return gaps
+	}
+	return nil
 }

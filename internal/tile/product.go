@@ -64,7 +64,11 @@ func eachBlock[T simd.Float](
 	ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int),
 ) error {
 	const edge = blockCols
-	across := Count(c.Cols, edge)
+	width := edge
+	if c.Rows <= fewRows {
+		width = streamWidth(ctx, c.Cols)
+	}
+	across := Count(c.Cols, width)
 	job := par.Job{
 		Tasks: Count(c.Rows, edge) * across,
 		Flops: 2 * float64(c.Rows+Fetch) * float64(c.Cols) * float64(a.Cols+1),
@@ -72,11 +76,18 @@ func eachBlock[T simd.Float](
 	return job.Run(ctx, func(*par.Worker) par.Task {
 		ops := NewOps[T]()
 		return func(task int) error {
-			i, j := task/across*edge, task%across*edge
+			i, j := task/across*edge, task%across*width
 			for k := 0; k < a.Cols && ctx.Err() == nil; k += slab {
-				mul(ops, c.View(i, j, edge, edge), a.View(i, k, edge, slab), j, k)
+				mul(ops, c.View(i, j, edge, width), a.View(i, k, edge, slab), j, k)
 			}
 			return ctx.Err()
 		}
 	})
+}
+
+// streamWidth shares out the columns of a pass that memory limits. The processor fetches ahead only along long
+// runs, and the sums must still fit the first-level cache. The width changes no sum.
+func streamWidth(ctx context.Context, cols int) int {
+	const most = 14 * blockCols
+	return min(max(Count(cols, max(par.Workers(ctx), 1)*blockCols), 1)*blockCols, most)
 }

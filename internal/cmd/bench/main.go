@@ -19,6 +19,7 @@ type bench struct {
 	peer        *peer
 	train, test mnist.Set
 	rounds      int
+	skip        *regexp.Regexp // of "job: peer"; nil skips none
 	// tables and classes are folders of tables, whose last column is a target or a label.
 	tables, classes string
 }
@@ -82,6 +83,7 @@ func main() {
 	python := flag.String("python", "python3", "a Python `program` with scikit-learn and SciPy")
 	folder := flag.String("mnist", "", "the `folder` with the full MNIST set")
 	only := flag.String("run", "", "a `pattern` for the names of the suites to run")
+	skip := flag.String("skip", "", "a `pattern` for the comparisons to leave out, each written as job: peer")
 	tables := flag.String("tables", "", "a `folder` of regression tables, for the suites tables and classes")
 	classes := flag.String("classes", "", "a `folder` of classification tables, for the suite classes")
 	terrain := flag.String("terrain", "", "a CSV `file` with the Jacksboro elevations, for the suite terrain")
@@ -97,6 +99,9 @@ func main() {
 	}
 
 	b := &bench{rounds: *rounds, tables: *tables, classes: *classes, elevations: *terrain}
+	if *skip != "" {
+		b.skip = must(regexp.Compile(*skip))
+	}
 	var err error
 	b.train, b.test, err = mnist.Load(*folder)
 	check(err)

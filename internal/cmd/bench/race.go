@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -70,6 +71,11 @@ func printTimeHeader() {
 
 // compare races us, the first contender, and prints a row for each of the others.
 func (b *bench) compare(job string, contenders ...contender) {
+	isSkipped := func(c contender) bool { return b.skip != nil && b.skip.MatchString(job+": "+c.name) }
+	contenders = append(contenders[:1], slices.DeleteFunc(contenders[1:], isSkipped)...)
+	if len(contenders) == 1 {
+		return
+	}
 	results := b.race(contenders...)
 	for i, c := range contenders[1:] {
 		us, them := results[0], results[1+i]

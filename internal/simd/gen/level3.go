@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -12,8 +14,20 @@ type registerTile [tileRows][2]reg.VecVirtual
 
 const mulStripSignature = "func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T)"
 
-func (p precision) mulStrip() {
-	p.begin("mulStrip", mulStripSignature)
+// A traversal is a way along the columns of A.
+type traversal struct {
+	name, signature string
+	along           func(label string, lda reg.Register, panels []reg.Register, step func(a rows, k int))
+}
+
+func (p precision) dense() traversal { return traversal{"mulStrip", mulStripSignature, p.alongDepth} }
+
+func (p precision) sparse() traversal {
+	return traversal{"mulSparse", strings.Replace(mulStripSignature, ")", ", gaps []int32)", 1), p.alongGaps}
+}
+
+func (p precision) mulStrip(t traversal) {
+	p.begin(t.name, t.signature)
 	c := rowsFrom(base("c"), p.stride("ldc"), tileRows)
 	lda, b, panels := p.stride("lda"), base("b"), integer("panels")
 	next := stripAfter(lda)
@@ -26,7 +40,7 @@ func (p precision) mulStrip() {
 			PREFETCHT1(next.at(i))
 			sums[i] = [2]reg.VecVirtual{zero(), zero()}
 		}
-		p.alongDepth("", lda, []reg.Register{b}, func(a rows, k int) {
+		t.along("", lda, []reg.Register{b}, func(a rows, k int) {
 			p.rankOne(sums, Mem{Base: b, Disp: k * tileBytes}, p.mulAdd, func(i int) Mem {
 				return a.at(i).Offset(k * p.size)
 			})
@@ -65,6 +79,29 @@ func (p precision) alongDepth(label string, lda reg.Register, panels []reg.Regis
 	}
 	loop("unrolled"+label, depth, unroll, func() { steps(unroll) })
 	loop("single"+label, depth, 1, func() { steps(1) })
+}
+
+// alongGaps is alongDepth for only some columns. The last gap leads past the end of the panels.
+func (p precision) alongGaps(label string, lda reg.Register, panels []reg.Register, step func(a rows, k int)) {
+	a, gaps, count := rowsFrom(base("a"), lda, tileRows), base("gaps"), length("gaps")
+	leap := func() {
+		gap := GP64()
+		MOVLQZX(Mem{Base: gaps}, gap)
+		for _, row := range a.bases {
+			LEAQ(Mem{Base: row, Index: gap, Scale: uint8(p.size)}, row)
+		}
+		IMUL3Q(Imm(tileBytes), gap, gap)
+		for _, panel := range panels {
+			ADDQ(gap, panel)
+		}
+		advance(4, gaps)
+	}
+	leap()
+	DECQ(count)
+	loop("used"+label, count, 1, func() {
+		step(a, 0)
+		leap()
+	})
 }
 
 // addTo adds alpha·sum to a vector in memory.

@@ -9,8 +9,8 @@ import (
 func main() {
 	build.ConstraintExpr("!purego")
 	for _, p := range []precision{double, single} {
-		p.mulStrip()
-		p.mulStripWide()
+		p.mulStrip(p.dense())
+		p.mulStripWide(p.dense())
 		p.mulInPlace(narrow, 2)
 		p.mulInPlace(wide, 4, 2, 1)
 		p.packTransposed()
@@ -22,7 +22,11 @@ func main() {
 		p.axpyFour()
 		p.scaleRow()
 	}
+	double.mulStrip(double.sparse())
+	double.mulStripWide(double.sparse())
 	exp()
+	cosine()
+	axpyExactly()
 	logarithm()
 	sqrt()
 	multiply()

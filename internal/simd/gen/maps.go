@@ -80,6 +80,38 @@ func logarithm() {
 	})
 }
 
+func cosine() {
+	double.begin("cos", "func(v []T)")
+	highest := load(constant(formula.MostSquare))
+	inPlace(func(x reg.VecVirtual) reg.VecVirtual {
+		shifted := load(constant(formula.Shifter))
+		VFMADD231PD(constant(1/math.Pi), x, shifted)
+		k := apply(VSUBPD, constant(formula.Shifter), shifted)
+		VFNMADD231PD(constant(formula.PiHigh), k, x)
+		VFNMADD231PD(constant(formula.PiLow), k, x)
+		square := apply(VMINPD, apply(VMULPD, x, x), highest) // in this order, a NaN passes
+		y := series(square, formula.Cos())
+		VFMADD213PD(constant(1), square, y)
+		return apply(VXORPD, apply(VPSLLQ, Imm(63), shifted), y)
+	})
+}
+
+func axpyExactly() {
+	double.begin("axpyExactly", "func(sums, lost, x []T, alpha T)")
+	sums, lost, x, alpha := base("sums"), base("lost"), base("x"), double.splat("alpha")
+	double.sweep(length("x"), []reg.Register{sums, lost, x}, func(v access) {
+		sum, entry := v.load(Mem{Base: sums}), v.load(Mem{Base: x})
+		product := apply(VMULPD, alpha, entry)
+		next := apply(VADDPD, product, sum)
+		added := apply(VSUBPD, sum, next)
+		ofSum := apply(VADDPD, apply(VSUBPD, added, product), apply(VSUBPD, apply(VSUBPD, added, next), sum))
+		VFMSUB213PD(product, alpha, entry)
+		v.store(next, Mem{Base: sums})
+		v.store(apply(VADDPD, apply(VADDPD, entry, ofSum), v.load(Mem{Base: lost})), Mem{Base: lost})
+	})
+	end()
+}
+
 func sqrt() {
 	double.begin("sqrt", "func(v []T)")
 	inPlace(func(x reg.VecVirtual) reg.VecVirtual { return apply(VSQRTPD, x) })

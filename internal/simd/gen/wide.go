@@ -11,8 +11,8 @@ import (
 // mulStripWide is mulStrip in AVX-512. A row of a panel is one vector, so it
 // takes four panels at once, in 24 of the 32 registers. Each entry sums its
 // terms in the same order as in AVX2, and comes out the same to the bit.
-func (p precision) mulStripWide() {
-	p.begin("mulStripWide", mulStripSignature)
+func (p precision) mulStripWide(t traversal) {
+	p.begin(t.name+"Wide", t.signature)
 	c := rowsFrom(base("c"), p.stride("ldc"), tileRows)
 	lda, panels := p.stride("lda"), integer("panels")
 	next := stripAfter(lda)
@@ -32,7 +32,7 @@ func (p precision) mulStripWide() {
 				}
 			}
 			b := rowsFrom(first, panelBytes, group)
-			p.alongDepth(fmt.Sprint(group), lda, b.bases, func(a rows, k int) {
+			t.along(fmt.Sprint(group), lda, b.bases, func(a rows, k int) {
 				row := make([]reg.VecVirtual, group)
 				for g := range row {
 					row[g] = ZMM()

@@ -47,6 +47,23 @@ func Log() (taylor []float64) {
 	return taylor
 }
 
+// cos writes x as k·π + r with |r| ≤ π/2, and changes the sign if k is odd.
+const (
+	PiHigh = 0x1.921fb54442d18p1
+	PiLow  = math.Pi - PiHigh
+	// MostSquare bounds r², which keeps the result in range where x is too large to have a phase.
+	MostSquare = 4
+)
+
+// Cos returns the series of (cos r − 1)/r² in r², with which cos r errs by 1e-19.
+func Cos() []float64 {
+	taylor := []float64{-0.5}
+	for i := 4.0; i <= 22; i += 2 {
+		taylor = append(taylor, -taylor[len(taylor)-1]/(i*(i-1)))
+	}
+	return taylor
+}
+
 // Arcsine returns the series of asin(s)/s in s², which errs by 1e-17 up to s = ½.
 // That is enough: θ is 2·asin √(gap/2) up to 60°, π − 2·asin √(1 − gap/2) from
 // 120°, and π/2 + asin(gap − 1) between.
