@@ -273,7 +273,7 @@ func (b *Boost) guarantee(margin, spare float64) float64 {
 // of the table. Other calls read it as any [mat.Matrix], within the memory limit.
 type Stumps struct{ matrix stump.Matrix }
 
-// NewStumps sorts each column of x, and holds 16 bytes for each entry.
+// NewStumps sorts each column of x, and holds 19 bytes for each entry.
 func NewStumps(ctx context.Context, x mat.Matrix) (*Stumps, error) {
 	n, d, err := input.Dims("x", x)
 	if err != nil {

@@ -94,7 +94,7 @@ func (b *bench) auto() {
 		func(n int) regression { return cube(n, 20) },
 		b.digits,
 	} {
-		for _, n := range []int{1000, 3000, 5000, 10_000, 15_000, 30_000} {
+		for _, n := range []int{1000, 3000, 5000, 10_000, 15_000} {
 			r := job(n)
 			results, fits := b.solved(ctx, r, 1e-10, minnorm.AutoSolver, minnorm.DirectSolver, minnorm.IterativeSolver)
 			auto, direct, iterative := results[0].Seconds, results[1].Seconds, results[2].Seconds
