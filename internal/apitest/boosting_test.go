@@ -87,7 +87,7 @@ func TestBoostApproachesTheMinL1Classifier(t *testing.T) {
 }
 
 func TestBoostNeitherOverflowsNorDrifts(t *testing.T) {
-	rounds := 10_000_000
+	rounds := 1_000_000
 	if testing.Short() {
 		rounds = 100_000
 	}

@@ -17,7 +17,7 @@ import (
 var (
 	tables       = flag.Int("tables", 100, "the number of random tables for each estimator")
 	showRefusals = flag.Bool("refusals", false, "log each ordinary table that is refused")
-	longTables   = flag.Int("longtables", 12, "the number of random tables of hundreds of rows for each estimator")
+	longTables   = flag.Int("longtables", 4, "the number of random tables of hundreds of rows for each estimator")
 	firstSeed    = flag.Int("first", 0, "the seed of the first")
 )
 

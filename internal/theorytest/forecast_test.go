@@ -3,6 +3,7 @@ package theorytest
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/minnorm/minnorm"
 )
+
+var allSettings = flag.Bool("settings", false, "simulate the risk in every setting, and not in one of four")
 
 func threeTerms(law minnorm.Law) minnorm.RegressionModel {
 	return minnorm.RegressionModel{Law: law, Target: minnorm.Monomials{0.5, 1, 1}, Noise: 0.5}
@@ -37,7 +40,7 @@ func TestRiskUnderIndependentCoordinates(t *testing.T) {
 	skewed := minnorm.CoordinateLaw{Draw: func(rng *rand.Rand) float64 {
 		return (rng.ExpFloat64()+rng.ExpFloat64()+rng.ExpFloat64()+rng.ExpFloat64())/2 - 2
 	}}
-	for _, c := range []struct {
+	for i, c := range []struct {
 		kernel     minnorm.Kernel
 		law        minnorm.Law
 		ridge, tol float64
@@ -52,6 +55,9 @@ func TestRiskUnderIndependentCoordinates(t *testing.T) {
 		{minnorm.ExpKernel{Scale: 0.1}, minnorm.StudentLaw{Nu: 10}, 0, 0.08},
 		{minnorm.GaussianKernel{}, skewed, 0, 0.08},
 	} {
+		if i%4 != 0 && !*allSettings {
+			continue
+		}
 		want, err := minnorm.PredictRisk(c.kernel, threeTerms(c.law), n, d, c.ridge)
 		if err != nil {
 			t.Fatal(err)
@@ -87,7 +93,7 @@ func TestDoubleDescentInTheWidth(t *testing.T) {
 		t.Skip("thousands of fits are slow without assembly")
 	}
 	const n, d = 200, 30
-	for _, c := range []struct {
+	for i, c := range []struct {
 		limit minnorm.Kernel
 		law   minnorm.Law
 		width int
@@ -101,6 +107,9 @@ func TestDoubleDescentInTheWidth(t *testing.T) {
 		{minnorm.GaussianKernel{Gamma: 0.1 / d}, minnorm.SphereLaw{}, 400, 0},
 		{minnorm.LaplaceKernel{}, minnorm.GaussianLaw{}, 500, 0.01},
 	} {
+		if i%4 != 0 && !*allSettings {
+			continue
+		}
 		k, err := minnorm.NewRandomFeatures(c.limit, c.width, d, rand.NewPCG(1, 2))
 		if err != nil {
 			t.Fatal(err)

@@ -15,7 +15,6 @@ import (
 
 // A bench is what every suite needs.
 type bench struct {
-	elevations  string
 	peer        *peer
 	train, test mnist.Set
 	rounds      int
@@ -86,7 +85,6 @@ func main() {
 	skip := flag.String("skip", "", "a `pattern` for the comparisons to leave out, each written as job: peer")
 	tables := flag.String("tables", "", "a `folder` of regression tables, for the suites tables and classes")
 	classes := flag.String("classes", "", "a `folder` of classification tables, for the suite classes")
-	terrain := flag.String("terrain", "", "a CSV `file` with the Jacksboro elevations, for the suite terrain")
 	rounds := flag.Int("rounds", 5, "turns that each side takes; its best counts")
 	flag.Parse()
 	log.SetFlags(0)
@@ -98,7 +96,7 @@ func main() {
 		suites = append(suites, longSuites...)
 	}
 
-	b := &bench{rounds: *rounds, tables: *tables, classes: *classes, elevations: *terrain}
+	b := &bench{rounds: *rounds, tables: *tables, classes: *classes}
 	if *skip != "" {
 		b.skip = must(regexp.Compile(*skip))
 	}

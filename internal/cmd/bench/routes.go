@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"image/color"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -18,11 +19,17 @@ func (b *bench) routes() {
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = "A Laplace fit to noisy points in the unit cube", "rows", "seconds"
 	p.X.Scale, p.Y.Scale, p.Legend.Top, p.Legend.Left = plot.LogScale{}, plot.LogScale{}, true, true
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.LogTicks{Prec: -1}, plot.LogTicks{Prec: -1}
+	p.Add(plotter.NewGrid())
 	fmt.Println("| Solver | Rows | Time |\n|---|--:|--:|")
 	for i, c := range []struct {
 		solver minnorm.Solver
 		most   int
-	}{{minnorm.DirectSolver, 16_000}, {minnorm.IterativeSolver, 32_000}, {minnorm.MatrixFreeSolver, 64_000}} {
+		colour color.RGBA // from Okabe and Ito's palette, which colour-blind readers can tell apart
+	}{
+		{minnorm.DirectSolver, 16_000, color.RGBA{A: 255}},
+		{minnorm.IterativeSolver, 32_000, color.RGBA{R: 230, G: 159, A: 255}},
+		{minnorm.MatrixFreeSolver, 128_000, color.RGBA{G: 114, B: 178, A: 255}},
+	} {
 		var times plotter.XYs
 		for n := 1000; n <= c.most; n *= 2 {
 			results, _ := b.solved(ctx, cube(n, 3), 0, c.solver)
@@ -31,9 +38,12 @@ func (b *bench) routes() {
 		}
 		line, points, err := plotter.NewLinePoints(times)
 		check(err)
-		line.Color, points.Color, points.Shape = plotutil.DarkColors[i], plotutil.DarkColors[i], plotutil.Shape(i)
+		line.Color, points.Color, points.Shape = c.colour, c.colour, plotutil.Shape(i)
+		line.Width, line.Dashes, points.Radius = 1.4, plotutil.Dashes(i), 3
 		p.Add(line, points)
 		p.Legend.Add(solverNames[c.solver], line, points)
 	}
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.3, p.X.Max*1.6, p.Y.Min/1.5, p.Y.Max*1.5
+	p.Legend.XOffs = 10
 	check(p.Save(6*vg.Inch, 4*vg.Inch, file))
 }

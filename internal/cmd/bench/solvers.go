@@ -79,11 +79,8 @@ func (b *bench) largeFits() {
 
 func (b *bench) allDigits() {
 	printSolverHeader()
-	solvers := []minnorm.Solver{minnorm.DirectSolver, minnorm.IterativeSolver}
-	for i, f := range b.solverRows(ctx, b.digits(60_000), solvers...) {
-		fmt.Printf("\n%s: %d test errors.\n", solverNames[solvers[i]],
-			b.test.Errors(must(f.Predict(ctx, b.test.Images))))
-	}
+	f := b.solverRows(ctx, b.digits(60_000), minnorm.IterativeSolver)[0]
+	fmt.Printf("\nThe fit has %d test errors.\n", b.test.Errors(must(f.Predict(ctx, b.test.Images))))
 }
 
 // auto compares AutoSolver's choice with both stored routes, at its own accuracy.

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"encoding/csv"
 	"fmt"
-	"log"
 	"math"
-	"math/rand/v2"
-	"os"
-	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm"
+	"github.com/minnorm/minnorm/internal/cmd/terrain"
 )
 
 // million times the multipole route. The peer fits each point's 50 neighbours alone, which is another
@@ -47,31 +43,12 @@ func (b *bench) millionInSpace() {
 	b.solverRows(ctx, cube(1_000_000, 3), minnorm.AutoSolver)
 }
 
-// readTerrain returns the cells of a grid of elevations, in a random order and at coordinates in metres.
-func readTerrain(path string) (sites *mat.Dense, heights *mat.VecDense) {
-	const eastStep, northStep = 74.4, 92.6 // three seconds of arc, at the Jacksboro fault
-	file := must(os.Open(path))
-	defer file.Close()
-	grid := must(csv.NewReader(file).ReadAll())
-	n := len(grid) * len(grid[0])
-	sites, heights = mat.NewDense(n, 2, nil), mat.NewVecDense(n, nil)
-	for at, cell := range rand.New(rand.NewPCG(1, 1)).Perm(n) {
-		i, j := cell/len(grid[0]), cell%len(grid[0])
-		sites.SetRow(at, []float64{730_000 + eastStep*float64(j), 4_070_000 - northStep*float64(i)})
-		heights.SetVec(at, must(strconv.ParseFloat(grid[i][j], 64)))
-	}
-	return sites, heights
-}
-
 // terrain predicts half of the cells of a real elevation model from the other half.
 func (b *bench) terrain() {
-	if b.elevations == "" {
-		log.Fatal("the suite terrain needs -terrain; see docs/performance.md")
-	}
-	sites, heights := readTerrain(b.elevations)
-	n := heights.Len()
-	x, y := sites.Slice(0, n/2, 0, 2), heights.SliceVec(0, n/2)
-	z, truth := sites.Slice(n/2, n, 0, 2), heights.SliceVec(n/2, n)
+	grid := must(terrain.Load("testdata"))
+	train, test := grid.Split()
+	x, y := grid.Survey(train)
+	z, truth := grid.Survey(test)
 	distance := func(values *mat.Dense) func() float64 {
 		return func() float64 {
 			values.Sub(values, truth)

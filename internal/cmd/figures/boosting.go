@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 
 	"github.com/minnorm/minnorm"
 	"github.com/minnorm/minnorm/internal/wdbc"
@@ -68,7 +69,7 @@ func (s *study) boosting(ctx context.Context) (chart, error) {
 
 // stumps is the talk's main theorem on real data. Nothing in it is random.
 func (s *study) stumps(ctx context.Context) (chart, error) {
-	x, y, err := wdbc.Load(s.tumours)
+	x, y, err := wdbc.Load(filepath.Join(s.testdata, "wdbc", "wdbc.csv"))
 	if err != nil {
 		return nil, fmt.Errorf("%w (run from the repository's root)", err)
 	}

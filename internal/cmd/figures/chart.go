@@ -10,18 +10,21 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"gonum.org/v1/plot/plotter"
 )
 
 // A chart is one figure: panels, one above another.
 type chart []panel
 
 type panel struct {
-	title  string
-	note   string // printed above its table
-	many   string // names the faint lines
-	x, y   axis
-	series []series
-	err    error // the first from a formula
+	title    string
+	note     string // printed above its table
+	many     string // names the faint lines
+	x, y     axis
+	series   []series
+	backdrop *plotter.Image // drawn under the series, if it is set
+	err      error          // the first from a formula
 }
 
 type axis struct {

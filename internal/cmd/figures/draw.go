@@ -71,6 +71,9 @@ func (p panel) plot() (*plot.Plot, plot.Legend, error) {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{230}, color.Gray{230}
 	out.Add(grid)
+	if p.backdrop != nil {
+		out.Add(p.backdrop)
+	}
 	for i, s := range p.series {
 		mark, err := s.addTo(out)
 		if err != nil {

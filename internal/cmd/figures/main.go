@@ -21,12 +21,12 @@ import (
 
 // A study is what the flags choose, and what figures share.
 type study struct {
-	out, mnist, tumours string
-	formats             []string
-	seed                uint64
-	full                bool
-	report              io.Writer
-	progress            *bar
+	out, mnist, testdata string
+	formats              []string
+	seed                 uint64
+	full                 bool
+	report               io.Writer
+	progress             *bar
 
 	classifiers []marginSweep // figures 5 and 6 show the same trials
 }
@@ -62,12 +62,14 @@ var figures = []figure{
 	{"sensing", (*study).sensing},
 	{"lazy", (*study).lazy},
 	{"diagonal", (*study).diagonal},
+	{"trees", (*study).trees},
+	{"terrain", (*study).terrain},
 }
 
 func main() {
 	chosen := figures
 	s := &study{
-		tumours: "testdata/wdbc/wdbc.csv", formats: []string{"png"}, report: os.Stdout, progress: newBar(os.Stderr),
+		testdata: "testdata", formats: []string{"png"}, report: os.Stdout, progress: newBar(os.Stderr),
 	}
 	flag.StringVar(&s.out, "out", "figures", "the `folder` to write into")
 	flag.StringVar(&s.mnist, "mnist", "testdata/mnist", "the `folder` with MNIST's four gzipped IDX files")

@@ -21,7 +21,7 @@ import (
 func newStudy(t *testing.T) (*study, *strings.Builder) {
 	report := new(strings.Builder)
 	return &study{
-		out: t.TempDir(), mnist: "../../../testdata/mnist", tumours: "../../../testdata/wdbc/wdbc.csv",
+		out: t.TempDir(), mnist: "../../../testdata/mnist", testdata: "../../../testdata",
 		formats: []string{"png"}, seed: 1, report: report, progress: &bar{},
 	}, report
 }

@@ -39,9 +39,14 @@ func (p *panel) addBand(s series, xs []float64, low, high formula) {
 
 // addEstimates draws a named value of a sweep, wherever two trials returned it.
 func (p *panel) addEstimates(s series, w *minnorm.SweepResult, name string, theory formula) {
-	s.style = simulated
 	means, _, err := w.Series(name, nil)
 	p.err = cmp.Or(p.err, err)
+	p.addMeans(s, means, theory)
+}
+
+// addMeans draws points with their standard errors.
+func (p *panel) addMeans(s series, means minnorm.Series, theory formula) {
+	s.style = simulated
 	for i, x := range means.X {
 		s.points = append(s.points, point{x: x, y: means.Y[i], stdErr: means.StdErr[i], theory: p.evaluate(theory, x)})
 	}
