@@ -2,22 +2,23 @@
 
 package simd
 
-import "math"
+import "math/bits"
 
-// gaps has no branch on the data, whose zeros would be hard to predict.
+// gaps tests the columns four at a time, and lists the last depth%4 without testing them.
 func gaps(dst []int32, a []float64, lda, depth int) []int32 {
-	row := func(i int) []float64 { return a[i*lda:][:depth] }
-	r0, r1, r2, r3, r4, r5 := row(0), row(1), row(2), row(3), row(4), row(5)
-	count := 0
-	for k := range r0 {
-		dst[count] = int32(k)
-		either := math.Float64bits(r0[k]) | math.Float64bits(r1[k]) | math.Float64bits(r2[k]) |
-			math.Float64bits(r3[k]) | math.Float64bits(r4[k]) | math.Float64bits(r5[k])
-		count += int((either | -either) >> 63)
+	count, previous := 0, 0
+	for first := 0; first < depth; first += 64 {
+		width := min(depth-first, 64)
+		listed := ^uint64(0) >> (64 - width)
+		if width >= 4 {
+			listed &^= zeroColumns(a[first:(Rows-1)*lda+first+width], lda, width/4)
+		}
+		for ; listed != 0; listed &= listed - 1 {
+			column := first + bits.TrailingZeros64(listed)
+			dst[count] = int32(column - previous)
+			count, previous = count+1, column
+		}
 	}
-	dst[count] = int32(depth)
-	for at := count; at > 0; at-- {
-		dst[at] -= dst[at-1]
-	}
+	dst[count] = int32(depth - previous)
 	return dst[:count+1]
 }

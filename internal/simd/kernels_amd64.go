@@ -83,6 +83,9 @@ func mulSparse64(c []float64, ldc int, a []float64, lda int, b []float64, depth 
 func mulSparseWide64(c []float64, ldc int, a []float64, lda int, b []float64, depth int, panels int, alpha float64, gaps []int32)
 
 //go:noescape
+func zeroColumns(a []float64, lda int, quads int) uint64
+
+//go:noescape
 func exp64(v []float64, scale float64)
 
 //go:noescape

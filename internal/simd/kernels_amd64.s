@@ -6463,6 +6463,40 @@ group1Done:
 	VZEROUPPER
 	RET
 
+// func zeroColumns(a []float64, lda int, quads int) uint64
+// Requires: AVX, AVX2
+TEXT ·zeroColumns(SB), NOSPLIT, $0-48
+	MOVQ  a_base+0(FP), AX
+	MOVQ  lda+24(FP), DX
+	MOVQ  quads+32(FP), BX
+	SHLQ  $0x03, DX
+	SHLQ  $0x05, BX
+	ADDQ  BX, AX
+	LEAQ  (AX)(DX*2), CX
+	ADDQ  DX, CX
+	VPXOR Y0, Y0, Y0
+	XORQ  SI, SI
+
+quad:
+	VMOVDQU   Y0, Y1
+	SUBQ      $0x20, AX
+	VPOR      (AX), Y1, Y1
+	VPOR      (AX)(DX*1), Y1, Y1
+	VPOR      (AX)(DX*2), Y1, Y1
+	SUBQ      $0x20, CX
+	VPOR      (CX), Y1, Y1
+	VPOR      (CX)(DX*1), Y1, Y1
+	VPOR      (CX)(DX*2), Y1, Y1
+	VPCMPEQQ  Y0, Y1, Y1
+	VMOVMSKPD Y1, DI
+	SHLQ      $0x04, SI
+	ORQ       DI, SI
+	SUBQ      $0x20, BX
+	JG        quad
+	MOVQ      SI, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // func exp64(v []float64, scale float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·exp64(SB), NOSPLIT, $0-32

@@ -32,7 +32,7 @@ type Linear[T Float] struct {
 	MulSparse func(c []T, ldc int, a []T, lda int, b []T, depth, panels int, alpha T, gaps []int32)
 
 	// Gaps returns the steps from column 0 of a Rows×depth matrix to each column that is not all zero, and
-	// then to depth. It writes them to dst, which has room for depth+1.
+	// then to depth. It may list a few zero columns too. It writes the steps to dst, which has room for depth+1.
 	Gaps func(dst []int32, a []T, lda, depth int) []int32
 
 	// MulInPlace is MulStrip for a B that is not packed. A tier may leave it nil.

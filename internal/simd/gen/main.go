@@ -24,6 +24,7 @@ func main() {
 	}
 	double.mulStrip(double.sparse())
 	double.mulStripWide(double.sparse())
+	zeroColumns()
 	exp()
 	cosine()
 	axpyExactly()
