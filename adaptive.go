@@ -30,7 +30,7 @@ type AdaptiveRegressor struct{ model learn.Regressor }
 
 // NewAdaptiveRegressor fits the rows of x to y, which has a column for each target; a *mat.VecDense
 // will do. It needs three rows. The columns may be in any units, and may be constant. A NaN in x is a
-// missing value, and the model learns whether being missing matters. y may have none.
+// missing value, and the model learns whether being missing matters. y must not hold a NaN.
 //
 // The same rows give the same model, whatever their order and the number of workers. The search for
 // a kernel takes about a second, or longer with hundreds of columns, and its cost stops growing at
@@ -56,7 +56,7 @@ func (r *AdaptiveRegressor) Predict(ctx context.Context, x mat.Matrix) (*mat.Den
 //
 // An interval is wider where training rows are sparse. Its size comes from the errors on rows that
 // were left out, so the level holds on average over new rows that are like the training rows, whether
-// or not the noise is normal. With n training rows, no level above n/(n + 1) can be shown. A higher
+// or not the noise is normal. With n training rows, the highest level that can be met is n/(n + 1). A higher
 // one gets the same interval, which then covers less than was asked.
 func (r *AdaptiveRegressor) Interval(
 	ctx context.Context, x mat.Matrix, level float64,
@@ -132,8 +132,8 @@ func (c *AdaptiveClassifier) Probabilities(ctx context.Context, x mat.Matrix) (*
 // Classes returns the distinct labels of the training rows that have any weight, in rising order.
 func (c *AdaptiveClassifier) Classes() []int { return slices.Clone(c.model.Classes) }
 
-// Relevance is as [AdaptiveRegressor.Relevance].
+// Relevance returns each column's share of the learned metric; see [AdaptiveRegressor.Relevance].
 func (c *AdaptiveClassifier) Relevance() []float64 { return slices.Clone(c.model.Relevance) }
 
-// Kernel is as [AdaptiveRegressor.Kernel].
+// Kernel returns the learned kernel; see [AdaptiveRegressor.Kernel].
 func (c *AdaptiveClassifier) Kernel() Kernel { return learnedKernel(c.model.Model) }

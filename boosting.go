@@ -69,12 +69,12 @@ func (o *BoostOptions) resolve() (BoostOptions, error) {
 	return r, input.InRange("Shrinkage", r.Shrinkage, 0, 1)
 }
 
-// Boost is greedy coordinate descent on the exponential loss. From θ = 0, each
-// round weights the rows by ηᵢ ∝ exp(−yᵢ·xᵢᵀθ), takes the column j with the
-// largest edge |Σ ηᵢyᵢxᵢⱼ|, the first of equals, and moves θⱼ. With small steps,
-// its margin tends to that of the [MinL1Classifier].
+// Boost is boosting, of which AdaBoost is one case: greedy coordinate descent on the exponential loss. It
+// starts from the weights θ = 0. Each round weights the rows by ηᵢ ∝ exp(−yᵢ·xᵢᵀθ), finds the first column
+// j with the largest edge |Σ ηᵢyᵢxᵢⱼ|, and moves θⱼ. With small steps, its margin converges to that of the
+// [MinL1Classifier].
 //
-// A Boost is a stepper, and not safe for concurrent use. None of its accessors
+// A Boost changes as it runs, and is not safe for concurrent use. None of its accessors
 // makes a pass over the training data. To save what it has learnt on [Stumps], make
 // an [Ensemble] of its Weights.
 type Boost struct {
@@ -127,11 +127,12 @@ func NewBoost(x mat.Matrix, y mat.Vector, o *BoostOptions) (*Boost, error) {
 	return input.OrNil(b, err)
 }
 
-// Run boosts until done, which it asks before each round. After MaxRounds it
-// returns [ErrNoConvergence]. Whatever it returns, the state can be read, and Run called again.
+// Run makes rounds until done returns true, and calls done before each. After MaxRounds it returns
+// [ErrNoConvergence]. Whatever it returns, the state can be read, and Run can be called again.
 //
-// Once every edge is zero, the weights are final, and Run stops with [ErrNotSeparable]. If they
-// have moved before that and done only waits for more rounds, those are counted, with no error.
+// If every edge is zero, no round can change the weights, and Run returns [ErrNotSeparable]. There is one
+// exception: if some weight is not zero and done is only waiting for a number of rounds, Run counts those
+// rounds and returns nil.
 func (b *Boost) Run(ctx context.Context, done func(*Boost) bool) error {
 	const betweenReports = 256
 	if b.state.Rows() == 0 {
@@ -224,8 +225,8 @@ func (b *Boost) MarginBound() float64 {
 	return edge
 }
 
-// Dual returns the η whose largest edge is MarginBound. It is empty before the
-// first round.
+// Dual returns the row weights η of the round whose largest edge is MarginBound, which prove that bound. It
+// is empty before the first round.
 func (b *Boost) Dual() *mat.VecDense {
 	_, eta := b.state.Bound()
 	return input.CopyVector(eta)
@@ -235,7 +236,7 @@ func (b *Boost) Dual() *mat.VecDense {
 func (b *Boost) TrainingErrors() int { return b.state.Errors() }
 
 // Loss returns the mean of exp(−yᵢ·xᵢᵀθ), under the RowWeights. In a long run it underflows
-// to zero, which boosting itself does not feel.
+// to zero, which does not affect the rounds.
 func (b *Boost) Loss() float64 { return b.state.Loss() }
 
 // RoundsToInterpolate returns the rounds within which EdgeStep is sure to leave
@@ -366,7 +367,7 @@ func (e *Ensemble) Predict(x mat.Matrix) (*mat.VecDense, error) { return linear.
 // [NewKernelInterpolant], or each with a classifier, and pass the scores to [Classify].
 func OneVsRest(labels []int) (y *mat.Dense, classes []int, err error) {
 	if len(labels) == 0 {
-		return nil, nil, fmt.Errorf("%w: labels is empty", ErrShape)
+		return nil, nil, fmt.Errorf("%w: labels is empty; give one for each row", ErrShape)
 	}
 	classes = slices.Clone(slices.Compact(slices.Sorted(slices.Values(labels))))
 	what := fmt.Sprintf("%d labels in %d classes", len(labels), len(classes))
@@ -385,7 +386,7 @@ func OneVsRest(labels []int) (y *mat.Dense, classes []int, err error) {
 // column for each class.
 func Classify(scores mat.Matrix, classes []int) ([]int, error) {
 	if len(classes) == 0 {
-		return nil, fmt.Errorf("%w: classes is empty", ErrShape)
+		return nil, fmt.Errorf("%w: classes is empty; pass those that OneVsRest returned", ErrShape)
 	}
 	highest := func(row []float64) float64 { return float64(floats.MaxIdx(row)) }
 	best, err := linear.Map("scores", scores, len(classes), highest)

@@ -20,15 +20,18 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// A ClassificationModel draws x ~ N(0, Λ) with a diagonal Λ, and the label +1
-// with probability Link(xᵀθ*). Or it is a Mixture of two such clouds.
+// A ClassificationModel is a distribution of labelled rows, for simulation and for theory. A row x is
+// normal with mean zero and a diagonal covariance Λ. Its label is +1 with probability Link(xᵀθ*), where θ*
+// holds the true weights, and is otherwise −1. With Mixture set, the rows come from two normal clouds
+// instead.
 type ClassificationModel struct {
 	// Link is any function into [0, 1], with jumps or without; nil means
 	// [LogisticLink]. It may be called concurrently.
 	Link func(float64) float64
 	// Rho is the signal's strength, √(θ*ᵀΛθ*).
 	Rho float64
-	// Spectrum is the law of the coordinates; nil means Λ = I and W = 1.
+	// Spectrum gives the variances of the columns, and how the signal is spread over them. Nil means unit
+	// variances and an equal signal on every column.
 	Spectrum []Atom
 	// Law makes Sample draw x = √Λ·z with z from it, to test whether the limits
 	// are universal; nil means [GaussianLaw]. The theory ignores it.
@@ -44,9 +47,9 @@ type ClassificationModel struct {
 	Intercept bool
 }
 
-// An Atom is a share of the coordinates that have the same variance λ and the
-// same normalised signal w = √p·√λ·θ*/ρ. Only ratios matter in Signal and Mass:
-// they are scaled so that the masses sum to one and E[W²] = 1.
+// An Atom describes a group of columns: their Variance λ, their normalised Signal w = √p·√λ·θ*ⱼ/ρ, and the
+// share of all p columns that they make up, which is their Mass. Only ratios matter in Signal and Mass,
+// since they are scaled so that the masses sum to 1 and the mean of w² is 1.
 type Atom struct{ Variance, Signal, Mass float64 }
 
 // LogisticLink is 1/(1 + exp(−t)).

@@ -49,7 +49,7 @@ func ExampleLassoPath() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		limit, err := minnorm.MinLqRisk(model, 1, p/n, scale*penalties[i])
+		limit, err := minnorm.MinLqRisk(model, 1, float64(p)/n, scale*penalties[i])
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -112,7 +112,7 @@ func ExampleMinLqLimit() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		limit, err := minnorm.MinLqLimit(model, q, p/n)
+		limit, err := minnorm.MinLqLimit(model, q, float64(p)/n)
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -4,21 +4,30 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/minnorm/minnorm"
-	"github.com/minnorm/minnorm/internal/mnist"
-	"github.com/minnorm/minnorm/internal/wdbc"
 )
+
+// loans makes up n rows of age, income and debt. The label is +1 where the debt is high for the income.
+func loans(n int) (x *mat.Dense, y *mat.VecDense) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x, y = mat.NewDense(n, 3, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		age, income, debt := float64(20+rng.IntN(50)), 20_000+80_000*rng.Float64(), 60_000*rng.Float64()
+		x.SetRow(i, []float64{age, income, debt})
+		y.SetVec(i, math.Copysign(1, debt-income/2))
+	}
+	return x, y
+}
 
 // Boosting's margin climbs to the exact optimum over every stump of a raw table.
 func ExampleStumps() {
 	ctx := context.Background()
-	x, y, err := wdbc.Load("testdata/wdbc/wdbc.csv")
-	if err != nil {
-		log.Fatal(err)
-	}
+	x, y := loans(100)
 	stumps, err := minnorm.NewStumps(ctx, x)
 	if err != nil {
 		log.Fatal(err)
@@ -41,10 +50,10 @@ func ExampleStumps() {
 		fmt.Printf("after %d rounds it is known to be from %.2f to %.2f\n", rounds, b.Margin(), b.MarginBound())
 	}
 	// Output:
-	// the best margin over 15311 stumps is 0.1429
-	// after 100 rounds it is known to be from 0.02 to 0.20
-	// after 1000 rounds it is known to be from 0.13 to 0.16
-	// after 5000 rounds it is known to be from 0.14 to 0.16
+	// the best margin over 243 stumps is 0.2000
+	// after 100 rounds it is known to be from 0.13 to 0.24
+	// after 1000 rounds it is known to be from 0.19 to 0.24
+	// after 5000 rounds it is known to be from 0.20 to 0.24
 }
 
 // The rows are ages and incomes. The middle ages are the class +1.
@@ -80,11 +89,8 @@ func ExampleStumps_Ensemble() {
 // AdaBoost on raw columns, until 50 rounds have not lowered the validation error.
 func ExampleBoost_Predict() {
 	ctx := context.Background()
-	x, y, err := wdbc.Load("testdata/wdbc/wdbc.csv")
-	if err != nil {
-		log.Fatal(err)
-	}
-	stumps, err := minnorm.NewStumps(ctx, x.Slice(0, 400, 0, 30))
+	x, y := loans(600)
+	stumps, err := minnorm.NewStumps(ctx, x.Slice(0, 400, 0, 3))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -92,14 +98,14 @@ func ExampleBoost_Predict() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	heldX, heldY := x.Slice(400, 569, 0, 30), y.SliceVec(400, 569)
-	fewest, bestRound := 169.0, 0
+	heldX, heldY := x.Slice(400, 600, 0, 3), y.SliceVec(400, 600)
+	fewest, bestRound := 200.0, 0
 	err = b.Run(ctx, func(b *minnorm.Boost) bool {
 		labels, err := b.Predict(heldX)
 		if err != nil {
 			log.Fatal(err)
 		}
-		if wrong := (169 - mat.Dot(labels, heldY)) / 2; wrong < fewest {
+		if wrong := (200 - mat.Dot(labels, heldY)) / 2; wrong < fewest {
 			fewest, bestRound = wrong, b.Rounds()
 		}
 		return b.Rounds() == bestRound+50
@@ -107,18 +113,21 @@ func ExampleBoost_Predict() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%v of 169 wrong, at round %d\n", fewest, bestRound)
+	fmt.Printf("%v of 200 wrong, at round %d\n", fewest, bestRound)
 	// Output:
-	// 2 of 169 wrong, at round 55
+	// 5 of 200 wrong, at round 48
 }
 
-// digits returns some images of handwritten digits, and their labels.
-func digits(set mnist.Set) (*mat.Dense, []int) {
-	labels := make([]int, len(set.Digits))
-	for i, digit := range set.Digits {
-		labels[i] = int(digit)
+// rings draws n points near three circles, and labels each by its circle's radius.
+func rings(n int, seed uint64) (x *mat.Dense, labels []int) {
+	rng := rand.New(rand.NewPCG(seed, 2))
+	x, labels = mat.NewDense(n, 2, nil), make([]int, n)
+	for i := range n {
+		labels[i] = 10 * (1 + rng.IntN(3))
+		radius, angle := float64(labels[i])+2*rng.NormFloat64(), 2*math.Pi*rng.Float64()
+		x.SetRow(i, []float64{radius * math.Cos(angle), radius * math.Sin(angle)})
 	}
-	return set.Images, labels
+	return x, labels
 }
 
 func printAccuracy(scores mat.Matrix, classes, want []int) {
@@ -135,40 +144,32 @@ func printAccuracy(scores mat.Matrix, classes, want []int) {
 	fmt.Printf("%.0f%% right\n", 100*right/float64(len(got)))
 }
 
-// Ten digits, with one kernel fit.
+// Three classes, with one kernel fit.
 func ExampleOneVsRest() {
 	ctx := context.Background()
-	train, test, err := mnist.Load("testdata/mnist")
-	if err != nil {
-		log.Fatal(err)
-	}
-	x, labels := digits(train.Head(1000))
+	x, labels := rings(500, 1)
 	y, classes, err := minnorm.OneVsRest(labels)
 	if err != nil {
 		log.Fatal(err)
 	}
-	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.GaussianKernel{Gamma: 0.02}, x, y, nil)
+	f, err := minnorm.NewKernelInterpolant(ctx, minnorm.LaplaceKernel{Gamma: 0.1}, x, y, nil)
 	if err != nil {
 		log.Fatal(err)
 	}
-	newX, want := digits(test)
+	newX, want := rings(200, 2)
 	scores, err := f.Predict(ctx, newX)
 	if err != nil {
 		log.Fatal(err)
 	}
 	printAccuracy(scores, classes, want)
 	// Output:
-	// 90% right
+	// 100% right
 }
 
-// Ten digits, with a boosted classifier for each. They share one matrix of stumps.
+// Three classes, with a boosted classifier for each. They share one matrix of stumps.
 func ExampleClassify() {
 	ctx := context.Background()
-	train, test, err := mnist.Load("testdata/mnist")
-	if err != nil {
-		log.Fatal(err)
-	}
-	x, labels := digits(train.Head(1000))
+	x, labels := rings(500, 1)
 	y, classes, err := minnorm.OneVsRest(labels)
 	if err != nil {
 		log.Fatal(err)
@@ -177,14 +178,14 @@ func ExampleClassify() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	newX, want := digits(test)
+	newX, want := rings(200, 2)
 	scores := mat.NewDense(len(want), len(classes), nil)
 	for class := range classes {
 		b, err := minnorm.NewBoost(stumps, y.ColView(class), nil)
 		if err != nil {
 			log.Fatal(err)
 		}
-		if err := b.Run(ctx, minnorm.UntilRound(50)); err != nil {
+		if err := b.Run(ctx, minnorm.UntilRound(300)); err != nil {
 			log.Fatal(err)
 		}
 		decisions, err := b.Decision(newX)
@@ -195,5 +196,5 @@ func ExampleClassify() {
 	}
 	printAccuracy(scores, classes, want)
 	// Output:
-	// 80% right
+	// 96% right
 }

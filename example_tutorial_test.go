@@ -3,106 +3,113 @@ package minnorm_test
 import (
 	"context"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"log"
 	"math"
 	"math/rand/v2"
-	"os"
-	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/minnorm/minnorm"
 )
 
-// A tutorial on a real table: 569 breast masses, each with its diagnosis and 30 measurements
-// of cell nuclei in mixed units. testdata/wdbc/README.md has its source and licence.
+// This tutorial takes a CSV table to a model with intervals, tests the model, and saves it.
+// Nothing is standardised or tuned by hand.
 func Example_tutorial() {
 	ctx := context.Background()
-	const trained = 400
 
-	// Read the table, and shuffle it: a forecast takes the rows for independent draws.
-	file := orExit(os.Open("testdata/wdbc/wdbc.csv"))
-	defer file.Close()
-	records := orExit(csv.NewReader(file).ReadAll())
-	titles, records, rng := records[0][1:], records[1:], rand.New(rand.NewPCG(1, 2))
-	rng.Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
-	n, d := len(records), len(titles)
-	table, malignant := mat.NewDense(n, d, nil), mat.NewVecDense(n, nil)
-	for i, record := range records {
-		malignant.SetVec(i, map[string]float64{"M": 1, "B": -1}[record[0]])
-		for j, field := range record[1:] {
-			table.Set(i, j, orExit(strconv.ParseFloat(field, 64)))
-		}
+	// Read the table. For your own file, pass the result of os.Open to csv.NewReader.
+	records := orExit(csv.NewReader(strings.NewReader(flatSales())).ReadAll())
+	titles, table := records[0], toMatrix(records[1:])
+	n, columns := table.Dims()
+
+	// The last column is the target, and the last 100 rows are kept for testing.
+	// If your rows are sorted, shuffle them first.
+	d, trained := columns-1, n-100
+	x, prices := table.Slice(0, trained, 0, d), table.Slice(0, trained, d, columns)
+	testX, testPrices := table.Slice(trained, n, 0, d), table.Slice(trained, n, d, columns)
+
+	// One call learns a kernel and fits with it.
+	model := orExit(minnorm.NewAdaptiveRegressor(ctx, x, prices, nil))
+	for j, share := range model.Relevance() {
+		fmt.Printf("%s matters: %t\n", titles[j], share > 0.01)
 	}
 
-	// Predict the radius of the largest nuclei from the ten means. A distance needs one
-	// unit, so standardise those, by the training rows alone.
-	x := mat.NewDense(n, 10, nil)
-	for j := range 10 {
-		mean, deviation := stat.MeanStdDev(mat.Col(nil, j, table)[:trained], nil)
-		for i := range n {
-			x.Set(i, j, (table.At(i, j)-mean)/deviation)
-		}
+	// About nine in ten new prices should fall inside their 90% intervals.
+	low, high, err := model.Interval(ctx, testX, 0.9)
+	if err != nil {
+		log.Fatal(err)
 	}
-	radius := mat.NewVecDense(n, mat.Col(nil, slices.Index(titles, "worst radius"), table))
-	trainX, testX, trainY := x.Slice(0, trained, 0, 10), x.Slice(trained, n, 0, 10), radius.SliceVec(0, trained)
-
-	// Choose a kernel and a ridge by leave-one-out.
-	kernels := []minnorm.Kernel{
-		minnorm.LinearKernel{}, minnorm.GaussianKernel{}, minnorm.MaternKernel{}, minnorm.MaternKernel{Gamma: 0.03},
-	}
-	o := &minnorm.InterpolantOptions{Intercept: true}
-	chosen := orExit(minnorm.SelectKernel(ctx, kernels, trainX, trainY, []float64{0, 1e-4, 1e-3, 0.01, 0.1}, o))
-	f := chosen.Best
-	fmt.Printf("%#v at ridge %v has a leave-one-out error of %.2f\n", f.Kernel(), f.Ridge(), mat.Min(chosen.Errors))
-
-	// Give error bars. They are for a new measurement, so the ridge adds its noise.
-	o.Ridge = f.Ridge()
-	g := orExit(minnorm.NewGramFactor(ctx, f.Kernel(), trainX, o))
-	means, variances := orExit(f.Predict(ctx, testX)), orExit(g.Variance(ctx, testX))
-	scale, inside := mat.Dot(trainY, f.Coefficients().ColView(0))/(trained-1), 0
+	inside := 0
 	for i := range n - trained {
-		bar, truth := 2*math.Sqrt(scale*(variances.AtVec(i)+o.Ridge)), radius.AtVec(trained+i)
-		if i == 0 {
-			fmt.Printf("the first new mass gets %.1f ± %.1f, and has %.1f\n", means.At(i, 0), bar, truth)
-		}
-		if math.Abs(means.At(i, 0)-truth) <= bar {
+		if price := testPrices.At(i, 0); low.At(i, 0) <= price && price <= high.At(i, 0) {
 			inside++
 		}
 	}
-	fmt.Printf("%d of %d are within their bars\n", inside, n-trained)
-
-	// Ask what ten times the rows would bring. With so wide a band, the answer is flagged.
-	curve := orExit(minnorm.NewLearningCurve(ctx, f.Kernel(), trainX, trainY, rng, o))
-	more := orExit(curve.At(10 * trained))
-	fmt.Printf("%d rows would give %.2f, from %.2f to %.2f; unstable: %t\n",
-		10*trained, more.MSE, more.Low, more.High, more.Unstable)
-
-	// Boost stumps for the diagnosis. They take the raw columns.
-	stumps := orExit(minnorm.NewStumps(ctx, table.Slice(0, trained, 0, d)))
-	rule := &minnorm.BoostOptions{Rule: minnorm.AdaBoostStep}
-	b := orExit(minnorm.NewBoost(stumps, malignant.SliceVec(0, trained), rule))
-	if err := b.Run(ctx, minnorm.UntilRound(200)); err != nil {
-		log.Fatal(err)
-	}
+	fmt.Printf("the share inside the intervals is about %.1f\n", float64(inside)/float64(n-trained))
 
 	// Save the model, and load it as another program would.
-	data := orExit(orExit(stumps.Ensemble(b.Weights())).MarshalBinary())
-	var loaded minnorm.Ensemble
-	if err := loaded.UnmarshalBinary(data); err != nil {
+	data := orExit(json.Marshal(model))
+	var loaded minnorm.AdaptiveRegressor
+	if err := json.Unmarshal(data, &loaded); err != nil {
 		log.Fatal(err)
 	}
-	agreement := mat.Dot(orExit(loaded.Predict(table.Slice(trained, n, 0, d))), malignant.SliceVec(trained, n))
-	fmt.Printf("%d stumps misdiagnose %.0f of %d\n", len(loaded.Stumps()), (float64(n-trained)-agreement)/2, n-trained)
+	flat := mat.NewDense(1, d, []float64{80, 1995, 1.71e9})
+	price := orExit(loaded.Predict(ctx, flat)).At(0, 0)
+	fmt.Printf("80 m² from 1995 sells for about %.2f million\n", price/1e6)
+
+	// Classes work in the same way, and their labels may be any integers.
+	labels := make([]int, trained)
+	for i := range labels {
+		if prices.At(i, 0) > 400_000 {
+			labels[i] = 1
+		}
+	}
+	classifier := orExit(minnorm.NewAdaptiveClassifier(ctx, x, labels, nil))
+	probabilities := orExit(classifier.Probabilities(ctx, flat))
+	fmt.Printf("its chance of passing 400,000 is %.1f\n", probabilities.At(0, 1))
 	// Output:
-	// minnorm.MaternKernel{Nu:0, Gamma:0.03} at ridge 0 has a leave-one-out error of 0.89
-	// the first new mass gets 11.6 ± 2.6, and has 11.6
-	// 159 of 169 are within their bars
-	// 4000 rows would give 0.32, from 0.15 to 0.68; unstable: true
-	// 91 stumps misdiagnose 2 of 169
+	// area matters: true
+	// year matters: true
+	// listed matters: false
+	// the share inside the intervals is about 0.9
+	// 80 m² from 1995 sells for about 0.34 million
+	// its chance of passing 400,000 is 0.0
+}
+
+// toMatrix parses the fields of a table. An empty field is a missing value, which is written as NaN.
+func toMatrix(records [][]string) *mat.Dense {
+	table := mat.NewDense(len(records), len(records[0]), nil)
+	for i, record := range records {
+		for j, field := range record {
+			if field == "" {
+				table.Set(i, j, math.NaN())
+			} else {
+				table.Set(i, j, orExit(strconv.ParseFloat(field, 64)))
+			}
+		}
+	}
+	return table
+}
+
+// flatSales makes up a CSV file of 400 sales. The price depends on the area and on the year of
+// building, which is missing from one row in ten. The time of listing, in Unix seconds, says nothing.
+func flatSales() string {
+	rng := rand.New(rand.NewPCG(1, 2))
+	lines := []string{"area,year,listed,price"}
+	for i := range 400 {
+		area, year := 30+120*rng.Float64(), 1950+rng.IntN(70)
+		price := 4000*area*(1+math.Pow(float64(year-1980)/65, 2)) + 10_000*rng.NormFloat64()
+		built := strconv.Itoa(year)
+		if i%10 == 0 {
+			built = ""
+		}
+		lines = append(lines, fmt.Sprintf("%.1f,%s,%d,%.0f", area, built, 1_700_000_000+rng.IntN(30_000_000), price))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func orExit[T any](value T, err error) T {

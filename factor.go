@@ -12,8 +12,9 @@ import (
 	"github.com/minnorm/minnorm/internal/ridge"
 )
 
-// A GramFactor is a factorisation of K + Ridge·I, for more than one use of it.
-// It holds about 4n² bytes.
+// A GramFactor is a factorisation of K + Ridge·I, where K is the Gram matrix of the training rows X. It
+// gives the variances and the likelihood of a Gaussian process, leave-one-out predictions, and fits to any
+// number of targets. It holds about 4n² bytes.
 type GramFactor struct{ factor *ridge.Factor }
 
 // NewGramFactor factorises the Gram matrix of the rows of x, which may be
@@ -27,10 +28,10 @@ func NewGramFactor(ctx context.Context, k Kernel, x mat.Matrix, o *InterpolantOp
 	return input.OrNil(&GramFactor{factor: factor}, err)
 }
 
-// Rank is as for [KernelInterpolant.Rank].
+// Rank returns the numerical rank of K + Ridge·I; see [KernelInterpolant.Rank].
 func (g *GramFactor) Rank() int { return g.factor.Rank() }
 
-// Condition is as for [KernelInterpolant.Condition].
+// Condition estimates the condition number of K + Ridge·I; see [KernelInterpolant.Condition].
 func (g *GramFactor) Condition() float64 { return g.factor.Condition() }
 
 // Interpolate fits y as [NewKernelInterpolant] does, without factorising again.
@@ -39,40 +40,46 @@ func (g *GramFactor) Interpolate(ctx context.Context, y mat.Matrix) (*KernelInte
 	return input.OrNil(&KernelInterpolant{fit: fit}, err)
 }
 
-// NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x: the variance of
-// the prediction there, for each unit of variance in the targets' noise. It is
-// no error bar, as it is blind to the bias and vanishes far from the data; see
-// [GramFactor.Variance]. A trend and RowWeights change it as they do the prediction.
-// Where rounding would be much of it, the error is [ErrNoConvergence].
+// NoiseGain returns ‖(K + Ridge·I)⁺k(X,x)‖² for each row of x. That is the variance of the prediction
+// there, for each unit of noise variance in the targets. It is not an error bar, since it ignores the bias
+// and vanishes far from the data; for that, see [GramFactor.Variance]. It takes account of a trend and of
+// RowWeights. If rounding error would be a large share of it, the error is [ErrNoConvergence].
 func (g *GramFactor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	return g.factor.NoiseGain(ctx, x)
 }
 
-// Variance returns, for each row of x, what the error bar there is made from:
+// Variance returns the posterior variance of a Gaussian process with covariance k, at each row of x:
 //
-//	k(x,x) − uᵀ(K + Ridge·I)⁺u,  u = k(X,x),
+//	k(x,x) − uᵀ(K + Ridge·I)⁺u,  u = k(X,x).
 //
-// and with a trend, what estimating that adds. It has two readings.
+// With a trend, it adds the variance from estimating that. For intervals that need no further work, see
+// [AdaptiveRegressor.Interval].
 //
-// If f is a Gaussian process of covariance σ²·k, seen with noise of variance σ²·Ridge, the fit
-// misses f(x) with variance σ²·Variance, and a new y with σ²·(Variance + Ridge). The best
-// estimate of σ² is yᵀa/(n − m), with a the coefficients and m the trend's terms. And an
-// interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² − ‖fit‖²).
+// To make an error bar, multiply it by an amplitude σ². If the true function f has covariance σ²·k and the
+// noise has variance σ²·Ridge, the fit misses f(x) with variance σ²·Variance, and a new target with
+// σ²·(Variance + Ridge). The best estimate of σ² is yᵀa/(n − m), where a holds the fit's coefficients and m
+// counts the terms of the trend.
 //
-// What rounding takes below zero is returned as zero. Where it would be much of an error bar,
-// as it can be for the cube of a timestamp, the error is [ErrNoConvergence].
+// It also gives a bound: an interpolant misses any f of the Hilbert space by at most √Variance·√(‖f‖² −
+// ‖fit‖²).
+//
+// A value that rounding takes below zero is returned as zero. If rounding error would be a large share of
+// an error bar, as it can be for the cube of a timestamp, the error is [ErrNoConvergence].
 // [PrecomputedKernel] is refused.
 func (g *GramFactor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	return g.factor.Variance(ctx, x)
 }
 
-// LogLikelihood returns that of each column of y under a Gaussian process. With A = K + Ridge·I,
+// LogLikelihood returns the log marginal likelihood of each column of y, under a Gaussian process with
+// covariance k and noise of variance Ridge. With A = K + Ridge·I, that is
 //
 //	−½·yᵀA⁻¹y − ½·log det A − (n/2)·log 2π.
 //
-// With a trend of m terms, it is the restricted likelihood: that of n − m orthonormal
-// contrasts, which no trend changes. Compare it only between fits of one Degree. A singular A
-// gets [ErrNotInterpolable].
+// It fixes the amplitude of the process at 1, and does not estimate it. So scale y to about unit variance
+// before comparing kernels by it, or use [SelectKernel], which does not depend on the scale of y.
+//
+// With a trend of m terms, it is the restricted likelihood: that of n − m orthonormal contrasts, which no
+// trend changes. Compare it only between fits of the same Degree. A singular A gets [ErrNotInterpolable].
 func (g *GramFactor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
 	return g.factor.LogLikelihood(ctx, y)
 }
@@ -134,8 +141,8 @@ type Selection struct {
 	// Best is the first fit of least error. Its Kernel and Ridge say which that was.
 	Best *KernelInterpolant
 	// Errors has a row for each kernel and a column for each ridge. Each is the mean, over the
-	// targets, of [RidgeFit]'s LeaveOneOut, or +Inf where there is none. The least is a little
-	// too hopeful, for having been chosen.
+	// targets, of [RidgeFit]'s LeaveOneOut, or +Inf where there is none. The least is slightly
+	// optimistic, since it was chosen for being the least.
 	Errors *mat.Dense
 }
 
@@ -146,7 +153,7 @@ func SelectKernel(
 	ctx context.Context, kernels []Kernel, x, y mat.Matrix, ridges []float64, o *InterpolantOptions,
 ) (*Selection, error) {
 	if len(kernels) == 0 {
-		return nil, fmt.Errorf("%w: kernels is empty", ErrShape)
+		return nil, fmt.Errorf("%w: kernels is empty; give at least one", ErrShape)
 	}
 	_, shapes := countTargets(x, y)
 	options, err := o.resolveDirect()
@@ -166,7 +173,7 @@ func SelectKernel(
 
 func checkRidges(ridges []float64, o *InterpolantOptions) error {
 	if len(ridges) == 0 {
-		return fmt.Errorf("%w: ridges is empty", ErrShape)
+		return fmt.Errorf("%w: ridges is empty; give at least one, which may be 0", ErrShape)
 	}
 	if ridge := input.OrZero(o).Ridge; ridge != 0 {
 		return fmt.Errorf("%w: the options have Ridge = %v; put it among the ridges", ErrArgument, ridge)

@@ -12,12 +12,14 @@ import (
 	"github.com/minnorm/minnorm/internal/input"
 )
 
-// A Shortfall is the function F at one point, with its derivatives:
+// A Shortfall is the function F of the fixed-point equations at one point, with its derivatives. Let Z₁ be
+// a row's standardised coordinate along the signal, Y its label, and Z₂ an independent standard normal.
+// With (t)₊ = max(t, 0),
 //
 //	F(c₁, c₂) = √E[(κ − c₁V − c₂Z₂)₊²],  V = Y·Z₁.
 //
-// It is how far a classifier falls short of the margin κ, if its part along the
-// signal has length c₁ and its part across c₂. The talk omits the positive part.
+// It says how far a classifier falls short of the margin κ, if its component along the signal has length c₁
+// and the rest has length c₂. The talk omits the positive part.
 type Shortfall struct {
 	F      float64
 	D1, D2 float64 // ∂F/∂c₁ and ∂F/∂c₂; 0 where F is
@@ -60,14 +62,15 @@ func SeparabilityThreshold(m ClassificationModel) (float64, error) {
 	return labels.Threshold(), nil
 }
 
-// A FixedPoint solves the equations of Liang and Sur at one ψ = p/n and κ. With
-// (Λ, W) drawn from the spectrum, a standard normal G, and
+// A FixedPoint solves the equations of Liang and Sur at one ratio ψ = p/n and one margin κ. Let F be the
+// [Shortfall] at (c₁, c₂), let Λ and W be the variance and the signal of a random [Atom], and let G be a
+// standard normal. With
 //
 //	D = ∂₂F/(c₂√ψ),  b = (∂₁F − ∂₂F·c₁/c₂)/√ψ,
 //	h = −Prox(s, √Λ·(G + bW))/(ΛD)    for L1,
 //	h = −√Λ·(G + bW)/(ΛD + s)         for L2,
 //
-// they are c₁ = E[W√Λ·h], c₁² + c₂² = E[Λh²] and ‖h‖ = 1. The talk has other
+// the equations for c₁, c₂ and s are c₁ = E[W√Λ·h], c₁² + c₂² = E[Λh²] and ‖h‖ = 1. The talk has other
 // powers of Λ, which are wrong unless Λ = I.
 type FixedPoint struct {
 	C1, C2, S float64
@@ -123,12 +126,13 @@ func MinL2Limit(m ClassificationModel, psi float64) (MarginLimit, error) {
 	return MinLqLimit(m, 2, psi)
 }
 
-// MinLqLimit is [MinL1Limit] for the [MinLqClassifier], for q from 1 to +Inf. The
-// equations are those of a [FixedPoint], with ‖h‖_q = 1 and
+// MinLqLimit returns the limit of the [MinLqClassifier] at psi = p/n, for q from 1 to +Inf. The equations
+// are those of a [FixedPoint], with ‖h‖_q = 1 and
 //
 //	h = −prox((G + bW)/(√Λ·D); s/(ΛD)),  prox(z; a) = argmin ½(t − z)² + a·|t|^q/q.
 //
-// At q = ∞, h is clipped at ±1.
+// At q = ∞, h is clipped at ±1. The limit is proved for 1 ≤ q ≤ 2. Above that it is a conjecture that
+// agrees with our simulations. At or below the [SeparabilityThreshold], the error is [ErrNotSeparable].
 func MinLqLimit(m ClassificationModel, q, psi float64) (MarginLimit, error) {
 	labels, atoms, err := m.prepare()
 	if err != nil {

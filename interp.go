@@ -17,23 +17,25 @@ import (
 	"github.com/minnorm/minnorm/internal/trend"
 )
 
-// InterpolantOptions says what to solve. A nil pointer means the defaults.
+// InterpolantOptions holds the settings of a kernel regression or a [MinL2Interpolant]. A nil pointer means
+// the defaults. Below, K is the Gram matrix of the training rows, and a holds the fit's coefficients.
 type InterpolantOptions struct {
-	// Ridge makes the system (K + Ridge·I)a = y. K is not divided by n.
+	// Ridge smooths the fit, which then solves (K + Ridge·I)a = y. K is not divided by n. The package's
+	// overview compares this scale with the others.
 	Ridge float64
 	// Tol is the Residual up to which a fit interpolates, and at which an iterative solver
 	// stops; 0 means 1e-6. A fit with a Ridge is not refused for missing it, if it is as
 	// accurate as float64 allows and its fitted values are right to a thousandth of y.
 	Tol float64
-	// LeastSquares returns the limit Ridge → 0 where nothing interpolates, in
-	// place of [ErrNotInterpolable]: the least-squares fit of least norm.
+	// LeastSquares returns the least-squares fit of least norm where nothing interpolates, in place of
+	// [ErrNotInterpolable]. That is the limit as Ridge falls to zero.
 	LeastSquares bool
-	// Solver is the way to the fit. Only [NewKernelInterpolant] can iterate: other
-	// calls need a factorisation, and refuse the last two solvers.
+	// Solver chooses the method. Only [NewKernelInterpolant] can iterate. Other calls need a factorisation,
+	// and refuse IterativeSolver and MatrixFreeSolver.
 	Solver Solver
-	// Intercept adds a constant to the fit, free of the norm.
+	// Intercept adds a constant to the fit, and does not penalise it.
 	Intercept bool
-	// Degree adds all polynomials up to this degree, the constant too, free of the norm.
+	// Degree adds an unpenalised polynomial of this degree, with its constant; 0 adds none.
 	// The rows must determine them: at degree 1, no column may be constant.
 	Degree int
 	// RowWeights makes row i's ridge Ridge/RowWeights[i], so a weight of 2 is as the row
@@ -42,24 +44,24 @@ type InterpolantOptions struct {
 	RowWeights mat.Vector
 }
 
-// A Solver is a way to solve (K + Ridge·I)a = y. All solve that very system, and their Residual
-// counts the error of the product with K that measured it.
+// A Solver is a method for solving (K + Ridge·I)a = y. All of them solve that system itself, and not an
+// approximation of low rank. The Residual that they report includes the error of the product with K that
+// measured it.
 //
-// In two or three columns there is a route whose time and memory are linear in n: a multipole
-// product, with a preconditioner made from each row's neighbours. It serves a [SplineKernel] up to
-// Power 3, the [LaplaceKernel] and a [MaternKernel] up to Nu = 5/2, in a [MetricKernel] too. AutoSolver
-// and MatrixFreeSolver take it where it is faster, which is from a few thousand rows on. It stops
-// at Tol, and takes 1 to 2 kB a row.
+// In two or three columns, the fast multipole method takes time and memory in proportion to n. It applies
+// to a [SplineKernel] up to Power 3, the [LaplaceKernel] and a [MaternKernel] up to Nu = 5/2, also inside a
+// [MetricKernel]. AutoSolver and MatrixFreeSolver use it where it is faster, which is from a few thousand
+// rows on. It stops at Tol, and takes 1 to 2 kB a row.
 type Solver int
 
 const (
-	// AutoSolver takes the fastest of the multipole route and the next two solvers that fits in
-	// memory. On a stored matrix it iterates to the lesser of Tol and 1e-10, or as far as rounding
-	// allows. It falls back on Cholesky at a stall. It never computes every entry of K again in
-	// each pass, which may take hours.
+	// AutoSolver uses the fastest of the multipole method, DirectSolver and IterativeSolver that fits in
+	// memory. On a stored matrix it iterates to the smaller of Tol and 1e-10, or as far as rounding allows,
+	// and falls back on DirectSolver if the iteration stalls. It never recomputes every entry of K in each
+	// pass, as MatrixFreeSolver may, since that can take hours.
 	AutoSolver Solver = iota
 	// DirectSolver is Cholesky's factorisation: n³/3 operations, and 4n² to 6n² bytes.
-	// It alone serves a matrix that is singular for another cause than repeated rows.
+	// Only this solver handles a matrix that is singular for a reason other than repeated rows.
 	DirectSolver
 	// IterativeSolver is preconditioned conjugate gradients on a stored Gram matrix of
 	// 4n² bytes. It stops at Tol, after 5 to 50 passes over that matrix as a rule. If
@@ -74,7 +76,8 @@ const (
 func (o *InterpolantOptions) resolve() (ridge.Options, error) {
 	given := input.OrZero(o)
 	if given.Solver < AutoSolver || given.Solver > MatrixFreeSolver {
-		return ridge.Options{}, fmt.Errorf("%w: Solver is %d; use one of the four constants", ErrArgument, given.Solver)
+		return ridge.Options{}, fmt.Errorf("%w: Solver is %d; use AutoSolver, DirectSolver, IterativeSolver or "+
+			"MatrixFreeSolver", ErrArgument, given.Solver)
 	}
 	r := ridge.Options{
 		Ridge:        given.Ridge,
@@ -101,8 +104,9 @@ func (o *InterpolantOptions) resolveDirect() (ridge.Options, error) {
 	return r, err
 }
 
-// A KernelInterpolant is, for each target, the function of least norm in a
-// kernel's Hilbert space that passes through the data:
+// A KernelInterpolant is kernel ridge regression. Without a Ridge it is, for each target, the function of
+// least norm in the Hilbert space of a kernel k that passes through the data. With K the Gram matrix of the
+// training rows xᵢ, and ⁺ the pseudo-inverse, it is
 //
 //	f(x) = Σ aᵢ·k(x, xᵢ),  a = (K + Ridge·I)⁺y.
 //
@@ -114,12 +118,12 @@ type KernelInterpolant struct{ fit ridge.Fit }
 
 // NewKernelInterpolant fits the rows of x to y, which has a column for each
 // target; a *mat.VecDense will do. By default it takes at most n³/3 + n²d
-// operations and 6n² bytes, or 4n² if the memory limit allows no more. A [Solver]
-// goes further.
+// operations and 6n² bytes, or 4n² if the memory limit allows no more. [Solver]
+// describes the methods for larger problems.
 //
 // K may be singular, as it is with repeated rows. If no function comes within
 // Tol of y, the error is [ErrNotInterpolable]. If rounding is the cause, it is
-// [ErrNoConvergence] too. Even with LeastSquares, no fit is worse than zero.
+// [ErrNoConvergence] too. A fit that rounding makes worse than predicting zero is always refused.
 //
 // A linear or polynomial kernel has finitely many features, as do [RandomFeatures] and a
 // [FiniteNTK]. Where their Gram matrix is too ill-conditioned or too large, the fit is found
@@ -242,9 +246,9 @@ func (f *KernelInterpolant) Kernel() Kernel {
 // at most about Residual·‖y‖₂·‖a‖₂.
 func (f *KernelInterpolant) Norms() []float64 { return slices.Clone(f.fit.Norms) }
 
-// Rank returns the numerical rank of K + Ridge·I, judged at unit diagonal. An
-// iterative fit has full rank: n, or without a ridge the number of different rows. It shows that by
-// solving for a fixed random target too, except on the multipole route, whose kernels always have it.
+// Rank returns the numerical rank of K + Ridge·I, after scaling its diagonal to 1. An iterative fit has
+// full rank, which is n, or without a ridge the number of distinct rows. It verifies that by also solving
+// for a fixed random target, except under the multipole method, whose kernels always have full rank.
 func (f *KernelInterpolant) Rank() int { return f.fit.Rank }
 
 // Ridge returns the ridge of the fit.
@@ -262,9 +266,9 @@ func (f *KernelInterpolant) Ridge() float64 { return f.fit.Ridge }
 // and the Residual is the rows' disagreement.
 func (f *KernelInterpolant) Residual() float64 { return f.fit.Residual }
 
-// Condition estimates the 1-norm condition number of K + Ridge·I at unit
-// diagonal; where that is singular, of the Rank rows that span it. The estimate is
-// from below. It is rougher for an iterative fit, and for one on few [RandomFeatures].
+// Condition estimates the 1-norm condition number of K + Ridge·I, after scaling its diagonal to 1. If that
+// matrix is singular, the estimate is for Rank rows that span it. It errs on the low side, and is rougher
+// for an iterative fit or one on few [RandomFeatures].
 func (f *KernelInterpolant) Condition() float64 { return f.fit.Condition }
 
 // Passes returns how often an iterative fit multiplied by the Gram matrix, with the

@@ -16,23 +16,34 @@ import (
 	"github.com/minnorm/minnorm/internal/poly"
 )
 
-// A Kernel is a symmetric, positive semidefinite function of two rows; only
-// [SplineKernel] is less. In the formulas of this package, d is the number of columns.
+// A Kernel measures how alike two rows are. It is a symmetric, positive semidefinite function, except that
+// a [SplineKernel] is so only together with a polynomial trend. In the formulas, d is the number of
+// columns.
 //
-// Eval is called concurrently, and neither keeps nor changes its arguments.
-// The built-in kernels allocate nothing, and return NaN for rows of different
-// lengths. Their Gram matrices come from matrix products, many times faster than
-// calls to Eval.
+//   - Kernels of the distance between rows: [GaussianKernel] (the RBF kernel), [LaplaceKernel],
+//     [MaternKernel] and [SplineKernel].
+//   - Kernels of the inner product: [LinearKernel], [PolynomialKernel] and [ExpKernel], each of which is a
+//     [SeriesKernel], and [CosineKernel].
+//   - Kernels of neural networks: [NTK], [DeepNTK], [FiniteNTK] and [ReLUKernel], and those of a trained
+//     [Network].
+//   - Kernels made from another: [MetricKernel] and [RandomFeatures]. [AdaptiveRegressor.Kernel] returns
+//     one that was learned from data.
+//   - Your own: [KernelFunc], [InnerProductKernel] and [PrecomputedKernel].
 //
-// The default Gamma of the Gaussian, Laplace and Matérn kernels suits standardised columns. On
-// others the kernel may vanish between neighbouring rows, and a fit would be flat there. So if
-// nine in ten of at least ten distinct rows have a kernel value below 1e-6 with their nearest
-// neighbour, a fit returns an [ErrArgument] that suggests a Gamma. One that is set is always used.
+// Eval is called concurrently, and neither keeps nor changes its arguments. The built-in kernels allocate
+// nothing, and return NaN for rows of different lengths. Their Gram matrices come from matrix products,
+// which are many times faster than calls to Eval.
+//
+// The default Gamma of the Gaussian, Laplace and Matérn kernels suits standardised columns. In other units
+// the kernel may vanish between neighbouring rows, and a fit would be flat there. So a fit with the default
+// Gamma returns an [ErrArgument] that suggests another, if it has at least ten distinct rows and nine in
+// ten have a kernel value below 1e-6 with their nearest neighbour. A Gamma that you set is always used.
 type Kernel interface {
 	Eval(x, z []float64) float64
 }
 
-// A SeriesKernel is h(⟨x,z⟩/d), where h(t) = Σ Coefficient(i)·t^i.
+// A SeriesKernel is a function of the inner product whose power series is known. It is h(⟨x,z⟩/d), where
+// h(t) = Σ Coefficient(i)·t^i.
 type SeriesKernel interface {
 	Kernel
 	Coefficient(i int) float64
@@ -61,7 +72,7 @@ type InnerProductKernel func(t float64) float64
 // Eval returns h(⟨x,z⟩/d).
 func (h InnerProductKernel) Eval(x, z []float64) float64 { return h(gram.MeanProduct(x, z)) }
 
-// GaussianKernel is exp(−γ‖x−z‖²). A zero Gamma means γ = 1/d.
+// GaussianKernel is the radial basis function (RBF) kernel, exp(−γ‖x−z‖²). A zero Gamma means γ = 1/d.
 type GaussianKernel struct{ Gamma float64 }
 
 // Eval returns exp(−γ‖x−z‖²).
@@ -86,25 +97,27 @@ func (k LaplaceKernel) Eval(x, z []float64) float64 {
 // γ is the reciprocal of scikit-learn's length_scale.
 type MaternKernel struct{ Nu, Gamma float64 }
 
-// Eval returns the kernel's value, or NaN for a ν that is not served.
+// Eval returns the kernel's value, or NaN if Nu is not a half-integer up to 20.5.
 func (k MaternKernel) Eval(x, z []float64) float64 { return kern.EvalMatern(k.Nu, k.Gamma, x, z) }
 
-// SplineKernel gives the polyharmonic splines, which have no scale to choose. With r = ‖x−z‖₂,
+// SplineKernel gives the polyharmonic splines, such as the cubic spline and the thin plate. They have no
+// length scale to choose. With r = ‖x−z‖₂, the kernels of Power 1 to 5 are
 //
-//	−r,  r²·log r,  r³,  −r⁴·log r,  −r⁵
+//	−r,  r²·log r,  r³,  −r⁴·log r,  −r⁵,
 //
-// are Power 1 to 5, and it goes on to 12. A zero Power means 2, the thin plate. On a line,
-// Power 3 gives the natural cubic spline. Ridge is SciPy's smoothing, and has the units of
-// x to the Power. The terms of a fit cancel more with each power, so close rows with noise may
-// miss the default Tol. The error then names a Ridge that would do.
+// and the pattern goes on to Power 12. A zero Power means 2, the thin plate. On one column, Power 3 gives
+// the natural cubic spline. A Ridge makes it a smoothing spline: it is SciPy's smoothing, and has the units
+// of x raised to the Power. Higher powers lose more digits, so close rows with noisy targets may miss the
+// default Tol. The error then names a Ridge that would do.
 //
-// It is positive definite only beside a trend of degree ⌊Power/2⌋, which a fit adds by itself.
-// Classifiers, learning curves and the theory need a true kernel, and refuse it.
+// The kernel is only conditionally positive definite. It needs a polynomial trend of degree ⌊Power/2⌋,
+// which a fit adds by itself. Classifiers, learning curves and the theory have no such trend, and refuse
+// it.
 //
-// On one column, Power 1 and 3 take linear time and memory under any [Solver], and are stable on
-// any knots, as long as Degree adds nothing to their trend. They then predict by polynomial
-// pieces. In two or three columns, Power 1 to 3 have a route in linear time too; see [Solver]. Any
-// other spline is fitted by [DirectSolver] only.
+// On one column, Power 1 and 3 take linear time and memory under any [Solver], and are stable on any knots,
+// as long as Degree adds nothing to their trend. They then predict by piecewise polynomials. In two or
+// three columns, Power 1 to 3 take linear time too; see [Solver]. Any other spline is fitted by
+// [DirectSolver] only.
 type SplineKernel struct{ Power int }
 
 // Eval returns the kernel's value, which is 0 at r = 0.
@@ -164,7 +177,7 @@ func (k CosineKernel) Eval(x, z []float64) float64 {
 	return value
 }
 
-// Series is as [NTK.Series].
+// Series returns the kernel as a power series in the inner product; see [NTK.Series].
 func (k CosineKernel) Series() SeriesKernel {
 	return cosineSeries{kernel: CosineKernel{Coef: slices.Clone(k.Coef)}}
 }
@@ -224,8 +237,8 @@ func CrossGram(ctx context.Context, k Kernel, x, z mat.Matrix) (*mat.Dense, erro
 	return input.Result(basis.Cross(ctx, x))
 }
 
-// describe finds a kernel's row in the table. It goes by concrete types, so that
-// a caller's type which embeds a built-in kernel keeps its own Eval.
+// describe converts a public kernel to its internal description. It goes by concrete types, so that a
+// caller's type which embeds a built-in kernel keeps its own Eval.
 func describe(given Kernel) (row kern.Kernel) {
 	given = dereference(given)
 	if input.IsNil(given) {

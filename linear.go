@@ -19,22 +19,21 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A MinL2Interpolant is ridgeless linear regression:
+// A MinL2Interpolant is linear regression: ordinary least squares with the option LeastSquares, and ridge
+// regression with a Ridge. With neither, its weights θ and its intercept b solve:
 //
 //	minimise ‖θ‖₂ subject to Xθ + b = y.
 //
-// It predicts as a [KernelInterpolant] with [LinearKernel] does, but has its
-// weights. It is solved on the smaller of XXᵀ and XᵀX where that is accurate, and
-// otherwise by a pivoted QR on scaled columns.
+// It predicts as a [KernelInterpolant] with [LinearKernel] does, and also gives the weights. It is solved
+// on the smaller of XXᵀ and XᵀX where that is accurate, and otherwise by a pivoted QR factorisation.
 type MinL2Interpolant struct{ fit linear.Fit }
 
-// NewMinL2Interpolant fits y. If no θ comes within Tol, the error is
-// [ErrNotInterpolable], unless the options allow LeastSquares. If rounding hides
-// how the rows differ, it is [ErrNoConvergence] too.
+// NewMinL2Interpolant fits the rows of x to y. Without LeastSquares or a Ridge, the error is
+// [ErrNotInterpolable] if no θ comes within Tol of y. If rounding is the cause, it is [ErrNoConvergence]
+// too.
 //
-// Ridge means what it does with [LinearKernel]: θ minimises
-// ‖Xθ + b − y‖² + d·Ridge·‖θ‖². Such a fit need not interpolate. RowWeights multiply
-// the squares, and Intercept frees b. Degree is refused.
+// With a Ridge, θ minimises ‖Xθ + b − y‖² + d·Ridge·‖θ‖², where d is the number of columns. RowWeights
+// multiply the squared errors, and b is 0 unless Intercept is set. A Degree is refused.
 func NewMinL2Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *InterpolantOptions,
 ) (*MinL2Interpolant, error) {
@@ -47,8 +46,8 @@ func NewMinL2Interpolant(
 		return nil, err
 	}
 	if options.Degree > 0 {
-		return nil, fmt.Errorf("%w: a MinL2Interpolant takes no Degree, which would free its own weights; "+
-			"it does take Intercept", ErrArgument)
+		return nil, fmt.Errorf("%w: Degree is %d, and a MinL2Interpolant takes none, since that would leave "+
+			"all its weights unpenalised; use Intercept or LeastSquares", ErrArgument, options.Degree)
 	}
 	fit, err := linear.Regression{
 		X: p.X, Y: p.Y, RowWeights: options.RowWeights, Ridge: options.Ridge, Tol: options.Tol,
@@ -80,22 +79,24 @@ func (f *MinL2Interpolant) Residual() float64 { return f.fit.Residual }
 // An intercept counts as a column. With a ridge, it is the smaller of X's dimensions.
 func (f *MinL2Interpolant) Rank() int { return f.fit.Rank }
 
-// PursuitOptions says which fit to find. A nil pointer means the defaults.
+// PursuitOptions holds the settings of basis pursuit, the lasso and the other ℓq regressions. A nil pointer
+// means the defaults.
 type PursuitOptions struct {
 	// Tol is the largest relative duality gap and Residual to accept; 0 means 1e-9.
 	// The gap has the same allowance for rounding as in [MarginOptions].
 	Tol float64
-	// Penalty gives up interpolating, to minimise
+	// Penalty, if it is positive, makes the fit minimise this in place of interpolating:
 	//
 	//	½‖Xθ + b − y‖² + Penalty·‖θ‖_q^q/q,  for q ≤ 10.
 	//
 	// At q = 1 that is the lasso, and scikit-learn's alpha is Penalty/n. Gap is then that
 	// of this objective, Tol bounds only Gap, and Dual is the residual over Penalty.
 	//
-	// If the objective is less than rounding the weights must cost, Gap is that for a y within
-	// the rounding of the fitted values. Huge columns are as under [MarginOptions].Cost.
+	// If the objective is so small that rounding the weights would change it, Gap is proved for targets
+	// that differ from y by the rounding of the fitted values. Very large columns are treated as
+	// [MarginOptions] describes under Cost.
 	Penalty float64
-	// Intercept adds a constant b, which is free of the norm. Dual then sums to zero.
+	// Intercept adds a constant b, and does not penalise it. Dual then sums to zero.
 	Intercept bool
 	// RowWeights multiply each row's squared residual, so a weight of 2 is as the row given twice.
 	// A weight of 0 drops the row, and a row of infinite weight is fitted exactly. Without a
@@ -105,23 +106,25 @@ type PursuitOptions struct {
 	// the bound that it proves, Σ αᵢ²/wᵢ takes the place of ‖α‖².
 	RowWeights mat.Vector
 	// ColumnWeights make the norm that of cⱼ·θⱼ, for the weight cⱼ of column j. A weight of 0 leaves
-	// the column free of the norm, and an infinite one makes θⱼ zero. The columns' standard deviations
+	// the column unpenalised, and an infinite one makes θⱼ zero. The columns' standard deviations
 	// give a fit that ignores their units. The reciprocals of an earlier fit's |θⱼ| give the adaptive
 	// lasso. Nil means all 1.
 	//
 	// Norm returns the weighted norm. In the bound that Dual proves, entry j of Xᵀα is divided by
-	// cⱼ, and it is zero in a free column.
+	// cⱼ, and it is zero in an unpenalised column.
 	ColumnWeights mat.Vector
 }
 
-// A MinL1Interpolant is basis pursuit, or with a Penalty the lasso:
+// A MinL1Interpolant is the lasso if it has a Penalty, and otherwise basis pursuit, whose weights θ and
+// intercept b solve:
 //
 //	minimise ‖θ‖₁ subject to Xθ + b = y.
 //
-// The weights off its support are exactly zero.
+// Its weights are sparse, with exact zeros.
 type MinL1Interpolant struct{ solution program.Solution }
 
-// NewMinL1Interpolant fits y. If no θ does, the error is [ErrNotInterpolable].
+// NewMinL1Interpolant fits the rows of x to y. Without a Penalty, the error is [ErrNotInterpolable] if no θ
+// fits exactly.
 func NewMinL1Interpolant(
 	ctx context.Context, x mat.Matrix, y mat.Vector, o *PursuitOptions,
 ) (*MinL1Interpolant, error) {
@@ -129,9 +132,9 @@ func NewMinL1Interpolant(
 	return input.OrNil(&MinL1Interpolant{solution: s}, err)
 }
 
-// LassoPath returns a fit for each of the penalties, in their order, at little more than the
-// cost of the least. They take the place of the options' own, and 0 is basis pursuit.
-// From ‖Xᵀy‖∞ on, with y less its mean under an Intercept, every weight is zero.
+// LassoPath returns a lasso for each of the penalties, in their order, in little more than the time that
+// the smallest takes. It ignores the options' own Penalty, and a penalty of 0 gives basis pursuit. Every
+// weight is zero from a penalty of ‖Xᵀy‖∞ on, where y is centred if there is an Intercept.
 //
 // If only some penalties have no fit, as 0 has none where nothing interpolates, it returns the
 // path together with their errors. Their fits are nil.
@@ -139,7 +142,7 @@ func LassoPath(
 	ctx context.Context, x mat.Matrix, y mat.Vector, penalties []float64, o *PursuitOptions,
 ) ([]*MinL1Interpolant, error) {
 	if len(penalties) == 0 {
-		return nil, fmt.Errorf("%w: penalties is empty", ErrShape)
+		return nil, fmt.Errorf("%w: penalties is empty; give at least one, or use SelectLasso", ErrShape)
 	}
 	for i, penalty := range penalties {
 		if err := input.NonNegative(fmt.Sprintf("penalties[%d]", i), penalty); err != nil {
@@ -182,9 +185,10 @@ type LassoSelection struct {
 // fits all rows with it. It ignores the options' own Penalty. A fold's penalty is scaled to its share
 // of the rows. If a fold cannot be fitted, that is an error.
 //
-// The grid has ten steps to a decade. It starts where every weight is zero, and spans four decades more
-// than the lengths of the columns do, or two in a wide table. While the best penalty is the last, the grid
-// goes on, until a decade gains less than a millionth of the error or the fit is exact to eight digits.
+// The grid has ten penalties to each factor of ten, and starts where every weight is zero. Its range is 10⁴
+// times the ratio of the longest column to the shortest, or 10² times that in a wide table. While the best
+// penalty is the smallest, the grid is extended, until a further factor of ten lowers the error by less
+// than a millionth or the fit is exact to eight digits.
 //
 // The lasso favours columns in large units. To treat all alike, pass their standard deviations as ColumnWeights.
 func SelectLasso(
@@ -219,18 +223,21 @@ func (f *MinL1Interpolant) Weights() *mat.VecDense { return input.CopyVector(f.s
 // Support returns the columns whose weight is not zero, in order.
 func (f *MinL1Interpolant) Support() []int { return vec.Support(f.solution.Weights) }
 
-// Norm returns ‖θ‖₁.
+// Norm returns ‖θ‖₁, with each θⱼ multiplied by any ColumnWeights.
 func (f *MinL1Interpolant) Norm() float64 { return f.solution.Norm }
 
-// Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data.
+// Residual returns the relative training error ‖Xθ + b − y‖₂/‖y‖₂, under any RowWeights. With a Penalty it
+// need not be small.
 func (f *MinL1Interpolant) Residual() float64 { return f.solution.Residual }
 
-// Dual returns the α that proves the norm: no interpolant's is below
-// yᵀα/‖Xᵀα‖∞. That denominator is 1, unless y and α are zero.
+// Dual returns the vector α that proves the fit optimal, with an entry for each training row. Without a
+// Penalty, no interpolant has a norm below yᵀα/‖Xᵀα‖∞, and that denominator is 1 unless y is zero. With a
+// Penalty, α is the residual divided by it, and proves the bound that [MinLqInterpolant.Dual] gives.
+// [PursuitOptions] says how weights change these.
 func (f *MinL1Interpolant) Dual() *mat.VecDense { return input.CopyVector(f.solution.Dual) }
 
-// Gap returns the relative gap between Norm and the bound that Dual proves, both
-// measured on the caller's data.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Norm, or
+// with a Penalty to the objective. It is measured on the training data.
 func (f *MinL1Interpolant) Gap() float64 { return f.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and the simplex
@@ -246,8 +253,8 @@ func (f *MinL1Interpolant) Iterations() (interior, pivots int) {
 // Its weights go from sparse at q = 1 to nearly all of one size at q = ∞.
 type MinLqInterpolant struct{ solution program.Solution }
 
-// NewMinLqInterpolant fits y, for q from 1 to +Inf. If no θ does, the error is
-// [ErrNotInterpolable]. [MinLqRisk] predicts how well.
+// NewMinLqInterpolant fits the rows of x to y, for q from 1 to +Inf. Without a Penalty, the error is
+// [ErrNotInterpolable] if no θ fits exactly. [MinLqRisk] predicts the risk of the fit.
 func NewMinLqInterpolant(
 	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *PursuitOptions,
 ) (*MinLqInterpolant, error) {
@@ -269,27 +276,31 @@ func (f *MinLqInterpolant) Weights() *mat.VecDense { return input.CopyVector(f.s
 // Intercept returns b, which is 0 unless the options asked for it.
 func (f *MinLqInterpolant) Intercept() float64 { return f.solution.Intercept }
 
-// Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
+// Support returns the columns whose weight is not zero, in order. Only q = 1 gives sparse weights.
 func (f *MinLqInterpolant) Support() []int { return vec.Support(f.solution.Weights) }
 
-// Norm returns ‖θ‖_q.
+// Norm returns ‖θ‖_q, with each θⱼ multiplied by any ColumnWeights.
 func (f *MinLqInterpolant) Norm() float64 { return f.solution.Norm }
 
-// Residual returns ‖Xθ + b − y‖₂/‖y‖₂, on the caller's data.
+// Residual returns the relative training error ‖Xθ + b − y‖₂/‖y‖₂, under any RowWeights. With a Penalty it
+// need not be small.
 func (f *MinLqInterpolant) Residual() float64 { return f.solution.Residual }
 
-// Dual returns the α that proves the norm. With q′ = q/(q − 1), no interpolant's is below
-// yᵀα/‖Xᵀα‖_q′. Under a Penalty, no fit's objective is below Penalty times
+// Dual returns the vector α that proves the fit optimal, with an entry for each training row. Let q′ = q/(q
+// − 1). Without a Penalty, no interpolant has a norm below yᵀα/‖Xᵀα‖_q′. With one, no fit has an objective
+// below Penalty times
 //
 //	yᵀα − ½·Penalty·‖α‖² − ‖Xᵀα‖_q′^q′/q′,
 //
 // where at q = 1 the last term is 0, and ‖Xᵀα‖∞ ≤ 1.
 func (f *MinLqInterpolant) Dual() *mat.VecDense { return input.CopyVector(f.solution.Dual) }
 
-// Gap returns the relative gap to the bound that Dual proves, on the caller's data.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Norm, or
+// with a Penalty to the objective. It is measured on the training data.
 func (f *MinLqInterpolant) Gap() float64 { return f.solution.Gap }
 
-// Iterations is as [MinL1Interpolant.Iterations]. Only q = 1 has pivots.
+// Iterations returns the steps of the interior-point method, and the pivots that finish from there. Only q
+// = 1 makes pivots.
 func (f *MinLqInterpolant) Iterations() (interior, pivots int) {
 	return f.solution.Interior, f.solution.Pivots
 }
@@ -325,8 +336,8 @@ func newRegression(
 	return p, err
 }
 
-// checkOrder checks q, and the price of a miss. At a higher q than a price allows, the
-// norm's power is lost in the rounding of the loss.
+// checkOrder checks the norm's order q, together with the named Cost or Penalty. Those limit q, since a
+// high power of the weights is lost in the rounding of the loss.
 func checkOrder(q float64, name string, price float64) error {
 	const highest = 10
 	switch {

@@ -18,27 +18,30 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// MarginOptions says which classifier to find. A nil pointer means the defaults.
+// MarginOptions holds the settings of a support vector machine. A nil pointer means the defaults.
 type MarginOptions struct {
 	// Tol is the largest relative duality gap to accept; 0 means 1e-9. On badly
 	// scaled data, a gap within a few roundings of the sums is accepted too,
 	// up to 1e-4. Anything worse is [ErrNoConvergence].
 	Tol float64
-	// Intercept adds a constant, which is free of the norm.
+	// Intercept adds a constant b to the decision function, and does not penalise it.
 	Intercept bool
-	// Cost softens the margin, so that the classes may overlap. The classifier minimises
+	// Cost makes the margin soft, so that the classes may overlap. It is the C of scikit-learn's SVC. With
+	// f the decision function, the classifier then minimises
 	//
-	//	‖θ‖_q^q/q + Cost·Σ (1 − yᵢ·f(xᵢ))₊,  for q ≤ 10,
+	//	‖θ‖_q^q/q + Cost·Σ max(1 − yᵢ·f(xᵢ), 0),
 	//
-	// which at q = 2, and for a kernel, is scikit-learn's SVC with C = Cost. Gap is then
-	// that of this objective, and MarginRows are those with yᵢ·f(xᵢ) ≤ 1. Margin is still
-	// 1/‖θ‖, and +Inf if every weight is zero. Dual is an α in [0, Cost], and no objective is
-	// below Σα − ‖Σ αᵢyᵢxᵢ‖_q′^q′/q′, where at q = 1 that norm is at most 1 and its term 0.
-	// A Cost of 0 or +Inf is the hard margin.
+	// where q is the order of its norm, which must be at most 10, and is 2 for a kernel. A Cost of 0 or
+	// +Inf means the hard margin.
 	//
-	// On columns as large as a date in nanoseconds, or the cube of one in seconds, no float64 α
-	// proves anything. Gap is then proved on an equivalent table of smaller columns, whose α
-	// Dual returns.
+	// With a Cost, Dual returns a vector α with entries from 0 to Cost. With q′ = q/(q − 1), no classifier
+	// has an objective below
+	//
+	//	Σ αᵢ − ‖Σ αᵢyᵢxᵢ‖_q′^q′/q′.
+	//
+	// At q = 1 the last term is 0, and its norm is at most 1. On columns as large as a date in nanoseconds,
+	// rounding α to float64 destroys this bound. Gap is then proved on an equivalent table with smaller
+	// columns, and Dual returns that table's α.
 	Cost float64
 	// RowWeights multiply each row's Cost, and so the limit on its α. A weight of 2 is as the row
 	// given twice, and a weight of 0 drops the row. A row of infinite weight must be on its margin or
@@ -95,23 +98,24 @@ type NotSeparableError struct {
 }
 
 func (e *NotSeparableError) Error() string {
-	return fmt.Sprintf("%v: a mixture of the rows of x, signed by y, cancels (see Certificate); "+
+	return fmt.Sprintf("%v: the classes overlap, as Certificate proves; "+
 		"set a Cost for a soft margin, add features, or use a richer kernel", ErrNotSeparable)
 }
 
 // Unwrap returns [ErrNotSeparable].
 func (e *NotSeparableError) Unwrap() error { return ErrNotSeparable }
 
-// A MinL1Classifier is the linear classifier of largest L1 margin:
+// A MinL1Classifier is the linear classifier of largest L1 margin, also called the L1-norm support vector
+// machine. Its weights θ and its intercept b solve:
 //
 //	minimise ‖θ‖₁ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
 //
-// The weights off its support are exactly zero. It is what [Boost] tends to. For classes
-// that overlap, see the Cost of [MarginOptions], which changes what the methods return.
+// Its weights are sparse, with exact zeros, and [Boost] converges to it. For classes that overlap, set the
+// Cost of [MarginOptions].
 type MinL1Classifier struct{ solution program.Solution }
 
-// NewMinL1Classifier fits the labels y, which are +1 and −1. If no θ separates
-// them, the error is a [*NotSeparableError].
+// NewMinL1Classifier fits the labels y, which are +1 and −1. Without a Cost, labels that no θ separates get
+// a [*NotSeparableError].
 //
 // On [Stumps] it stores only some of the columns, a few times as many as get a weight,
 // and its evidence holds for all. [Stumps.Ensemble] turns the weights into a model on raw rows.
@@ -130,7 +134,7 @@ func (c *MinL1Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 	return linear.Signs(c.Decision(x))
 }
 
-// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+// Weights returns θ. Without a Cost, every row that counts has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
 func (c *MinL1Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Support returns the columns whose weight is not zero, in order.
@@ -139,19 +143,23 @@ func (c *MinL1Classifier) Support() []int { return vec.Support(c.solution.Weight
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *MinL1Classifier) Intercept() float64 { return c.solution.Intercept }
 
-// Margin returns 1/‖θ‖₁.
+// Margin returns 1/‖θ‖₁. With a Cost, rows may lie inside this margin, and it is +Inf if every weight is
+// zero.
 func (c *MinL1Classifier) Margin() float64 { return 1 / c.solution.Norm }
 
-// MarginRows returns the rows where yᵢ·(xᵢᵀθ + b) is 1, to rounding, in order.
-// They include every row with a weight in Dual.
+// MarginRows returns, in rising order, the rows whose label times Decision is 1 to within rounding. With a
+// Cost it also returns those where that is less. They include the support vectors, which are the rows where
+// Dual is not zero.
 func (c *MinL1Classifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
 
-// Dual returns the probability vector η that proves the margin: no classifier's
-// can exceed ‖Σ ηᵢyᵢxᵢ‖∞. With an intercept, Σ ηᵢyᵢ = 0.
+// Dual returns the vector that proves the fit optimal, with an entry for each training row. Without a Cost
+// it is a probability vector η, and no classifier has a margin above ‖Σ ηᵢyᵢxᵢ‖∞. With a Cost it is the α
+// that [MarginOptions] describes, which need not sum to 1. With an intercept, its sums over the two classes
+// are equal.
 func (c *MinL1Classifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
-// Gap returns the relative gap between Margin and the bound that Dual proves,
-// both measured on the caller's data.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Margin, or
+// with a Cost to the objective. It is measured on the training data.
 func (c *MinL1Classifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and the simplex
@@ -160,13 +168,15 @@ func (c *MinL1Classifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }
 
-// A MinL2Classifier is the linear support vector machine. Without a Cost it is:
+// A MinL2Classifier is the linear support vector machine (SVM). Its weights θ and its intercept b solve:
 //
 //	minimise ‖θ‖₂ subject to yᵢ·(xᵢᵀθ + b) ≥ 1.
+//
+// For classes that overlap, set the Cost of [MarginOptions].
 type MinL2Classifier struct{ solution program.Solution }
 
-// NewMinL2Classifier fits the labels y, which are +1 and −1. If no θ separates
-// them, the error is a [*NotSeparableError].
+// NewMinL2Classifier fits the labels y, which are +1 and −1. Without a Cost, labels that no θ separates get
+// a [*NotSeparableError].
 func NewMinL2Classifier(ctx context.Context, x mat.Matrix, y mat.Vector, o *MarginOptions) (*MinL2Classifier, error) {
 	s, err := separate(ctx, 2, x, y, input.OrZero(o))
 	return input.OrNil(&MinL2Classifier{solution: s}, err)
@@ -182,25 +192,29 @@ func (c *MinL2Classifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 	return linear.Signs(c.Decision(x))
 }
 
-// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+// Weights returns θ. Without a Cost, every row that counts has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
 func (c *MinL2Classifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *MinL2Classifier) Intercept() float64 { return c.solution.Intercept }
 
-// Margin returns 1/‖θ‖₂, the distance from the boundary to the nearest row.
+// Margin returns 1/‖θ‖₂. With a Cost, rows may lie inside this margin, and it is +Inf if every weight is
+// zero.
 func (c *MinL2Classifier) Margin() float64 { return 1 / c.solution.Norm }
 
-// MarginRows returns the rows where yᵢ·(xᵢᵀθ + b) is 1, to rounding, in order.
-// They include the support vectors, which are those with a weight in Dual.
+// MarginRows returns, in rising order, the rows whose label times Decision is 1 to within rounding. With a
+// Cost it also returns those where that is less. They include the support vectors, which are the rows where
+// Dual is not zero.
 func (c *MinL2Classifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
 
-// Dual returns the probability vector η that proves the margin: no classifier's
-// can exceed ‖Σ ηᵢyᵢxᵢ‖₂. With an intercept, Σ ηᵢyᵢ = 0.
+// Dual returns the vector that proves the fit optimal, with an entry for each training row. Without a Cost
+// it is a probability vector η, and no classifier has a margin above ‖Σ ηᵢyᵢxᵢ‖₂. With a Cost it is the α
+// that [MarginOptions] describes, which need not sum to 1. With an intercept, its sums over the two classes
+// are equal.
 func (c *MinL2Classifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
-// Gap returns the relative gap between Margin and the bound that Dual proves,
-// both measured on the caller's data.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Margin, or
+// with a Cost to the objective. It is measured on the training data.
 func (c *MinL2Classifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and of the active
@@ -216,8 +230,8 @@ func (c *MinL2Classifier) Iterations() (interior, pivots int) {
 // At q = 1 and 2 it is the [MinL1Classifier] and the [MinL2Classifier].
 type MinLqClassifier struct{ solution program.Solution }
 
-// NewMinLqClassifier fits the labels y, which are +1 and −1, for q from 1 to +Inf. If no θ
-// separates them, the error is a [*NotSeparableError]. [MinLqLimit] predicts the fit.
+// NewMinLqClassifier fits the labels y, which are +1 and −1, for q from 1 to +Inf. Without a Cost, labels
+// that no θ separates get a [*NotSeparableError]. [MinLqLimit] predicts the hard-margin fit.
 func NewMinLqClassifier(
 	ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*MinLqClassifier, error) {
@@ -238,29 +252,36 @@ func (c *MinLqClassifier) Predict(x mat.Matrix) (*mat.VecDense, error) {
 // Q returns the order of the norm.
 func (c *MinLqClassifier) Q() float64 { return c.solution.Q }
 
-// Weights returns θ. Without a Cost, every row has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
+// Weights returns θ. Without a Cost, every row that counts has yᵢ·(xᵢᵀθ + Intercept) ≥ 1.
 func (c *MinLqClassifier) Weights() *mat.VecDense { return input.CopyVector(c.solution.Weights) }
 
-// Support returns the columns whose weight is not zero, in order. Above q = 1, that is all.
+// Support returns the columns whose weight is not zero, in order. Only q = 1 gives sparse weights.
 func (c *MinLqClassifier) Support() []int { return vec.Support(c.solution.Weights) }
 
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *MinLqClassifier) Intercept() float64 { return c.solution.Intercept }
 
-// Margin returns 1/‖θ‖_q.
+// Margin returns 1/‖θ‖_q. With a Cost, rows may lie inside this margin, and it is +Inf if every weight is
+// zero.
 func (c *MinLqClassifier) Margin() float64 { return 1 / c.solution.Norm }
 
-// MarginRows is as [MinL1Classifier.MarginRows].
+// MarginRows returns, in rising order, the rows whose label times Decision is 1 to within rounding. With a
+// Cost it also returns those where that is less. They include the support vectors, which are the rows where
+// Dual is not zero.
 func (c *MinLqClassifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
 
-// Dual returns the probability vector η that proves the margin: with q′ = q/(q − 1), no
-// classifier's can exceed ‖Σ ηᵢyᵢxᵢ‖_q′. With an intercept, Σ ηᵢyᵢ = 0.
+// Dual returns the vector that proves the fit optimal, with an entry for each training row. Without a Cost
+// it is a probability vector η, and no classifier has a margin above ‖Σ ηᵢyᵢxᵢ‖_q′, where q′ = q/(q − 1).
+// With a Cost it is the α that [MarginOptions] describes, which need not sum to 1. With an intercept, its
+// sums over the two classes are equal.
 func (c *MinLqClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
-// Gap returns the relative gap to the bound that Dual proves, on the caller's data.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Margin, or
+// with a Cost to the objective. It is measured on the training data.
 func (c *MinLqClassifier) Gap() float64 { return c.solution.Gap }
 
-// Iterations is as [MinL1Classifier.Iterations]. Only q = 1 and 2 have pivots.
+// Iterations returns the steps of the interior-point method, and the pivots that finish from there. Only q
+// = 1 and q = 2 make pivots.
 func (c *MinLqClassifier) Iterations() (interior, pivots int) {
 	return c.solution.Interior, c.solution.Pivots
 }
@@ -293,20 +314,22 @@ func separate(ctx context.Context, q float64, x mat.Matrix, y mat.Vector, o Marg
 	return s, err
 }
 
-// A KernelClassifier is the support vector machine. Without a Cost, it is the function
-// of least norm in a kernel's Hilbert space with yᵢ·(f(xᵢ) + b) ≥ 1,
+// A KernelClassifier is the support vector machine (SVM). Without a Cost, it is the function f of least
+// norm in the Hilbert space of a kernel k with yᵢ·(f(xᵢ) + b) ≥ 1, where b is the intercept. It has the
+// form
 //
 //	f(x) = Σ aᵢ·k(x, xᵢ).
 //
-// It keeps only the rows whose aᵢ is not zero, unless it has weights on the kernel's features.
+// It keeps only the rows whose aᵢ is not zero, unless it has weights on the kernel's features. For classes
+// that overlap, set the Cost of [MarginOptions].
 type KernelClassifier struct{ solution program.KernelSolution }
 
-// NewKernelClassifier fits the labels y, which are +1 and −1, in about 16n²
-// bytes. If no f separates them, the error is a [*NotSeparableError].
+// NewKernelClassifier fits the labels y, which are +1 and −1, in about 16n² bytes. Without a Cost, labels
+// that no f separates get a [*NotSeparableError].
 //
-// A Gram matrix holds squares, so it cannot show a margin below about a millionth
-// of the rows' length, and that is [ErrNoConvergence]. A kernel with finitely many features,
-// such as [LinearKernel], then does without it: the classifier has weights on the features.
+// A Gram matrix holds squared lengths, so rounding hides a hard margin below about a millionth of the rows'
+// length, and the error is then [ErrNoConvergence]. A kernel with finitely many features, such as
+// [LinearKernel], avoids this limit by fitting weights on those features.
 func NewKernelClassifier(
 	ctx context.Context, k Kernel, x mat.Matrix, y mat.Vector, o *MarginOptions,
 ) (*KernelClassifier, error) {
@@ -358,19 +381,24 @@ func (c *KernelClassifier) Coefficients() *mat.VecDense { return input.CopyVecto
 // Intercept returns b, which is 0 unless the options asked for it.
 func (c *KernelClassifier) Intercept() float64 { return c.solution.Intercept }
 
-// Margin returns 1/‖f‖ = 1/√(aᵀKa).
+// Margin returns 1/‖f‖, where ‖f‖² = aᵀKa. With a Cost, rows may lie inside this margin, and it is +Inf if
+// every weight is zero.
 func (c *KernelClassifier) Margin() float64 { return 1 / c.solution.Norm }
 
-// MarginRows returns the rows where yᵢ·(f(xᵢ) + b) is 1, to rounding, in order.
-// They include the support vectors, which are those with a weight in Dual.
+// MarginRows returns, in rising order, the rows whose label times Decision is 1 to within rounding. With a
+// Cost it also returns those where that is less. They include the support vectors, which are the rows where
+// Dual is not zero.
 func (c *KernelClassifier) MarginRows() []int { return slices.Clone(c.solution.OnMargin) }
 
-// Dual returns the probability vector η that proves the margin: no classifier's
-// can exceed ‖Σ ηᵢyᵢ·k(·, xᵢ)‖. With an intercept, Σ ηᵢyᵢ = 0.
+// Dual returns the vector that proves the fit optimal, with an entry for each training row. Without a Cost
+// it is a probability vector η, and no classifier has a margin above ‖Σ ηᵢyᵢ·k(·, xᵢ)‖. With a Cost it is
+// the α that [MarginOptions] describes, which need not sum to 1. With an intercept, its sums over the two
+// classes are equal.
 func (c *KernelClassifier) Dual() *mat.VecDense { return input.CopyVector(c.solution.Dual) }
 
-// Gap returns the relative gap between Margin and the bound that Dual proves,
-// both measured on the Gram matrix or on the features. It includes the rounding in those.
+// Gap returns the relative duality gap, which is the distance from the bound that Dual proves to Margin, or
+// with a Cost to the objective. It is measured on the Gram matrix or on the features, and includes their
+// rounding error.
 func (c *KernelClassifier) Gap() float64 { return c.solution.Gap }
 
 // Iterations returns the steps of the interior-point method, and of the active

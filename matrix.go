@@ -21,7 +21,7 @@ type Entry struct {
 	Value    float64
 }
 
-// NuclearOptions says which matrix to find. A nil pointer means the defaults.
+// NuclearOptions holds the settings of matrix completion and sensing. A nil pointer means the defaults.
 type NuclearOptions struct {
 	// Tol is the largest Gap to accept, and without a Penalty the largest Residual too; 0 means 1e-6.
 	Tol float64

@@ -46,7 +46,7 @@ type DescentOptions struct {
 }
 
 // A Descent is full-batch gradient descent, which shows the interpolant that a model's parameters favour.
-// It is a stepper, and not safe for concurrent use.
+// It changes as it runs, and is not safe for concurrent use.
 type Descent struct {
 	state    network.Descent
 	maxSteps int
@@ -120,7 +120,7 @@ func (o DescentOptions) check(isNetwork bool) error {
 		input.NonNegative("Scale", o.Scale), input.NonNegative("Step", o.Step), input.NonNegative("Penalty", o.Penalty))
 }
 
-// Run descends until done, which it asks before each step. It returns [ErrNoConvergence] after MaxSteps, if
+// Run steps until done, which it calls before each step, is true. It returns [ErrNoConvergence] after MaxSteps, if
 // the descent diverges, or if it stalls where no step moves a weight. Whatever it returns, the state can be read,
 // and is finite.
 //
@@ -260,7 +260,7 @@ func (k unitsKernel) Eval(x, z []float64) float64 { return k.units.Eval(x, z) }
 // NetworkOptions says which network of least norm to find. A nil pointer means the defaults.
 type NetworkOptions struct {
 	// Tol is the largest Gap to accept, and for an interpolant the largest Residual too; 0 means 1e-6.
-	// Penalty gives up interpolating, to minimise ½‖f − y‖² + Penalty times the path norm. That is the least
+	// Penalty, if positive, makes the fit minimise ½‖f − y‖² + Penalty times the path norm. That is the least
 	// objective of a [Descent] with the same Penalty.
 	Tol, Penalty float64
 	// Bias appends the coordinate √d to each row. Its weights count in the norm, so centre the columns.

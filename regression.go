@@ -80,7 +80,7 @@ type CoordinateLaw struct {
 
 func (c CoordinateLaw) describe() (sample.Law, error) {
 	if c.Draw == nil {
-		return sample.Law{}, fmt.Errorf("%w: CoordinateLaw.Draw is nil", ErrArgument)
+		return sample.Law{}, fmt.Errorf("%w: CoordinateLaw.Draw is nil; set it to a function that draws one coordinate", ErrArgument)
 	}
 	return sample.Independent("CoordinateLaw", c.Draw, c.Moment), nil
 }
@@ -209,8 +209,8 @@ func integrateGaussian(scale float64, d int64, rho Target) TargetFunc {
 	}
 }
 
-// A RegressionModel draws x from a law, and y = f*(x) + σ·ε with a standard
-// normal ε.
+// A RegressionModel is a distribution of rows and targets, for simulation and for theory. It draws a row x
+// from Law, and its target y = f*(x) + σ·ε, where f* is Target, σ is Noise and ε is a standard normal.
 type RegressionModel struct {
 	Law    Law     // nil means [GaussianLaw]
 	Target Target  // f*; nil means 0
@@ -265,7 +265,8 @@ func MeasureRisk(
 		return Risk{}, err
 	}
 	if !describe(k).HasCoordinates() && !input.IsNil(m.Target) {
-		return Risk{}, fmt.Errorf("%w: with PrecomputedKernel there are no rows to evaluate Target at", ErrArgument)
+		return Risk{}, fmt.Errorf("%w: with PrecomputedKernel there are no rows to evaluate Target at; "+
+			"leave Target nil, or use a KernelFunc", ErrArgument)
 	}
 	count, err := input.RequireCols("test", test, d)
 	_, modelErr := m.check(int64(d))

@@ -19,8 +19,8 @@ import (
 	"github.com/minnorm/minnorm/internal/predict"
 )
 
-// Risk is the mean squared distance from a fit to f*, over new rows and over the
-// noise in y. It leaves out the σ² of a new row's own noise.
+// Risk is the mean squared distance from a fit to the true function f*, over new rows x and over the noise
+// in the training targets. With σ² the variance of that noise, the test error is Total + σ².
 type Risk struct {
 	Bias      float64 // the risk without noise: squared bias, and the variance from the design
 	NoiseGain float64 // V = E‖(K + Ridge·I)⁺k(X,x)‖²
@@ -86,10 +86,10 @@ func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
 	return result, nil
 }
 
-// PredictRisk predicts the risk of a [KernelInterpolant] on n rows of d columns. Where
-// the talk gives a rate, this gives the number. The kernel is one that has a
-// [KernelSpectrum], or [RandomFeatures], for which it is the mean over draws of that
-// width. The target is nil or [Monomials]. For data, see [LearningCurve].
+// PredictRisk predicts the risk of a [KernelInterpolant] on n rows of d columns that are drawn from the
+// model. It gives a number at finite size, where the talk gives only a rate. The kernel must have a
+// [KernelSpectrum], or be [RandomFeatures], for which the risk is the mean over draws of that width. The
+// model's Target must be nil or [Monomials]. For real data, use a [LearningCurve].
 //
 // Under [SphereLaw] and [RademacherLaw] it is [SpectralModel.Risk] on that spectrum. It
 // is good to a few percent from about d = 25, except within a few rows of a peak that
@@ -111,8 +111,8 @@ func NewKernelSpectrum(k Kernel, law Law, d int64) (KernelSpectrum, error) {
 // a Laplace kernel with a Gamma far below the default are an exception, under laws that
 // have rows of unequal lengths: their gain is up to a sixth low.
 //
-// Past the rank of a polynomial kernel, it predicts the least-squares fit; at
-// that rank, the gain is +Inf, or huge. An n that needs eigenvalues beyond those
+// With more rows than a polynomial kernel has features, it predicts the least-squares fit, and with
+// equally many the gain is +Inf or huge. An n that needs eigenvalues beyond those
 // resolved, as at a small d with no ridge, gets [ErrTooLarge].
 func PredictRisk(k Kernel, m RegressionModel, n, d int64, ridge float64) (Risk, error) {
 	setting, err := m.setting(k, n, ridge)
@@ -185,8 +185,8 @@ func RiskTurns(ctx context.Context, k Kernel, m RegressionModel, n int64, ridge 
 	return turns, nil
 }
 
-// RateExponent returns the β of the multiple-descent bound, risk ≲ n^−β, at
-// d = n^α. With ι = ⌊1/α⌋,
+// RateExponent returns the exponent β in the multiple-descent bound, by which the risk falls like n^−β when
+// the dimension grows as d = n^α. With the degree ι = ⌊1/α⌋,
 //
 //	β = min((ι + 1)·α − 1, 1 − ι·α).
 //
@@ -292,18 +292,18 @@ func ImplicitRidge(k SeriesKernel, variances mat.Vector) (Linearisation, error) 
 	return l, nil
 }
 
-// A LearningCurve forecasts how well a [KernelInterpolant] will do with more rows
-// like those of a pilot sample. It measures the error and the noise gain on nested
-// subsets of the pilot, always out of sample, and carries each on by its own law.
+// A LearningCurve forecasts the test error of a [KernelInterpolant] on more rows than you have. It measures
+// the error and the noise gain on nested subsets of your sample, called the pilot, always on rows that were
+// left out. It then extrapolates each.
 //
-// A forecast is typically off by a sixth at four times the pilot, and a quarter at sixteen.
-// No pilot can see a peak or a plateau that lies beyond it, a curve that steepens
-// (as it does without noise), or new rows that differ from its own. Such a forecast
-// is wrong and may not be flagged. Nor can a pilot tell noise from what is hard to
-// learn. Rows that depend on each other, as in a time series, make it too hopeful.
+// A forecast is typically off by a sixth at four times the pilot's rows, and by a quarter at sixteen times.
+// It cannot predict a rise or a levelling-off beyond the rows you supplied, or a curve that steepens, as it
+// does without noise. It also assumes that new rows are like the pilot's. Where these assumptions fail, the
+// forecast is wrong and may not be flagged. It cannot tell noise from signal that is hard to learn. Rows
+// that depend on each other, as in a time series, make it too optimistic.
 type LearningCurve struct{ curve *curve.Curve }
 
-// A Forecast is for a fit to some number of rows.
+// A Forecast is the test error that a [LearningCurve] expects at some number of training rows.
 type Forecast struct {
 	// MSE is the mean squared error on new rows, noise included, summed over the
 	// targets. Low and High are a band that is meant to hold it nine times in ten,
@@ -327,7 +327,7 @@ type Forecast struct {
 //
 // Without a ridge, equal rows are merged: their targets are averaged, they are left
 // out together, and each n counts different rows. With one, each row counts as a draw of
-// its own, so drop mere copies. A Gram matrix that is still singular gets
+// its own, so drop accidental duplicates. A Gram matrix that is still singular gets
 // [ErrNotInterpolable].
 func NewLearningCurve(
 	ctx context.Context, k Kernel, x, y mat.Matrix, src rand.Source, o *InterpolantOptions,
@@ -373,8 +373,9 @@ func (c *LearningCurve) RowsFor(mse float64) (int64, error) {
 	return c.curve.RowsFor(mse)
 }
 
-// A SpectralModel is a kernel and a target by their eigenvalues alone. It takes the
-// eigenfunctions at the rows for independent normals, which is fair when many of them matter.
+// A SpectralModel predicts the risk of a kernel regression from the kernel's eigenvalues, and the size of
+// the target along each. It treats the eigenfunctions' values at the rows as independent normals, which is
+// accurate when many of them matter.
 type SpectralModel struct {
 	Modes []Mode
 	// Rest is the sum of all other eigenvalues, each too small to be learnt. Noise is σ.
@@ -453,7 +454,7 @@ func (m SpectralModel) scaled() (scaledModel, error) {
 		return s, err
 	}
 	if len(m.Modes) == 0 {
-		return s, fmt.Errorf("%w: Modes is empty", ErrShape)
+		return s, fmt.Errorf("%w: Modes is empty; give at least one", ErrShape)
 	}
 	for i, mode := range m.Modes {
 		err := cmp.Or(input.NonNegative("Eigenvalue", mode.Eigenvalue), input.NonNegative("Signal", mode.Signal),
@@ -476,7 +477,7 @@ func (m SpectralModel) scaled() (scaledModel, error) {
 func (s scaledModel) risk(n int64, ridge float64) (Risk, error) {
 	bias, gain, ok := s.spectrum.FeatureRisk(float64(n), float64(s.Features), ridge, s.signals)
 	if !ok {
-		return Risk{}, fmt.Errorf("%w: the eigenvalues span more than a float64 can; drop the least", ErrNotFinite)
+		return Risk{}, fmt.Errorf("%w: the eigenvalues span a wider range than float64 holds; drop the smallest", ErrNotFinite)
 	}
 	return checkedRisk(bias, gain, s.Noise)
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/minnorm/minnorm/internal/poly"
 )
 
-// RestrictedLowerIsometry measures the lemma behind multiple descent. Cut a
-// kernel's series h(t) = Σ αᵢtⁱ at the degree ι, and divide its Gram matrix by n:
+// RestrictedLowerIsometry measures the lemma behind multiple descent. Cut the series h(t) = Σ αᵢtⁱ of a
+// [SeriesKernel] after the degree ι. Its Gram matrix on n rows of d columns, divided by n, then factorises
+// through a matrix of features Φ:
 //
 //	K^[≤ι] = ΦΦᵀ/n,  Φ(x)_r = √(c_r·α_|r|/d^|r|)·x^r,
 //
@@ -169,7 +170,8 @@ func (r *RestrictedLowerIsometry) ThirdMomentShare(law Law) (float64, error) {
 	return proof.ThirdMomentShare(), nil
 }
 
-// under readies the proof for the means of products of so many features.
+// under checks that the law has the moments that a product of so many features needs, and returns the
+// objects of the proof under it.
 func (r *RestrictedLowerIsometry) under(law Law, factors int) (isometry.Proof, error) {
 	l, err := resolveLaw(law)
 	if err != nil {

@@ -58,7 +58,7 @@ func SimulateShard(ctx context.Context, trials int, seed uint64, shard Shard, tr
 	return input.OrNil(&Simulation{results: results}, err)
 }
 
-var errNilTrial = fmt.Errorf("%w: trial is nil", ErrArgument)
+var errNilTrial = fmt.Errorf("%w: trial is nil; pass the function that runs the experiment once", ErrArgument)
 
 // ReplayTrial runs trial i of a simulation alone, on the stream that it had there.
 func ReplayTrial(ctx context.Context, seed uint64, i int, trial Trial) (map[string]float64, error) {

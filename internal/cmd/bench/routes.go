@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"image/color"
+	"os"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
 
 	"github.com/minnorm/minnorm"
 )
@@ -44,6 +47,11 @@ func (b *bench) routes() {
 		p.Legend.Add(solverNames[c.solver], line, points)
 	}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.3, p.X.Max*1.6, p.Y.Min/1.5, p.Y.Max*1.5
-	p.Legend.XOffs = 10
-	check(p.Save(6*vg.Inch, 4*vg.Inch, file))
+	p.Legend.XOffs, p.Legend.Padding, p.Title.Padding = 10, 3, 6
+	const margin = 10
+	canvas := vgimg.NewWith(vgimg.UseWH(6*vg.Inch, 4*vg.Inch), vgimg.UseDPI(130))
+	p.Draw(draw.Crop(draw.New(canvas), margin, -margin, margin, -margin))
+	out := must(os.Create(file))
+	must(vgimg.PngCanvas{Canvas: canvas}.WriteTo(out))
+	check(out.Close())
 }
