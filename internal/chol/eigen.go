@@ -23,9 +23,9 @@ func (f *Factor) LeastEigenvalue(ctx context.Context) (float64, error) {
 	return 1 / largest, err
 }
 
-// LargestEigenvalue runs Lanczos's method on a positive semidefinite operator,
-// which apply applies in place. Lost orthogonality only repeats eigenvalues that
-// have been found, so it keeps no basis.
+// LargestEigenvalue runs the Lanczos method on a positive semidefinite operator, which apply applies in
+// place. It stores no basis and does not reorthogonalise, because loss of orthogonality only duplicates
+// eigenvalues that have already converged.
 func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error) (float64, error) {
 	const maxSteps, betweenLooks, tol = 3000, 10, 1e-13
 	before, v, next := make([]float64, n), Probe(n), make([]float64, n)
@@ -62,16 +62,16 @@ func LargestEigenvalue(ctx context.Context, n int, apply func(v []float64) error
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
-	return 0, fmt.Errorf("%w: an eigenvalue still moved after %d steps", errs.ErrNoConvergence, maxSteps)
+	return 0, fmt.Errorf("%w: an eigenvalue had not converged after %d Lanczos steps", errs.ErrNoConvergence, maxSteps)
 }
 
-// largestOfTridiagonal scales the matrix first: gonum's Dsterf panics on entries
-// that it must scale itself.
+// largestOfTridiagonal returns the largest eigenvalue of a symmetric tridiagonal matrix. It scales the matrix
+// first, because gonum's Dsterf panics on entries that it must scale itself.
 func largestOfTridiagonal(diagonal, beside []float64) float64 {
 	n, entries := len(diagonal), slices.Concat(diagonal, beside)
 	unit := simd.Normalise(entries)
 	for i, v := range entries {
-		if math.Abs(v) < 0x1p-200 { // or a block that splits off could be tiny alone
+		if math.Abs(v) < 0x1p-200 { // otherwise a decoupled block could be tiny enough to need scaling
 			entries[i] = 0
 		}
 	}
@@ -79,7 +79,7 @@ func largestOfTridiagonal(diagonal, beside []float64) float64 {
 	return unit * entries[n-1]
 }
 
-// Probe returns a fixed vector that no data are likely to be orthogonal to.
+// Probe returns a fixed pseudo-random vector, which is unlikely to be orthogonal to any data.
 func Probe(n int) []float64 {
 	rng, v := rand.New(rand.NewPCG(0x6d696e, 0x6e6f726d)), make([]float64, n)
 	for i := range v {

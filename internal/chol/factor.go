@@ -17,16 +17,16 @@ import (
 // A Factor applies the pseudo-inverse of a positive semidefinite matrix A.
 // It is immutable.
 type Factor struct {
-	// Rank is judged on A scaled to unit diagonal.
+	// Rank is the numerical rank of A after scaling to unit diagonal.
 	Rank int
 	// Condition estimates the 1-norm condition number at unit diagonal; for a
 	// singular A, on the Rank rows that were kept.
 	Condition float64
 
-	l     tile.Lower[float64] // of the leading Rank rows, scaled and in order
-	scale []float64           // in order
+	l     tile.Lower[float64] // the factor of the first Rank rows, after scaling and pivoting
+	scale []float64           // in pivot order
 	order []int               // nil without pivoting
-	span  *projector          // onto the range of A; nil at full rank
+	span  *projector          // projects onto the range of A; nil at full rank
 }
 
 // Bytes bounds what New needs for a matrix of order n and full rank.
@@ -35,8 +35,8 @@ func Bytes(ctx context.Context, n int) float64 {
 	return tile.LowerBytes(ctx, n) + 8*float64(n)*float64(vectors+n/tile.Edge(ctx, n))
 }
 
-// New factorises a symmetric source plus ridge·I, in the storage a. held is the
-// bytes that the caller has claimed, Bytes included; a singular matrix claims more.
+// New factorises a symmetric source plus ridge·I, in the storage a. held is the memory that the caller has
+// claimed, including Bytes. For a singular matrix, New claims more.
 func New(ctx context.Context, a tile.Lower[float64], source tile.Source, ridge, held float64) (*Factor, error) {
 	if err := source.FillLower(ctx, "Gram matrix", a); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func Filled(ctx context.Context, a tile.Lower[float64], source tile.Source, ridg
 	return f, f.estimate(ctx, s)
 }
 
-// Definite is Filled for a matrix of full rank. Any other gets ErrSmallPivot.
+// Definite is Filled for a matrix of full rank. For any other matrix it returns ErrSmallPivot.
 func Definite(ctx context.Context, a tile.Lower[float64], ridge float64) (*Factor, error) {
 	s, err := newScaling(a, ridge)
 	if err != nil {
@@ -87,8 +87,8 @@ func Definite(ctx context.Context, a tile.Lower[float64], ridge float64) (*Facto
 	return s.definite(ctx, PivotFloor(a.N))
 }
 
-// definite factorises without pivots. Many singular matrices have no small pivot,
-// so success is not enough: the condition must be good too.
+// definite factorises without pivoting. Many singular matrices have no small pivot, so it also requires the
+// estimated condition number to be below 1/floor.
 func (s *scaling) definite(ctx context.Context, floor float64) (*Factor, error) {
 	plain := factorisation[float64]{rule: above(floor), prepare: func(i, j int) { scaleTile(s, s.a, i, j) }}
 	if err := plain.run(ctx, s.a); err != nil {
@@ -110,8 +110,8 @@ func (f *Factor) estimate(ctx context.Context, s *scaling) error {
 	return err
 }
 
-// PivotFloor is the pivot below which rounding could account for a row. At
-// small orders n·ε is too little: it misses one singular matrix in a thousand.
+// PivotFloor returns the pivot, at unit diagonal, below which a row may be dependent on the earlier ones to
+// within rounding. For small n the usual n·ε is too low: it misses one singular matrix in a thousand.
 func PivotFloor(n int) float64 { return float64(n+64) * scalar.Epsilon }
 
 // Solve replaces each row x by A⁺x.
@@ -151,8 +151,8 @@ func (f *Factor) LogDet() (sum float64) {
 	return sum
 }
 
-// HasClearRank reports whether the pivots end far above rounding, and so A is not
-// merely a matrix of higher rank that rounding has cut short.
+// HasClearRank reports whether the smallest kept pivots are far above rounding error. If not, A may have a
+// higher rank, with further eigenvalues that rounding hides.
 func (f *Factor) HasClearRank() bool { return f.Condition*PivotFloor(len(f.scale)) <= 1e-4 }
 
 // Project replaces each row by its projection on the range of A.
@@ -192,7 +192,8 @@ func scatter(dst, src []float64, order []int) []float64 {
 	return dst
 }
 
-// Unscale leaves the L of A = L·Lᵀ in the storage of a definite factor, which it spoils.
+// Unscale overwrites the storage of a factor from Definite with the L of the unscaled A = L·Lᵀ. The Factor
+// must not be used afterwards.
 func (f *Factor) Unscale() {
 	for j := range f.l.Tiles() {
 		column := f.l.Column(j)

@@ -21,10 +21,11 @@ import (
 var ErrNeedsDouble = errors.New("chol: too ill-conditioned for single precision")
 
 const (
-	// Each refinement must divide the residual by this much, or float64 is
-	// quicker. The leading half must do better, as the whole will do worse.
+	// Each step of iterative refinement must divide the residual by leastGain, or else a float64
+	// factorisation is faster. The trial on the leading half must reach leastGainOnHalf, because the whole
+	// matrix will converge more slowly.
 	leastGain, leastGainOnHalf = 8, 40
-	// singleFloor is the pivot that float32's rounding could account for.
+	// singleFloor is the pivot below which float32 cannot distinguish it from rounding error.
 	singleFloor = 0x1p-20
 )
 
@@ -52,7 +53,7 @@ func SolveMixed(ctx context.Context, a tile.Lower[float64], ridge float64, y til
 		prepare: func(i, j int) { scaleTile(s, l, i, j) },
 		tidy:    flushTiny,
 	}
-	// The leading half costs an eighth of the whole, and gives most failures away.
+	// Try the leading half first. It costs an eighth of the whole, and reveals most failures.
 	half := a.Tiles() / 2 * a.Edge
 	err = f.run(par.Quiet(ctx), l.Leading(half))
 	if err == nil {
@@ -71,8 +72,8 @@ func SolveMixed(ctx context.Context, a tile.Lower[float64], ridge float64, y til
 	return newRefinement(s, l, y).converge(ctx)
 }
 
-// flushTiny rounds away entries below 2⁻⁵⁰. Their products would be subnormal,
-// which costs some processors a hundred times the usual.
+// flushTiny rounds entries below 2⁻⁵⁰ to zero. Their products would be subnormal, and some processors take a
+// hundred times as long over those.
 func flushTiny(m tile.Matrix[float32]) {
 	const shift = 0x1p-26
 	for first, axpy := 0, simd.For[float32]().Axpy; first < m.Cols; first += len(ones) {
@@ -86,15 +87,15 @@ func flushTiny(m tile.Matrix[float32]) {
 
 var ones = slices.Repeat([]float32{1}, 256)
 
-// A refinement improves solutions against A itself. The last row is a probe: a
-// singular matrix may well factorise and converge on a y in its range, but it
-// cannot on a random one.
+// A refinement is iterative refinement, with residuals computed from the float64 matrix A. Its last
+// right-hand side is a random probe that detects singularity: a singular matrix may factorise, and converge
+// for a y in its range, but it cannot converge for a random y.
 type refinement struct {
 	*scaling
 	l                   tile.Lower[float32]
-	y, x, product, rest tile.Dense // rest is the residual, times S
-	sizes               []float64  // of each row of rest
-	estimator           *estimator // nil unless it wants a solve
+	y, x, product, rest tile.Dense // rest is the residual, times the scaling S
+	sizes               []float64  // the norm of each row of rest
+	estimator           *estimator // nil unless the condition estimator needs another solve
 	work                tile.Matrix[float32]
 }
 
@@ -118,8 +119,8 @@ func (r *refinement) measure(i int) float64 {
 	return before / r.sizes[i]
 }
 
-// solve applies the factor's inverse to the rows of x. A solve is bound by
-// reading the factor, so the estimator's rides along for nothing.
+// solve applies the factor's inverse to the rows of x. A solve is limited by the time to read the factor, so
+// the condition estimator's vector is solved in the same pass at almost no cost.
 func (r *refinement) solve(ctx context.Context, x tile.Dense) error {
 	var rows [][]float64
 	for i := range x.Rows {
@@ -157,7 +158,8 @@ func (r *refinement) step(ctx context.Context) error {
 	return tile.Stored(r.a.Leading(r.l.N)).Apply(ctx, "", r.product.Zero(), r.x)
 }
 
-// try judges the factor by the probe's second step, as the first may be lucky.
+// try tests whether refinement converges fast enough. It uses the probe's second step, because the first may
+// be unrepresentatively good.
 func (r *refinement) try(ctx context.Context) error {
 	var gain float64
 	for range 2 {
@@ -175,16 +177,16 @@ func (r *refinement) try(ctx context.Context) error {
 // converge refines until each residual is about that of a solve in double precision.
 func (r *refinement) converge(ctx context.Context) (_ Refined, err error) {
 	const (
-		probeTol  = 1e-8 // a singular matrix leaves about 1/√n of it
-		mostSteps = 20   // which at the least gain is more digits than there are
+		probeTol  = 1e-8 // a singular matrix leaves about 1/√n of the probe as residual
+		mostSteps = 20   // even at leastGain, enough for all the digits of a float64
 	)
 	probe, norm, inverse := r.y.Rows-1, r.norm(), newEstimator(r.l.N)
 	inverse.step()
 	r.estimator = inverse
 	probeGoal, unscaled := probeTol*r.sizes[probe], make([]float64, r.l.N)
 	steps, stable := 0, false
-	// A backward stable solve leaves up to a bound, and mostly about √n times less. The size
-	// of a step is the worst residual over that usual one.
+	// A backward stable solve has a residual of at most ε·‖A‖·‖x‖, and typically about √n times less.
+	// correction takes one step, and returns the largest ratio of a residual to that typical size.
 	correction := func() (worst float64) {
 		err = r.step(ctx)
 		r.measure(probe)

@@ -11,26 +11,25 @@ import (
 )
 
 const (
-	// pivotBlock columns are chosen between two updates of the remainder.
+	// pivotBlock is the number of columns that are chosen between two updates of the Schur complement.
 	pivotBlock = 48
-	// Of the pivots within this factor of the largest, the one that was largest
-	// before scaling wins. That keeps the long rows in the basis, which the
-	// least-squares projection needs.
+	// Among the pivots within this factor of the largest, the one that was largest before scaling is chosen.
+	// That keeps the rows of large norm in the basis, which the least-squares projection needs.
 	pivotLatitude = 0.5
-	// indefinite is √ε: far above what rounding leaves of a semidefinite matrix
-	// with unit diagonal.
+	// indefinite is √ε. A larger entry in the final Schur complement shows that the matrix is indefinite,
+	// because rounding leaves far less in a semidefinite matrix with unit diagonal.
 	indefinite = 0x1p-26
 )
 
-// pivoting is a Cholesky factorisation with diagonal pivoting, under way. The
-// first rank columns of a hold L, and the rest what remains of the matrix.
+// pivoting is the state of a Cholesky factorisation with diagonal pivoting. The first rank columns of a hold
+// L, and the others hold the Schur complement, called the remainder.
 type pivoting struct {
 	a         tile.Lower[float64]
 	rank      int
 	order     []int      // the original row at each position
 	scale     []float64  // by original row
 	remaining []float64  // the remainder's diagonal, always up to date
-	pending   tile.Dense // as rows, the columns of L not yet taken from the remainder
+	pending   tile.Dense // as rows, the columns of L not yet subtracted from the remainder
 }
 
 // pivoted factorises a matrix that has been scaled to unit diagonal, until no
@@ -81,7 +80,7 @@ func (p *pivoting) choose(floor float64) int {
 	return best
 }
 
-// swap exchanges rows and columns k ≤ q, but for the diagonal of a.
+// swap exchanges rows and columns k ≤ q, except for the diagonal of a.
 func (p *pivoting) swap(k, q int) {
 	if k == q {
 		return
@@ -130,7 +129,7 @@ func (p *pivoting) eliminate(ops tile.Ops[float64], dst []float64) {
 	p.rank++
 }
 
-// flush stores the pending columns of L, and takes them from the remainder.
+// flush stores the pending columns of L, and subtracts their outer product from the remainder.
 func (p *pivoting) flush(ctx context.Context) error {
 	a, edge, width := p.a, p.a.Edge, p.pending.Rows
 	if width == 0 {
@@ -155,8 +154,8 @@ func (p *pivoting) flush(ctx context.Context) error {
 	})
 }
 
-// checkRemainder tells a singular matrix from an indefinite one. The diagonal
-// alone cannot: it may be zero while the rest is not.
+// checkRemainder distinguishes a singular matrix from an indefinite one. It must check every entry of the
+// remainder, because the diagonal may be zero while other entries are not.
 func (p *pivoting) checkRemainder(ctx context.Context) error {
 	a, rest := p.a, float64(p.a.N-p.rank)
 	for i := p.rank; i < a.N; i++ {
@@ -168,8 +167,9 @@ func (p *pivoting) checkRemainder(ctx context.Context) error {
 			row := a.Column(column).Row(i - first)
 			for j := max(first, p.rank); j < min(first+len(row), i+1); j++ {
 				if v := row[j-first]; !(math.Abs(v) <= indefinite) {
-					return fmt.Errorf("%w: at unit diagonal, %d pivots leave %.3g in row %d, column %d "+
-						"of the Gram matrix; use a valid kernel, computed in float64",
+					return fmt.Errorf("%w: after %d Cholesky steps on the Gram matrix, scaled to unit diagonal, "+
+						"%.3g remains in row %d, column %d, where a semidefinite matrix would leave zero; "+
+						"use a valid kernel, computed in float64",
 						errs.ErrNotPositiveSemidefinite, p.rank, v, p.order[i], p.order[j])
 				}
 			}

@@ -12,10 +12,9 @@ import (
 
 // A projector projects orthogonally onto the range of a singular matrix.
 //
-// Pivoting writes the dependent rows as W times the basis rows, so the range
-// is spanned by [I; W] and the null space by [−Wᵀ; I]. The projector works
-// with the narrower of the two. Pivoting also keeps W modest, which makes the
-// normal equations safe here, however ill-conditioned the matrix.
+// Pivoting expresses the dependent rows as W times the basis rows, so the range is spanned by [I; W] and the
+// null space by [−Wᵀ; I]. The projector uses whichever has fewer columns. Pivoting also keeps the entries of
+// W small, which makes the normal equations safe here, however ill-conditioned the matrix.
 type projector struct {
 	rank   int
 	v      tile.Dense          // Wᵀ for the range, −W for the null space
@@ -65,7 +64,8 @@ func newProjector(
 	}
 	err := Plain(ctx, p.normal, 0)
 	if errors.Is(err, ErrSmallPivot) {
-		err = errs.Imprecise("the Gram matrix is singular, and its rows differ too much in size to project on")
+		err = errs.Imprecise("the Gram matrix is singular, and its rows differ too much in size " +
+			"to compute a projection onto its range; rescale the rows, or add a ridge")
 	}
 	return p, err
 }
@@ -75,7 +75,7 @@ func (p *projector) project(ctx context.Context, x tile.Dense) error {
 	if p == nil {
 		return nil
 	}
-	// A second pass takes out what rounding left of the first.
+	// A second pass removes the rounding error of the first.
 	rest := x
 	if p.onRange() {
 		rest = x.Clone()
@@ -91,8 +91,8 @@ func (p *projector) project(ctx context.Context, x tile.Dense) error {
 	return nil
 }
 
-// removeSpan takes from each row of x its projection on the rows of [I V],
-// whose identity stands at the basis for the range, and after it otherwise.
+// removeSpan subtracts from each row of x its projection on the row space of [I V]. The identity block
+// occupies the basis columns for the range, and the dependent columns for the null space.
 func (p *projector) removeSpan(ctx context.Context, x tile.Dense) error {
 	narrow, wide := x.ColRange(0, p.rank), x.ColRange(p.rank, x.Cols)
 	if !p.onRange() {

@@ -14,14 +14,13 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A scaling takes A + ridge·I to unit diagonal, as S·(A + ridge·I)·S, a tile at a
-// time. A zero on the diagonal stays zero, and its row is measured against the
-// largest.
+// A scaling scales A + ridge·I to unit diagonal, as S·(A + ridge·I)·S with a diagonal S, one tile at a time.
+// A zero on the diagonal stays zero, and its row is scaled like the row with the largest diagonal entry.
 type scaling struct {
 	a     tile.Lower[float64]
 	ridge float64
 	scale []float64
-	sums  tile.Dense // at (j, i), the magnitudes of row i within tile column j
+	sums  tile.Dense // at (j, i), the sum of the magnitudes in row i within tile column j
 }
 
 func newScaling(a tile.Lower[float64], ridge float64) (*scaling, error) {

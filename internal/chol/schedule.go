@@ -8,17 +8,18 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A factorisation may do more to each tile, while a task has it in cache.
+// A factorisation is a tiled Cholesky factorisation, with optional hooks that process each tile while it is
+// in the cache.
 type factorisation[T simd.Float] struct {
 	rule     pivotRule[T]
-	prepare  func(i, j int)       // first
-	tidy     func(tile.Matrix[T]) // last, off the diagonal
+	prepare  func(i, j int)       // called on each tile before it is updated
+	tidy     func(tile.Matrix[T]) // called on the finished tiles below the diagonal
 	finished int                  // leading rows of tiles that an earlier run factorised
 }
 
-// run gives each task a stack of tiles in one column, to finish from the tiles
-// to their left, and gate i counts the finished tiles of row i. So a tile is
-// written by one core alone, and later columns start while earlier ones end.
+// run is a left-looking factorisation. Each task finishes a stack of tiles in one column, from the tiles to
+// their left, and gate i counts the finished tiles of row i. So only one core writes each tile, and later
+// columns start before earlier ones end.
 func (f factorisation[T]) run(ctx context.Context, a tile.Lower[T]) error {
 	n, stacks := float64(a.N), stacksOf(a.Tiles(), f.finished)
 	job := par.Job{Stage: "factorise", Tasks: len(stacks), Gates: a.Tiles(), Flops: n * n * n / 3}
@@ -42,8 +43,8 @@ func (f factorisation[T]) run(ctx context.Context, a tile.Lower[T]) error {
 // A stack is the tiles of column j from row top up to row end.
 type stack struct{ top, end, j int }
 
-// stacksOf cuts up each column in turn, with a cut at row border. A tall stack
-// packs its other operand less often, but a column must keep many workers busy.
+// stacksOf divides each column of tiles into stacks, none of which crosses the row border. Taller stacks pack
+// the shared operand less often, but a column needs enough stacks to keep many workers busy.
 func stacksOf(side, border int) []stack {
 	const tallest, leastPerColumn = 4, 8
 	var stacks []stack

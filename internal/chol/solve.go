@@ -41,9 +41,9 @@ func Backward[T simd.Float](ctx context.Context, l tile.Lower[T], x tile.Matrix[
 	})
 }
 
-// substitute calls step for each band of rows and each k ≤ j, once block k of
-// the band is solved; step(j, j) solves block j. Even a single row keeps
-// several workers busy, each a block behind the next.
+// substitute schedules a blocked triangular solve. It calls step for each band of rows and each k ≤ j, once
+// block k of the band is solved; step(j, j) solves block j. The blocks form a pipeline, so even a single row
+// keeps several workers busy.
 func substitute[T simd.Float](
 	ctx context.Context, l tile.Lower[T], x tile.Matrix[T], step func(ops tile.Ops[T], band tile.Matrix[T], j, k int),
 ) error {
@@ -69,8 +69,8 @@ func substitute[T simd.Float](
 	})
 }
 
-// inverseDiagonal returns the diagonal of (L·Lᵀ)⁻¹: the squared norms of
-// L⁻¹eᵢ, whose leading zeros leave n³/3 operations.
+// inverseDiagonal returns the diagonal of (L·Lᵀ)⁻¹, as the squared norms of L⁻¹eᵢ. Skipping their leading
+// zeros reduces the cost to n³/3 operations.
 func inverseDiagonal(ctx context.Context, l tile.Lower[float64]) ([]float64, error) {
 	diagonal := make([]float64, 0, l.N)
 	var units tile.Dense
@@ -137,7 +137,7 @@ func newEstimator(n int) *estimator {
 	return &estimator{x: make([]float64, n), v: make([]float64, n), signs: make([]int, n)}
 }
 
-// step reports whether it wants another solve.
+// step advances the estimate, and reports whether it needs another solve.
 func (e *estimator) step() bool {
 	e.estimate, e.request = gonum.Implementation{}.Dlacn2(len(e.x), e.v, e.x, e.signs, e.estimate, e.request, &e.state)
 	return e.request != 0

@@ -15,8 +15,8 @@ type Updatable [][]float64
 // Independent is a floor above which a row is surely independent of the earlier ones.
 const Independent = 1e-8
 
-// NewUpdatable factorises a Gram matrix on at most so many of its rows, and returns those.
-// It leaves out any whose pivot is at most floor times its diagonal entry.
+// NewUpdatable factorises a Gram matrix on up to most of its rows, and returns which rows it kept. It leaves
+// out any row whose pivot is at most floor times its diagonal entry.
 func NewUpdatable(ctx context.Context, gram tile.Source, most int, floor float64) (t Updatable, kept []int, _ error) {
 	if gram.Rows == 0 {
 		return nil, nil, nil
@@ -54,8 +54,8 @@ func (t Updatable) Backward(x []float64) {
 	}
 }
 
-// Remove takes a row out. Each later row is then one too long, until a Givens rotation of
-// neighbouring columns, which it reports, folds that entry in.
+// Remove deletes a row, and restores the triangular form. Each later row has one entry too many, which a
+// Givens rotation of neighbouring columns eliminates. Remove reports each rotation to rotated.
 func (t *Updatable) Remove(at int, rotated func(i int, cosine, sine float64)) {
 	*t = slices.Delete(*t, at, at+1)
 	var cosines, sines []float64

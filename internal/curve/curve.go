@@ -19,7 +19,7 @@ import (
 	"github.com/minnorm/minnorm/internal/kern"
 )
 
-// A Forecast is package minnorm's.
+// A Forecast mirrors minnorm.Forecast, which documents its fields.
 type Forecast struct {
 	MSE, Low, High float64
 	NoiseGain      float64
@@ -27,31 +27,32 @@ type Forecast struct {
 	Unstable       bool
 }
 
-// A Curve is immutable, and holds nothing of the pilot's size.
+// A Curve is a learning curve fitted to a pilot sample. It is immutable, and keeps no data that grow with the
+// pilot's size.
 type Curve struct {
-	points                 int // in the pilot
+	points                 int // the number of distinct rows in the pilot
 	sizes                  []int
-	scale                  float64                // the error at the pilot's size
-	logError, gains, wrong interp.PiecewiseLinear // as measured, the first relative to scale
-	classes                int                    // 0 if the targets are no labels
-	variance               float64                // of log scale
+	scale                  float64                // the mean squared error at the pilot's size
+	logError, gains, wrong interp.PiecewiseLinear // as measured; logError is relative to scale
+	classes                int                    // 0 if the targets are not class labels
+	variance               float64                // the sampling variance of log(scale)
 
 	gain   gainTrend
 	shapes shapes
-	misfit float64 // the best shape's χ²
+	misfit float64 // the χ² of the best-fitting shape
 }
 
-// reach is the multiple of the pilot up to which forecasts were tested, with room to round.
+// reach is the largest multiple of the pilot's size at which forecasts were tested, plus room for rounding.
 const reach = 16.5
 
-// A Fit is what is done with the rows, at every size.
+// A Fit specifies the regression that is applied at every sample size.
 type Fit struct {
 	Kernel    kern.Kernel
 	Ridge     float64
 	Intercept bool
 }
 
-// New measures a pilot. y has a row for each of x's.
+// New measures the learning curve on the pilot sample x and y, which have the same number of rows.
 func New(ctx context.Context, f Fit, x, y mat.Matrix, src rand.Source) (*Curve, error) {
 	p, err := readPilot(ctx, f, x, y)
 	if err != nil {
@@ -64,7 +65,7 @@ func New(ctx context.Context, f Fit, x, y mat.Matrix, src rand.Source) (*Curve, 
 	return fit(p, m)
 }
 
-// fit draws the curve through a measurement, and on from it.
+// fit builds a Curve that interpolates the measurement and extrapolates beyond it.
 func fit(p *pilot, m measurement) (_ *Curve, err error) {
 	c := &Curve{points: p.size(), sizes: m.sizes, classes: p.labels.count}
 	squares, pivots, rungs := means(m.squares), means(m.pivots), make([]float64, len(m.sizes))
@@ -99,14 +100,17 @@ func fit(p *pilot, m measurement) (_ *Curve, err error) {
 		c.logError.Fit(rungs, logErrors), c.gains.Fit(middles, gains), c.wrong.Fit(rungs, means(m.wrong)))
 }
 
+// place returns t = log(n/m), where m is the pilot's size.
 func (c *Curve) place(n int64) float64 { return math.Log(float64(n) / float64(c.points)) }
 
 // At forecasts a fit to n ≥ 1 rows. Up to the pilot's size, it interpolates what was measured.
 func (c *Curve) At(n int64) Forecast {
 	const (
-		quantile    = 1.645 // of a 90% band
-		drift       = 0.08  // of the log error from every candidate, for each unit of t
-		wrongPower  = 1.4   // the share misclassified goes as this power of the error
+		quantile = 1.645 // the normal quantile for a 90% band
+		// drift is the standard deviation, for each unit of t, of the true log error about the candidate
+		// shapes.
+		drift       = 0.08
+		wrongPower  = 1.4 // the misclassification rate scales as this power of the error
 		worstMisfit = 15
 	)
 	t := c.place(n)
@@ -129,9 +133,9 @@ func (c *Curve) At(n int64) Forecast {
 	return f
 }
 
-// RowsFor returns the least n within reach whose forecast is at most mse.
+// RowsFor returns the smallest n, up to reach times the pilot's size, whose forecast error is at most mse.
 func (c *Curve) RowsFor(mse float64) (int64, error) {
-	// The curve may rise and fall, but not between two of these stops.
+	// The curve need not be monotonic, but it is monotonic between neighbouring stops.
 	stops, furthest := slices.Clone(c.sizes), int(reach*float64(c.points))
 	for n := c.points; n < furthest; {
 		n = min(n+n/32, furthest)
@@ -146,7 +150,7 @@ func (c *Curve) RowsFor(mse float64) (int64, error) {
 		}
 		before = n
 	}
-	return 0, fmt.Errorf("%w: an error of %.3g is out of this forecast's reach, which ends at %d rows and "+
-		"comes down to %.3g; take a larger pilot, or another kernel or ridge",
+	return 0, fmt.Errorf("%w: an error of %.3g is out of reach: the forecast extends to %d rows, and its "+
+		"lowest error is %.3g; use a larger pilot sample, or another kernel or ridge",
 		errs.ErrInconclusive, mse, furthest, least)
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// labels is the classes that targets stand for. The zero value is for targets that are none.
+// labels holds the classes that the targets encode. The zero value means that the targets are not labels.
 type labels struct {
-	classes   []int   // of each row
-	count     int     // of classes
-	threshold float64 // between the two of a single column
+	classes   []int   // the class of each row
+	count     int     // the number of classes
+	threshold float64 // the decision threshold, if y has a single column
 }
 
-// newLabels knows ones among zeros, or among minus ones: any number in a single column,
-// and otherwise one in each row.
+// newLabels recognises targets coded as 0/1 or as ±1. A single column codes two classes. Several columns must
+// be one-hot, with exactly one 1 in each row.
 func newLabels(y tile.Dense) labels {
 	off := floats.Min(y.Data)
 	if off != 0 && off != -1 {
@@ -34,7 +34,8 @@ func newLabels(y tile.Dense) labels {
 	return l
 }
 
-// misses reports whether scores misclassify a row. A tie of two classes does.
+// misses reports whether scores misclassify a row. A single score exactly at the threshold counts as an
+// error.
 func (l labels) misses(row int, scores []float64) bool {
 	switch {
 	case l.count == 0:

@@ -21,15 +21,17 @@ import (
 
 const shuffles = 8
 
-// A measurement scores every point at every size, out of sample, on average over shuffles.
-// Each matrix has a row for each size, and a column for each point.
+// A measurement holds the out-of-sample results for every point at every training size, averaged over random
+// orders of the pilot: the squared error, the Cholesky pivot and the misclassification rate. Each matrix has
+// a row for each size, and a column for each point.
 type measurement struct {
-	sizes                  []int // rising, to the whole pilot
+	sizes                  []int // increasing, up to the size of the whole pilot
 	squares, pivots, wrong tile.Dense
-	gain                   float64 // of the whole pilot
+	gain                   float64 // the noise gain of the fit to the whole pilot
 }
 
-// ladder returns m/2^(j/2), rounded and rising.
+// ladder returns the training sizes m/2^(j/2) for j = 0, 1, …, rounded and in increasing order. The code
+// calls each of them a rung.
 func ladder(m int) (sizes []int) {
 	for j := range int(2 * math.Log2(float64(m))) {
 		sizes = append(sizes, int(float64(m)/math.Exp2(float64(j)/2)+0.5))
@@ -38,7 +40,7 @@ func ladder(m int) (sizes []int) {
 	return slices.Compact(sizes)
 }
 
-// bytes bounds what a pilot of m rows takes to hold and to measure.
+// bytes bounds the memory needed to hold and to measure a pilot of m rows.
 func bytes(ctx context.Context, m, targets int) float64 {
 	edge, sizes := tile.Edge(ctx, m), len(ladder(m))
 	bands := min(par.Workers(ctx), tile.Count(m, edge))
@@ -48,7 +50,7 @@ func bytes(ctx context.Context, m, targets int) float64 {
 
 func (p *pilot) newMeasurement() measurement {
 	sizes := ladder(p.size())
-	if p.intercept && sizes[0] == 1 { // leaving that one out would leave no intercept
+	if p.intercept && sizes[0] == 1 { // leaving out the only row would leave the intercept undefined
 		sizes = sizes[1:]
 	}
 	zeros := func() tile.Dense { return tile.New[float64](len(sizes), p.size()) }
@@ -64,7 +66,8 @@ func (p *pilot) measure(ctx context.Context, src rand.Source) (measurement, erro
 	if err != nil {
 		return m, err
 	}
-	// The fit to the whole pilot is the same in any order, so the others stop a size short.
+	// The fit to the whole pilot is the same in any order, so the other orders stop at the second largest
+	// size.
 	part := m.sizes[len(m.sizes)-2]
 	if p.suitsSingle(m, condition) {
 		return m, measureParts(ctx, p, &m, src, tile.NewLower[float32](ctx, part))
@@ -84,8 +87,8 @@ func measureParts[T simd.Float](ctx context.Context, p *pilot, m *measurement, s
 	return nil
 }
 
-// suitsSingle reports whether float32 would save time, and keep its rounding far below the
-// errors that it measures and the part of the pivots that is not the ridge.
+// suitsSingle reports whether float32 would be faster and accurate enough. Its rounding error must be far
+// below both the measured errors and the pivots minus the ridge.
 func (p *pilot) suitsSingle(m measurement, condition float64) bool {
 	const fewest, worstCondition, leastShare = 1200, 1e6, 1e-4
 	top := len(m.sizes) - 1
@@ -94,7 +97,8 @@ func (p *pilot) suitsSingle(m measurement, condition float64) bool {
 		slices.Min(m.pivots.Row(top))-p.ridge >= leastShare*(1+p.ridge)
 }
 
-// shuffle sorts by random keys, which any language can repeat from the same numbers.
+// shuffle returns a random permutation. It sorts by random keys, so that a program in any language can
+// reproduce the permutation from the same random numbers.
 func shuffle(src rand.Source, m int) []int {
 	keys, order := make([]uint64, m), make([]int, m)
 	for i := range keys {
@@ -109,7 +113,8 @@ func (p *pilot) explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: K + Ridge·I is singular to rounding, or not positive definite, on the pilot's %d points, "+
-		"so none can be left out; set a larger Ridge%s", errs.ErrNotInterpolable, p.size(), p.remedy)
+		"so its leave-one-out errors cannot be computed; set a larger Ridge%s",
+		errs.ErrNotInterpolable, p.size(), p.remedy)
 }
 
 // means returns the mean of each row.

@@ -13,22 +13,25 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A shuffled is the pilot in one order, with A = L·Lᵀ and z = L⁻¹y. One factor serves
-// every size, as the leading n rows of L are the factor of the first n points. With W = L⁻¹,
+// A shuffled is the pilot in one random order, with A = K + ridge·I = L·Lᵀ and z = L⁻¹y. One factorisation
+// serves every training size n, because the leading n rows of L are the factor for the first n points. A
+// point i < n is scored by leaving it out, and a point i ≥ n as a held-out test point. With W = L⁻¹, its
+// pivot sᵢ (the posterior variance plus the ridge) and its residual are
 //
 //	left out, i < n:  sᵢ = 1/Σ Wₖᵢ²,  residual = sᵢ·Σ Wₖᵢzₖ,  over k < n
 //	held out, i ≥ n:  sᵢ = Σ Lᵢₖ²,    residual = Σ Lᵢₖzₖ,     over k ≥ n
 //
-// The factor may stop at the last size but one. The later points then get their rows of L
-// up to there by substitution, and the rest of their sums as what A and y have left.
+// The factor may stop at the second largest size. Forward substitution then gives the later points their rows
+// of L up to that column, and the rest of each sum follows by subtracting those terms from Aᵢᵢ and yᵢ.
 //
-// With an intercept, the last target is 1, and u its z. At size n the intercept is Σ uₖzₖ/Σ uₖ².
-// That times the residual of 1 leaves the others, and its uncertainty adds to s.
+// With an intercept, the last target is the constant 1, and u = L⁻¹1. At size n the intercept is Σ uₖzₖ/Σ
+// uₖ². Each residual is reduced by the intercept times the residual of the constant target, and the
+// intercept's variance adds to s.
 type shuffled[T simd.Float] struct {
 	*pilot
 	*measurement
 	order []int
-	rows  []int // one of the caller's for each point, in that order
+	rows  []int // for each point in that order, one of the caller's rows
 	l     tile.Lower[T]
 	z     tile.Matrix[T] // a row for each target
 	// sums has a row for each size, with Σ uₖzₖ for each target.
@@ -40,7 +43,7 @@ func (s *shuffled[T]) fill(ctx context.Context) error {
 	for _, point := range s.order {
 		s.rows = append(s.rows, s.points[point][0])
 	}
-	// A whole row at a time, while the Gram matrix's is in the cache.
+	// Copy a whole row at a time, while that row of the Gram matrix is in the cache.
 	return par.Job{Tasks: s.l.Tiles()}.Each(ctx, func(task int) error {
 		i := s.l.Tiles() - 1 - task
 		for r := range s.l.Tile(i, 0).Rows {
@@ -52,7 +55,8 @@ func (s *shuffled[T]) fill(ctx context.Context) error {
 	})
 }
 
-// measureWhole judges the rank as a fit would, and sets the gain too. It returns the condition.
+// measureWhole factorises and scores the whole pilot, and sets the noise gain. It applies the same test of
+// numerical rank as a fit does. It returns the estimated condition number.
 func measureWhole(ctx context.Context, s *shuffled[float64]) (float64, error) {
 	if err := s.fill(ctx); err != nil {
 		return 0, err
@@ -110,7 +114,8 @@ func (s *shuffled[T]) measurePart(ctx context.Context) error {
 	return s.score(ctx, func(context.Context, *band[T], int) error { return nil })
 }
 
-// score adds this order's share to the measurement. It hands each band on, with its rows of Wᵀ.
+// score adds this order's contribution to the measurement. It calls then on each band, while the band holds
+// its rows of Wᵀ.
 func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *band[T], int) error) error {
 	targets := s.targets.Transposed()
 	s.z = tile.New[T](targets.Rows, s.l.N)
@@ -140,19 +145,19 @@ func (s *shuffled[T]) score(ctx context.Context, then func(context.Context, *ban
 	})
 }
 
-// A band is a tile's height of points, with the sums over k so far.
+// A band is a group of consecutive points, one tile high, with the partial sums over k described at shuffled.
 type band[T simd.Float] struct {
 	*shuffled[T]
 	ops      tile.Ops[T]
 	first    int
 	entries  tile.Matrix[T] // a row of L or of Wᵀ for each point
-	products tile.Matrix[T] // of those with z
-	squares  tile.Dense     // their squared lengths, in one row
+	products tile.Matrix[T] // the products of entries with z
+	squares  tile.Dense     // the squared lengths of the rows of entries, as one row
 
 	residual, scratch []float64
 }
 
-// start takes the points from first on, up to a tile's height and short of the end.
+// start resets the band to the points from first on, at most one tile high and stopping before end.
 func (b *band[T]) start(first, end, cols int) {
 	rows := min(b.l.Edge, end-first)
 	b.first = first
@@ -161,7 +166,7 @@ func (b *band[T]) start(first, end, cols int) {
 	b.squares.Reshape(1, rows).Zero()
 }
 
-// add takes the terms from k = low to high, if the entries start at k = origin.
+// add adds the terms low ≤ k < high to the sums. The first column of entries is k = origin.
 func (b *band[T]) add(origin, low, high int) {
 	low, high = max(low, origin), min(high, origin+b.entries.Cols)
 	if low >= high {
@@ -174,7 +179,8 @@ func (b *band[T]) add(origin, low, high int) {
 	}
 }
 
-// record scores a point that is held out of a size, or else left out of it.
+// record scores point r of the band at the size sizes[rung]: as a test point if heldOut, and otherwise by
+// leave-one-out.
 func (b *band[T]) record(rung, r int, heldOut bool) {
 	products, doubt := b.products.Row(r), 0.0
 	for t := range b.residual {
@@ -213,7 +219,7 @@ func (b *band[T]) holdOutWithin(i int) {
 	b.holdOut()
 }
 
-// holdOutLater takes the ith band of the points that the factor stops short of.
+// holdOutLater scores band i of the points that lie beyond the factor's last row.
 func (b *band[T]) holdOutLater(ctx context.Context, i int) error {
 	b.start(b.l.N+i*b.l.Edge, b.size(), b.l.N)
 	for r := range b.entries.Rows {
@@ -265,8 +271,9 @@ func (b *band[T]) leaveOut(ctx context.Context, i int) error {
 	return nil
 }
 
-// invert goes on from leaveOut to the band's rows of A⁻¹, from its first column on. It sets
-// their diagonal, and adds each entry's square to its row's sum, and to its mirror image's.
+// invert continues from leaveOut, and computes the band's rows of A⁻¹ from the band's first column on. It
+// stores their diagonal. It adds the square of each entry (i, j) to the sum for row i, and by symmetry to
+// that for row j.
 func invert(ctx context.Context, b *band[float64], i int, pull, diagonal, sums []float64) error {
 	err := chol.Backward(ctx, b.l.Trailing(i), b.entries)
 	for r := range b.entries.Rows {

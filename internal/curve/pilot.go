@@ -1,8 +1,8 @@
-// Package curve forecasts a fit's test error at any number of rows, from a pilot.
+// Package curve forecasts a fit's test error at any number of rows, from a smaller sample called the pilot.
 //
-// With s the mean Cholesky pivot at size n, the noise gain is V = −d log s/d log n,
-// and the error is (1 + V)·B, where B falls to the noise. Both are measured on nested
-// subsets of the pilot, and carried on apart. docs/mathematics.md has the formulas.
+// Let s be the mean Cholesky pivot after n training rows. The noise gain is then V = −d log s/d log n, and
+// the test error is (1 + V)·B, where B decreases towards the noise variance. V and B are measured on nested
+// subsets of the pilot, and extrapolated separately. docs/mathematics.md has the formulas.
 package curve
 
 import (
@@ -29,26 +29,26 @@ import (
 
 const leastRows = 50
 
-// A pilot is the caller's sample, with equal rows merged into points. Its Gram matrix
-// and targets are divided by powers of two, so that no square overflows.
+// A pilot is the caller's sample, as a list of points. With no ridge, equal rows are merged into one point.
+// The Gram matrix and the targets are divided by powers of two, so that no square overflows.
 type pilot struct {
 	gram   tile.Dense // between the caller's rows
 	ridge  float64
-	points [][]int    // the rows of each
-	y      tile.Dense // a row for each of the caller's
-	means  tile.Dense // of y, with a row for each point
-	unit   float64    // of y
+	points [][]int    // the caller's rows that make up each point
+	y      tile.Dense // a row for each of the caller's rows
+	means  tile.Dense // the mean of y over each point's rows
+	unit   float64    // the power of two by which y was divided
 	labels labels
-	remedy string // for a Gram matrix that is singular to rounding
+	remedy string // advice to give if the Gram matrix is numerically singular
 
 	intercept bool
-	targets   tile.Dense // that are solved for: the means, and what an intercept makes of them
+	targets   tile.Dense // the right-hand sides: means, or with an intercept the centred means and a 1
 }
 
 func readPilot(ctx context.Context, f Fit, x, y mat.Matrix) (*pilot, error) {
 	m, targets := y.Dims()
 	if m < leastRows {
-		return nil, fmt.Errorf("%w: x has %d rows, and a pilot needs %d", errs.ErrShape, m, leastRows)
+		return nil, fmt.Errorf("%w: x has %d rows, and a pilot sample needs at least %d", errs.ErrShape, m, leastRows)
 	}
 	basis, err := kern.NewBasis(ctx, f.Kernel, "x", x, bytes(ctx, m, targets))
 	if err != nil {
@@ -72,8 +72,8 @@ func readPilot(ctx context.Context, f Fit, x, y mat.Matrix) (*pilot, error) {
 	return p, err
 }
 
-// freeIntercept makes 1 the last target. The fit with an intercept is the fit to y less a
-// multiple of the fit to 1, and no constant added to y or to the kernel changes it.
+// freeIntercept appends the constant 1 as the last target. The fit with an intercept is the fit to y minus a
+// multiple of the fit to 1. Adding a constant to y or to the kernel does not change its residuals.
 func (p *pilot) freeIntercept() {
 	p.intercept = true
 	columns := tile.New[float64](p.y.Cols+1, p.size()).CopyTransposed(p.means)
@@ -82,14 +82,15 @@ func (p *pilot) freeIntercept() {
 	}
 	floats.AddConst(1, columns.Row(p.y.Cols))
 	p.targets = columns.Transposed()
-	floats.AddConst(1/float64(p.size()), p.gram.Data) // centred rows make a linear kernel singular
+	floats.AddConst(1/float64(p.size()), p.gram.Data) // without this, centred rows make a linear kernel singular
 }
 
-// tame replaces a Gram matrix whose rounding would swamp the ridge, if the kernel has features.
-// A direction of theirs that is vastly larger than the next is all but free of the ridge, and
-// stays so when that gap is narrowed. So every subset of the rows has the same fit as before.
+// tame recomputes the Gram matrix if its rounding error would swamp the ridge, and the kernel has explicit
+// features. The ridge has almost no effect on a direction in feature space that is vastly larger than the
+// next, and that stays true when the ratio is reduced to gap. So tame shrinks such directions, and every
+// subset of the rows has the same fit as before.
 func tame(ctx context.Context, gram tile.Dense, basis *kern.Basis, f Fit, held float64) error {
-	const gap = 3e3 // which leaves the ridge 1e-7 of its effect on such a direction
+	const gap = 3e3 // the ridge then shrinks such a direction by only about 1e-7
 	m, count := gram.Rows, f.Kernel.FeatureCount(gram.Rows, basis.Cols)
 	if f.Ridge == 0 || count == 0 || 1e3*scalar.Epsilon*float64(m)*simd.Largest(gram.Data) < f.Ridge {
 		return nil
@@ -122,12 +123,13 @@ func tame(ctx context.Context, gram tile.Dense, basis *kern.Basis, f Fit, held f
 	return tile.Outer(graded).Fill(ctx, "", gram)
 }
 
-// newPilot takes over the Gram matrix and y.
+// newPilot takes ownership of the Gram matrix and y.
 func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64, remedy string) (*pilot, error) {
 	p := &pilot{gram: gram, y: y, labels: newLabels(y), remedy: remedy}
 	p.unit, p.ridge = simd.Normalise(y.Data), ridge/simd.Normalise(gram.Data)
 	if !input.IsFinite(p.ridge * p.ridge) {
-		return nil, fmt.Errorf("%w: Ridge overflows beside the kernel's values; rescale them", errs.ErrNotFinite)
+		return nil, fmt.Errorf("%w: Ridge %g is so large relative to the kernel's values that it overflows; "+
+			"lower Ridge, or rescale the kernel", errs.ErrNotFinite, ridge)
 	}
 	err := input.EachRow(ctx, gram, func(i int) error {
 		at := len(p.points)
@@ -144,8 +146,8 @@ func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64, remedy str
 		return nil, err
 	}
 	if p.size() < leastRows {
-		return nil, fmt.Errorf("%w: the kernel tells only %d of the %d rows of x apart, and a pilot needs %d; "+
-			"add rows, or set a Ridge%s", errs.ErrShape, p.size(), gram.Rows, leastRows, remedy)
+		return nil, fmt.Errorf("%w: the kernel distinguishes only %d of the %d rows of x, and a pilot sample "+
+			"needs at least %d; add rows, or set a Ridge%s", errs.ErrShape, p.size(), gram.Rows, leastRows, remedy)
 	}
 	p.means = tile.New[float64](p.size(), y.Cols)
 	for at, rows := range p.points {
@@ -160,8 +162,9 @@ func newPilot(ctx context.Context, gram, y tile.Dense, ridge float64, remedy str
 
 func (p *pilot) size() int { return len(p.points) }
 
-// pointOf returns the first point that is within rounding of row i in the kernel's own
-// distance, or else the next. That serves a precomputed kernel, and one blind to lengths.
+// pointOf returns the first point whose distance from row i in the kernel's feature space is within rounding
+// of zero, or else the index for a new point. Using that distance also handles a precomputed kernel, and a
+// kernel that ignores the lengths of rows.
 func (p *pilot) pointOf(i int) int {
 	const rounding = 16 * scalar.Epsilon
 	row := p.gram.Row(i)
@@ -174,8 +177,8 @@ func (p *pilot) pointOf(i int) int {
 	return len(p.points)
 }
 
-// score returns the mean, over a point's rows, of the squared error and of being
-// misclassified, given the residual of their mean.
+// score returns the mean squared error and the misclassification rate over a point's rows, given the residual
+// of their mean target.
 func (p *pilot) score(point int, residual, scratch []float64) (square, wrong float64) {
 	rows := p.points[point]
 	for _, i := range rows {

@@ -10,16 +10,16 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// This file carries the measurement on, in t = log(n/m).
+// This file extrapolates the measurement to n rows, as a function of t = log(n/m) for a pilot of m points.
 
-// A gainTrend is the rate G at which the pivots' part beyond the ridge falls.
+// A gainTrend extrapolates the noise gain. It models G = −d log(s − ridge)/dt, where s is the mean pivot.
 type gainTrend struct {
-	rate   float64 // G at the pilot
-	change float64 // of log G, there; it fades
-	ridge  float64 // over the rest of the pivot, there
+	rate   float64 // G at t = 0
+	change float64 // d log G/dt at t = 0, which is assumed to decay exponentially
+	ridge  float64 // ridge/(s − ridge) at t = 0
 }
 
-// newGainTrend fits a parabola to the last five mean pivots.
+// newGainTrend fits a parabola in t to log(s − ridge) at the five largest sizes.
 func newGainTrend(rungs, pivots []float64, ridge, gain float64) (gainTrend, error) {
 	const fitted, mostChange = 5, 0.5
 	own := func(pivot float64) float64 { return max(pivot-ridge, scalar.Epsilon*pivot) }
@@ -48,19 +48,21 @@ func (g gainTrend) at(t float64) float64 {
 	return rate(t) / (1 + g.ridge*math.Exp(min(fallen*t/steps, 700)))
 }
 
-// A shape is a candidate for B(t)/B(0): a power law over a floor.
+// A shape is a candidate for B(t)/B(0): a constant floor plus a power law in n.
 type shape struct{ floor, power, weight float64 }
 
 func (s shape) log(t float64) float64 { return math.Log(s.floor + (1-s.floor)*math.Exp(-s.power*t)) }
 
-// shapes is all the candidates. The best alone would be a guess at the floor.
+// shapes holds all the candidates. A forecast averages over them, because the pilot says too little about the
+// floor to trust the best one alone.
 type shapes []shape
 
-// fittedSizes go down to an eighth of the pilot.
+// fittedSizes is the number of sizes that the shapes are fitted to. The smallest is an eighth of the pilot.
 const fittedSizes = 7
 
-// newShapes weighs the candidates by their fit to the levels log B, at the last sizes.
-// It returns the least χ² too. Each row of relative is the points' errors over their mean.
+// newShapes weights the candidates by how well they fit levels, the values of log B at the largest sizes. It
+// also returns the smallest χ². Each row of relative holds the points' squared errors at one size, divided by
+// their mean.
 func newShapes(rungs, levels []float64, relative tile.Dense) (all shapes, least float64, err error) {
 	const grid, withoutFloor = 40, 20
 	rungs, origin := rungs[:fittedSizes-1], levels[fittedSizes-1]
@@ -93,8 +95,8 @@ func newShapes(rungs, levels []float64, relative tile.Dense) (all shapes, least 
 	return all, least, nil
 }
 
-// covariance is that of the levels less the last: from the sampling of points, and from
-// a true curve that is none of the candidates.
+// covariance returns the covariance of the differences between each level and the last. It has one part for
+// sampling error, and one for the true curve's departure from every candidate.
 func covariance(rungs []float64, relative tile.Dense) *mat.Dense {
 	const unlike = 0.02
 	changes := relative.RowRange(0, len(rungs)).Clone()

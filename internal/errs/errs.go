@@ -20,11 +20,11 @@ var (
 	ErrEncoding                = errors.New("minnorm: bad encoding")
 )
 
-// ErrZeroValue is the answer of a model that no constructor made.
+// ErrZeroValue is returned by the methods of a model that was not made by a constructor.
 var ErrZeroValue = fmt.Errorf("%w: the receiver is a zero value; get one from its constructor", ErrArgument)
 
-// Imprecise says that rounding stands between the data and their fit. That is both
-// a failure to converge and, in float64, to interpolate.
+// Imprecise returns the error for a fit that rounding error prevents. It matches both ErrNoConvergence and
+// ErrNotInterpolable, because the solver failed to converge and the data cannot be interpolated in float64.
 func Imprecise(format string, args ...any) error {
 	return imprecise(fmt.Sprintf(format, args...))
 }

@@ -6,12 +6,14 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// A law is that of V, or the part of it that one class has.
+// A law is the distribution of V = Y·Z₁, the label times the standardised true score, or the part of that
+// distribution that belongs to one class.
 type law interface {
 	moments(kappa, c1, c2 float64) shortfall
 }
 
-// shortfall is the moments of R = (κ − c₁V − c₂Z₂)₊.
+// shortfall holds the moments of R = (κ − c₁V − c₂Z₂)₊, the amount by which a row falls short of the margin
+// κ. Z₂ is an independent standard normal.
 type shortfall struct {
 	scalar.Part
 	cross float64 // E[V·R]
@@ -24,7 +26,7 @@ func (s *shortfall) add(mass float64, r scalar.Part, cross float64) {
 	s.cross += mass * cross
 }
 
-// linked is the law that a link gives.
+// linked is the law of V when a link function gives the probabilities of the labels.
 type linked struct{ rule *scalar.Rule }
 
 func (l linked) moments(kappa, c1, c2 float64) (s shortfall) {
@@ -46,8 +48,8 @@ func (m mixture) moments(kappa, c1, c2 float64) (s shortfall) {
 	return s
 }
 
-// Labels is the law of V = Y·Z₁: whole, or by class if the classifier has an intercept β.
-// Then R has βY taken from it too, for the β that leaves the least E[R²].
+// Labels is the law of V = Y·Z₁. If the classifier has an intercept β, the law is split by class, and R
+// becomes (κ − c₁V − c₂Z₂ − βY)₊ with the β that minimises E[R²].
 type Labels struct{ both, plus, minus law }
 
 // shifted returns the moments at a given β.
@@ -60,14 +62,14 @@ func (l Labels) shifted(kappa, c1, c2, beta float64) shortfall {
 	return s
 }
 
-// moments returns them at the best β, where both classes have the same E[R]. Its search
-// starts from a guess.
+// moments returns the moments of R at the optimal β, and that β, at which both classes contribute equally to
+// E[R]. The argument beta is the starting guess.
 func (l Labels) moments(kappa, c1, c2, beta float64) (shortfall, float64) {
 	if l.both != nil {
 		return l.both.moments(kappa, c1, c2), 0
 	}
 	unit := max(math.Abs(kappa), math.Abs(c1), c2)
-	// Newton's method, on logarithms, which suit a rare class.
+	// Newton's method works on the log of the ratio, which stays well scaled when one class is rare.
 	for at, tries := beta, 0; tries < 12 && !math.IsNaN(at); tries++ {
 		plus, minus := l.plus.moments(kappa-at, c1, c2), l.minus.moments(kappa+at, c1, c2)
 		imbalance := math.Log(plus.Mean / minus.Mean)
@@ -83,7 +85,7 @@ func (l Labels) moments(kappa, c1, c2, beta float64) (shortfall, float64) {
 	return l.shifted(kappa, c1, c2, share*unit), share * unit
 }
 
-// F returns √E[R²] and its derivatives by c₁ and c₂, which are 0 where it is.
+// F returns √E[R²] and its derivatives with respect to c₁ and c₂. Where F is 0, it returns 0 for both.
 func (l Labels) F(kappa, c1, c2 float64) (f, d1, d2 float64) {
 	unit := max(math.Abs(kappa), math.Abs(c1), c2)
 	if unit == 0 {
@@ -97,12 +99,12 @@ func (l Labels) F(kappa, c1, c2 float64) (f, d1, d2 float64) {
 	return unit * f, -s.cross / f, c2 / unit * s.Share / f
 }
 
-// Threshold returns the least F(c, 1)² at κ = 0. For noiseless labels that is 0,
-// and no c attains it.
+// Threshold returns the ratio p/n above which the classes are separable: the minimum over c of F(c, 1)² at
+// κ = 0. For noiseless labels the infimum is 0, and no c attains it.
 func (l Labels) Threshold() float64 {
 	farthest := 40.0 // asinh of 1e17
 	if l.both == nil {
-		farthest = 23 // a rule knows where a link jumps only to about 1e-11
+		farthest = 23 // the quadrature locates a jump in the link only to about 1e-11
 	}
 	var s shortfall
 	var beta float64 // in units of √(1 + c²)

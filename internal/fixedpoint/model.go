@@ -1,5 +1,6 @@
-// Package fixedpoint solves the equations for the limits of a maximum margin, and of
-// the risk of a linear fit. docs/mathematics.md states them, and has the same symbols.
+// Package fixedpoint solves the fixed-point equations for the maximum margin of a linear classifier, and for
+// the risk of a linear fit, in the limit where n and p grow with a fixed ratio ψ = p/n. docs/mathematics.md
+// states the equations, with the same symbols.
 package fixedpoint
 
 import (
@@ -10,13 +11,14 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// A Model ties a row's label Y to its score Z₁. Either P(Y = +1 | Z₁) = F(Rho·Z₁), or
-// in a mixture Z₁ is normal about ±Rho, and Y is that sign but for the flipped share.
+// A Model relates a row's label Y to its standardised true score Z₁. Without Mixture, P(Y = +1 |
+// Z₁) = F(Rho·Z₁). With Mixture, Z₁ is normal with mean +Rho or −Rho, and Y is the sign of that mean, flipped
+// with probability Flip.
 type Model struct {
 	F         func(float64) float64
 	Rho, Flip float64
 	Mixture   bool
-	Intercept bool // the classifier has one
+	Intercept bool // whether the classifier has an intercept
 }
 
 // BadLink is the error for a link whose value at t is not a probability.
@@ -24,10 +26,11 @@ func BadLink(t, value float64) error {
 	return fmt.Errorf("%w: Link(%g) is %v; a link gives a probability, from 0 to 1", errs.ErrArgument, t, value)
 }
 
-// rule integrates over Z₁ with a weight made from the link, which it checks.
+// rule returns a quadrature rule over Z₁ whose weight is built from the link. It checks that the link returns
+// probabilities.
 func (m Model) rule(weight func(f func(float64) float64, z float64) float64) (*scalar.Rule, error) {
 	var err error
-	building := true // afterwards the rule is shared, and writes nothing
+	building := true // once built, the rule is shared between goroutines and must not write err
 	checked := func(z float64) float64 {
 		p := m.F(m.Rho * z)
 		if 0 <= p && p <= 1 {
@@ -47,8 +50,8 @@ func (m Model) rule(weight func(f func(float64) float64, z float64) float64) (*s
 	return rule, err
 }
 
-// Labels returns the law of V = Y·Z₁, and of Y too if an intercept can use it. In a
-// mixture it cannot, since the classes mirror each other.
+// Labels returns the law of V = Y·Z₁, split by class if the classifier has an intercept. A mixture is never
+// split, because its classes are symmetric and so the best intercept is zero.
 func (m Model) Labels() (Labels, error) {
 	if m.Mixture {
 		return Labels{both: mixture{rho: m.Rho, flip: m.Flip, mass: 1}}, nil

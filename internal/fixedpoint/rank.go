@@ -8,15 +8,17 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// RankRecovery is the statistical dimension of the nuclear norm's descent cone, for each entry of an m×n
-// matrix of rank rho·m. nu is m/n, and is at most 1.
+// RankRecovery returns the statistical dimension of the nuclear norm's descent cone at an m×n matrix of rank
+// rho·m, divided by m·n. That is the number of Gaussian measurements for each entry above which the matrix is
+// recovered. nu is m/n, and is at most 1.
 func RankRecovery(rho, nu float64) float64 {
 	const nodes = 100
 	if rho == 0 || rho == 1 {
 		return rho
 	}
-	// A singular value u of the Gaussian block outside the truth follows Marchenko and Pastur's law, in
-	// which u² = 1 + c² + 2c·cos φ. Ended where u = τ, the integral for the mean of (u − τ)₊^power is smooth.
+	// The singular values u of the Gaussian block orthogonal to the true matrix follow the Marchenko–Pastur
+	// law. Substitute u² = 1 + c² + 2c·cos φ, and end the integral where u = τ. The integrand for the mean of
+	// (u − τ)₊^power is then smooth.
 	c := math.Sqrt(nu * (1 - rho) / (1 - rho*nu))
 	moment := func(tau, power float64) float64 {
 		end := math.Acos(min(max((tau*tau-1-c*c)/(2*c), -1), 1))

@@ -11,18 +11,21 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// MostPenalised is the highest q with a penalty. Beyond it, the norm of weights that the
-// penalty leaves alone would come from further out in the tails than the integrals reach.
+// MostPenalised is the highest order q of the norm that may have a penalty. For a higher q, the norm of
+// weights that the penalty barely shrinks would depend on tails beyond the range of the integrals.
 const MostPenalised = 100
 
-// A Regression is a linear fit of least norm, or with a penalty, on the limit's scale.
+// A Regression specifies a minimum-norm or penalised linear fit in the limit: the signal's strength ρ, the
+// noise's standard deviation σ, the ratio ψ = p/n and the penalty.
 type Regression struct{ Rho, Noise, Psi, Penalty float64 }
 
-// A Risk is the limit of a Regression.
+// A Risk holds a Regression's limiting risk, the norm of its weights, and the fraction of them that are not
+// zero.
 type Risk struct{ Risk, Norm, Active float64 }
 
-// The unknowns are log τ, in units of √(ρ² + σ²), and the log of the level. The weights
-// are τ·√ψ·X/√Λ, at b = ρ/(τ√ψ).
+// regression solves for two unknowns: the log of τ/√(ρ² + σ²), where τ² = σ² + risk, and the log of the
+// shrinkage level. The weights are distributed as τ·√ψ·X/√Λ, where X is as described at Norm, with
+// b = ρ/(τ√ψ).
 type regression struct {
 	Regression
 	spectrum
@@ -51,8 +54,9 @@ func (s *regression) spread(logTau float64) float64 {
 	return s.scale * math.Exp(logTau) * math.Sqrt(s.Psi)
 }
 
-// residuals returns those of τ² = σ² + risk, which rises with τ, and of ψ·df + penalty/α = 1,
-// which rises with the level.
+// residuals returns the residuals of two equations. That of τ² = σ² + risk increases with τ. That of
+// ψ·df + penalty/α = 1 increases with the level, where df is E[dX/dZ] and α is the shrinkage level in the
+// units of the penalty.
 func (s *regression) residuals(logTau, logLevel float64) (w weights, ofRisk, ofFreedom float64) {
 	spread, q := s.spread(logTau), float64(s.norm)
 	w = s.weigh(s.Rho/spread, logLevel)
@@ -81,13 +85,13 @@ func (s *regression) solve() (Risk, error) {
 		Risk: math.Pow(spread*math.Hypot(math.Sqrt(w.across), w.lost), 2),
 		Norm: spread * w.norm / s.unit, Active: s.active(w),
 	}
-	if w.work < 1e-250 && w.slope > 0.5 { // a penalty too small to show the norm
+	if w.work < 1e-250 && w.slope > 0.5 { // the shrinkage is too small to infer the norm from w.work
 		found.Norm = s.unshrunkNorm(spread)
 	}
 	return s.checked(found, ok && math.Abs(ofRisk)+math.Abs(ofFreedom) < 1e-7)
 }
 
-// bracket is slow and sure: a root search for the level, within one for τ.
+// bracket is the slow but reliable fallback: a root search for the level, nested in one for τ.
 func (s *regression) bracket() (x r3.Vec, ok bool) {
 	const farthest = 300
 	least := -float64(farthest)
@@ -115,7 +119,7 @@ func (s *regression) checked(r Risk, ok bool) (Risk, error) {
 	return r, nil
 }
 
-// recovered is the limit where the fit is θ* itself.
+// recovered returns the limit when the fit recovers the true weights θ* exactly.
 func (s *regression) recovered() Risk {
 	r := Risk{Norm: s.unshrunkNorm(0), Active: 1}
 	if s.norm == L1 || s.Psi <= 1 {
@@ -129,7 +133,7 @@ func (s *regression) recovered() Risk {
 	return r
 }
 
-// unshrunkNorm returns that of (ρW + spread·G)/√Λ.
+// unshrunkNorm returns the norm of the weights (ρW + spread·G)/√Λ, for a standard normal G.
 func (s *regression) unshrunkNorm(spread float64) float64 {
 	q, logs := float64(s.norm), make([]float64, len(s.atoms))
 	for i, atom := range s.atoms {
@@ -143,7 +147,8 @@ func (s *regression) unshrunkNorm(spread float64) float64 {
 	return math.Exp(floats.LogSumExp(logs)/q) / s.unit
 }
 
-// Recovery returns the least n/p at which basis pursuit recovers a share of non-zero weights.
+// Recovery returns the smallest n/p at which basis pursuit recovers the true weights, if the given fraction
+// of them are not zero. This is the Donoho–Tanner phase transition.
 func Recovery(share float64) float64 {
 	if share == 0 || share == 1 {
 		return share

@@ -9,9 +9,10 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Norm is an order q. Up to a constant factor, it makes the limit of √Λ·θ a shrunken
-// Z = G + b·W, for a standard normal G: the X with X + level^q·X^(q−1) = Z. An atom's
-// level is the common one over √Λ. At q = ∞, X is Z clipped at 1/level.
+// A Norm is the order q of an Lq norm. Let Z = G + b·W, for a standard normal G and an Atom's signal W. Up to
+// a constant factor, √Λ·θ is distributed in the limit as the proximal shrinkage of Z: the X that solves
+// X + level^q·X^(q−1) = Z. An atom's level is the common level divided by √Λ. At q = ∞, X is Z clipped at
+// ±1/level.
 type Norm float64
 
 // The norms with closed forms.
@@ -42,7 +43,8 @@ func (q Norm) shrink(mean, level float64) shrunken {
 
 func softThreshold(mean, threshold float64) shrunken {
 	sign, m := math.Copysign(1, mean), math.Abs(mean)
-	// X is near − far. Whichever of near and its complement is small is accurate.
+	// X = near − far, the difference of two positive parts. near is computed from whichever normal tail is
+	// small, because that one is accurate.
 	u, far := m-threshold, scalar.PositivePart(-m-threshold, 1)
 	small := scalar.PositivePart(-math.Abs(u), 1)
 	near, share, spread, lost := small.Mean, small.Share, small.Variance(), m-small.Mean
@@ -62,17 +64,18 @@ func ridge(mean, penalty float64) shrunken {
 	}
 }
 
-// legendre is the rule on [0, 1].
+// legendre is the 16-point Gauss–Legendre rule on [0, 1].
 var legendre = func() (rule struct{ nodes, weights [16]float64 }) {
 	quad.Legendre{}.FixedLocations(rule.nodes[:], rule.weights[:], 0, 1)
 	return rule
 }()
 
-// A term is X or Z − X. Along a parameter v both are exponentials, one with the rate 1 and
-// the other slower. So integrals over v need no root at each node, and have no corners.
+// A term is X or Z − X. Both can be written as exponentials in one parameter v, one with rate 1 and the other
+// with a lower rate. Integrating over v therefore needs no root-finding at each node, and has a smooth
+// integrand.
 type term struct{ value, rate float64 }
 
-// terms splits z > 0.
+// terms splits z > 0 into X and z − X.
 func (q Norm) terms(z, level float64) (kept, rest term) {
 	// The slower term is exp(offset + rate·v).
 	rate, offset := float64(q)-1, float64(q)*math.Log(level)
@@ -96,7 +99,8 @@ func (q Norm) terms(z, level float64) (kept, rest term) {
 	return fast, slow
 }
 
-// stride is how far in v one panel can follow a term: further as it fades, until it is gone.
+// stride returns the longest panel in v that integrates the term accurately. It grows as the term decays, and
+// is infinite once the term is negligible.
 func (t term) stride() float64 {
 	if t.value < 1e-17 {
 		return math.Inf(1)
@@ -104,12 +108,13 @@ func (t term) stride() float64 {
 	return (3 + max(-math.Log(t.value), 0)/2) / t.rate
 }
 
-// integrate walks down the positive Z in panels, with each node's mirror image beside it.
+// integrate computes the moments of X for Z = G + m by quadrature. Its panels run from large Z down towards
+// zero, and each node also accounts for −Z.
 func (q Norm) integrate(m, level float64) (s shrunken) {
 	const reach, span = 9, 4
-	g := reach + math.Sqrt(min(float64(q), MostPenalised)) // a high power of X draws on the tail
+	g := reach + math.Sqrt(min(float64(q), MostPenalised)) // a high power of X depends on the far tail
 	kept, rest := q.terms(m+g, level)
-	// The variance is of X less an origin, so that it survives a large mean.
+	// The variance is accumulated for X − origin, so that a large mean causes no cancellation.
 	var spread spread
 	origin, x := 0.0, kept.value
 	if x > 100 {
@@ -161,7 +166,7 @@ func (q Norm) logMoment(m float64) float64 {
 	power, m := float64(q), math.Abs(m)
 	bump := func(m float64) (logPeak, area float64) {
 		mode := (m + math.Hypot(m, 2*math.Sqrt(power))) / 2
-		lead, low := power/mode, max(-mode, -reach) // mode − m, and where the panels end
+		lead, low := power/mode, max(-mode, -reach) // mode − m, and the lower end of the panels
 		for high := reach; high > low+1e-7; {
 			next := max(high-span, low)
 			if mode <= reach { // the power has a corner at zero

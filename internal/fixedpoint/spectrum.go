@@ -9,11 +9,11 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// An Atom is a variance Λ and a signal W, with their mass. The masses sum to
-// one, and so does E[W²].
+// An Atom is one point of the joint distribution of a coordinate's variance Λ and its signal W, with
+// probability Mass. The masses sum to one, and E[W²] = 1.
 type Atom struct{ Variance, Signal, Mass float64 }
 
-// A spectrum shrinks each atom's weights.
+// A spectrum applies a norm's shrinkage to each atom, and averages the results.
 type spectrum struct {
 	atoms   []Atom // with variances divided by unit²
 	unit    float64
@@ -32,11 +32,11 @@ func newSpectrum(atoms []Atom, norm Norm) spectrum {
 	return s
 }
 
-// weights is the moments of X over the spectrum.
+// weights holds the moments of X, the shrunken weight described at Norm, averaged over the atoms.
 type weights struct {
-	along, lost float64 // E[W·X], and b less that
+	along, lost float64 // E[W·X], and b − E[W·X]
 	across      float64 // E[(X − along·W)²]
-	norm        float64 // of X/√Λ
+	norm        float64 // the Lq norm of X/√Λ
 	work, slope float64
 }
 
@@ -70,11 +70,12 @@ func (s *spectrum) active(w weights) float64 {
 	return 1
 }
 
-// mostlyKept says that formulas in lost cancel less than those in along.
+// mostlyKept reports whether the shrinkage is mild. Formulas written with lost then suffer less cancellation
+// than those written with along.
 func (w weights) mostlyKept() bool { return math.Abs(w.lost) < math.Abs(w.along) }
 
-// Normalise scales the masses and the signals in place, as Atom describes. It
-// reports false if no atom has both.
+// Normalise scales the masses and the signals in place, as Atom describes. It reports false if no atom has
+// both a non-zero mass and a non-zero signal.
 func Normalise(atoms []Atom) bool {
 	masses, signals := make([]float64, len(atoms)), make([]float64, len(atoms))
 	for i, atom := range atoms {

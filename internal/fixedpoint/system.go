@@ -10,21 +10,21 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// A Solution is a fixed point, with what follows from it.
+// A Solution is a fixed point, with the quantities derived from it.
 type Solution struct {
 	Kappa, C1, C2, S, T float64
 	TestError, Active   float64
-	Beta                float64 // the intercept, beside κ
+	Beta                float64 // the intercept, on the same scale as κ
 }
 
-// F is homogeneous, so the unknowns are k = κ/c₂, r = c₁/c₂ and the level of
-// shrinkage, and the norm's own equation then gives c₂. Both solvers work on
-// (asinh k, asinh r, log level), where every regime has about unit scale.
+// system holds the fixed-point equations of a classifier. Because F is homogeneous, they reduce to three
+// unknowns: k = κ/c₂, r = c₁/c₂ and the shrinkage level. The constraint on the norm then gives c₂. Both
+// solvers work on (asinh k, asinh r, log level), in which every regime has about unit scale.
 type system struct {
 	spectrum
 	labels Labels
 	psi    float64
-	last   slopes // whose β starts the search for the next
+	last   slopes // the latest result, whose β starts the next search
 }
 
 func newSystem(labels Labels, atoms []Atom, norm Norm, psi float64) (*system, error) {
@@ -35,7 +35,7 @@ func newSystem(labels Labels, atoms []Atom, norm Norm, psi float64) (*system, er
 	return &system{spectrum: newSpectrum(atoms, norm), labels: labels, psi: psi}, nil
 }
 
-// slopes is what the labels give at (k, r): the intercept, and F's derivatives, each over √ψ.
+// slopes holds the intercept β at (k, r), and the derivatives of F there, each divided by √ψ.
 type slopes struct{ k, r, beta, byKappa, byC1, byC2 float64 }
 
 func (s *system) slopes(x, y float64) slopes {
@@ -49,7 +49,7 @@ func (s *system) slopes(x, y float64) slopes {
 	return s.last
 }
 
-// A state is everything at a guess of the three unknowns.
+// A state holds all the derived quantities at one value of the three unknowns.
 type state struct {
 	slopes
 	weights
@@ -67,8 +67,8 @@ func (s *system) state(f slopes, logLevel float64) state {
 
 func (s *system) at(x r3.Vec) state { return s.state(s.slopes(x.X, x.Y), x.Z) }
 
-// misalignment is the first equation's residual, c₁ − E[W√Λ·h], over c₂. Where
-// c₂ ≪ c₁ both terms are huge, and the second form has cancelled them.
+// misalignment returns the first equation's residual, c₁ − E[W√Λ·h], divided by c₂. Where c₂ ≪ c₁ both terms
+// are huge, so it uses a form in which they have been cancelled algebraically.
 func (t state) misalignment() float64 {
 	if t.mostlyKept() {
 		return (t.byC1 - t.lost) / t.byC2
@@ -98,12 +98,12 @@ func (s *system) limit() (r3.Vec, bool) {
 	if polished, ok := s.polish(x, balance); ok {
 		return polished, true
 	}
-	// So near the threshold that differences are noise, brackets are all there is.
+	// Very near the threshold, finite differences are only rounding noise, so accept the bracketed root.
 	return x, bracketed && x.X < 1e-6
 }
 
-// bracket is slow and sure: one root search within another, for k, r and the
-// level. At a κ other than the limit's, it could jump between branches.
+// bracket is the slow but reliable fallback: three nested root searches, for k, r and the level. It serves
+// only for κ*, because at any other κ it could jump between branches of the solution.
 func (s *system) bracket() (x r3.Vec, ok bool) {
 	const farthest = 150
 	var t state
@@ -128,7 +128,8 @@ func (s *system) bracket() (x r3.Vec, ok bool) {
 	return x, ok
 }
 
-// follow carries a fixed point to another κ, in steps that Newton's method can take.
+// follow moves a fixed point to another κ by numerical continuation, in steps short enough for Newton's
+// method.
 func (s *system) follow(x r3.Vec, kappa float64) (r3.Vec, bool) {
 	start := s.at(x)
 	scale := start.k * start.c2

@@ -8,7 +8,8 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// EffectiveRanks returns Σμ/max μ and (Σμ)²/Σμ², over the eigenvalues past the k largest.
+// EffectiveRanks returns the two effective ranks Σμ/max μ and (Σμ)²/Σμ², where μ runs over all the
+// eigenvalues except the k largest.
 func (s Spectrum) EffectiveRanks(k float64) (r, capitalR float64) {
 	falling := slices.SortedFunc(slices.Values(s.Modes), func(a, b Mode) int {
 		return cmp.Compare(b.Eigenvalue, a.Eigenvalue)
@@ -32,9 +33,9 @@ func (s Spectrum) EffectiveRanks(k float64) (r, capitalR float64) {
 	return r, r * (r / squares)
 }
 
-// BestRidge returns the ridge, from 0 to +Inf, at which bias + noise²·gain of FeatureRisk is least.
-// The risk may have several valleys, and the deepest is taken. They are found as zeros of the
-// slope, because near a very small or very large best ridge the risk itself is flat to rounding.
+// BestRidge returns the ridge, from 0 to +Inf, that minimises bias + noise²·gain of FeatureRisk. The risk may
+// have several local minima, and BestRidge takes the lowest. It finds them as zeros of the derivative,
+// because near a very small or very large optimum the risk itself is constant to within rounding.
 func (s Spectrum) BestRidge(n, p, noise float64, powers []float64) float64 {
 	const noGain = 1 - 1e-13
 	risk := func(ridge float64) float64 {
@@ -98,9 +99,10 @@ func (s Spectrum) valleys(n float64, slope func(logRidge float64) float64) (ridg
 	return ridges
 }
 
-// slope has the sign of the risk's derivative in the ridge, and lies between −1 and 1. It is 0
-// where float64 cannot tell. In the terms of FeatureRisk, risk + σ² = (B + σ²)/(1 − g), where B is
-// the sum in the bias. So the sign is that of B′·(1 − g) + (B + σ²)·g′, with derivatives in log τ.
+// slope returns a number between −1 and 1 with the sign of the risk's derivative with respect to the ridge,
+// or 0 if float64 cannot determine that sign. Let σ be the noise, τ the effective ridge of FeatureRisk, B the
+// sum in its bias, and g = gain/(1 + gain). Then risk + σ² = (B + σ²)/(1 − g), so the sign is that of
+// B′·(1 − g) + (B + σ²)·g′, where the derivatives are with respect to log τ.
 func (s Spectrum) slope(n, p, ridge, noise float64, powers []float64) float64 {
 	var tau float64
 	if p == 0 {

@@ -8,8 +8,9 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// FeatureRisk is Risk for p random features of the kernel, and with p = 0 is Risk itself.
-// The fit learns a share μ/(μ + τ) of each mode, z in all, where τ(n − z)(1 − z/p) = ridge.
+// FeatureRisk is Risk for a fit with p random features of the kernel; p = 0 means the kernel itself. The fit
+// learns a fraction μ/(μ + τ) of each eigenfunction with eigenvalue μ. The sum z of those fractions is the
+// degrees of freedom, and the effective ridge τ solves τ(n − z)(1 − z/p) = ridge.
 func (s Spectrum) FeatureRisk(n, p, ridge float64, powers []float64) (bias, gain float64, ok bool) {
 	if math.IsInf(ridge, 1) {
 		return floats.Sum(powers), 0, true
@@ -29,7 +30,7 @@ func (s Spectrum) FeatureRisk(n, p, ridge float64, powers []float64) (bias, gain
 	if learnt > most || ridge == 0 {
 		learnt = most
 	}
-	// spill is the share of what is loosely learnt that the features' own randomness spoils.
+	// spill is the fraction of loose (see shares) that the randomness of the features turns into error.
 	spill := loose / (p - learnt + loose)
 	spare := n - learnt + spill*(p-learnt)
 	for k, power := range powers {
@@ -57,7 +58,8 @@ func (s Spectrum) featureRidge(n, p, ridge float64) float64 {
 	return math.Exp(logTau)
 }
 
-// shares returns z = Σ N·μ/(μ + τ), its part q = Σ N·μ²/(μ + τ)², and z − q.
+// shares returns the degrees of freedom z = Σ N·μ/(μ + τ), the second-order degrees of freedom q = Σ
+// N·μ²/(μ + τ)², and z − q. The sums run over the modes, with eigenvalues μ and multiplicities N.
 func (s Spectrum) shares(tau float64) (learnt, firm, loose float64) {
 	loose = s.Rest / tau
 	for _, m := range s.Modes {

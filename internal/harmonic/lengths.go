@@ -8,15 +8,16 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// Lengths is a law of r = ‖x‖²/d on a few nodes.
+// Lengths is a discrete approximation to the distribution of r = ‖x‖²/d, as nodes R and their probabilities.
 type Lengths struct{ R, Weights []float64 }
 
 const lengthNodes = 32
 
-// GammaLengths has the mean and variance of d coordinates with the given fourth moment,
-// which is above 1. It is exact for normal ones. The nodes are even in log r.
+// GammaLengths discretises the gamma distribution that has the mean and variance of r, for d independent
+// coordinates with the given fourth moment, which must exceed 1. That distribution is exact for normal
+// coordinates. The nodes are evenly spaced in log r.
 func GammaLengths(d, fourth float64) Lengths {
-	const deepest = 20 // the log density, below its top
+	const deepest = 20 // the nodes end where the log density is this far below its maximum
 	shape := d / (fourth - 1)
 	depth := func(v float64) float64 { return shape * (math.Expm1(v) - v) }
 	end := func(side float64) float64 {
@@ -31,9 +32,10 @@ func GammaLengths(d, fourth float64) Lengths {
 	return l
 }
 
-// BinnedLengths has the share and the mean of a sample in each of some even bins of log r.
+// BinnedLengths divides a sample of r into bins of equal width in log r. Each bin that is not empty gives a
+// node at its mean, weighted by its fraction of the sample.
 func BinnedLengths(sample []float64) (l Lengths) {
-	const shortest = 1e-3 // a sparse law has rows of zeros
+	const shortest = 1e-3 // a floor on r, because a sparse distribution gives rows of zeros
 	low, high := math.Log(max(floats.Min(sample), shortest)), math.Log(floats.Max(sample))
 	var counts, sums [lengthNodes]float64
 	for _, r := range sample {
@@ -50,7 +52,7 @@ func BinnedLengths(sample []float64) (l Lengths) {
 	return l
 }
 
-// monomial returns the size of x₁⋯xₖ at each node. Its mean square is 1.
+// monomial returns the root mean square of x₁⋯xₖ at each node, scaled so that its overall mean square is 1.
 func (l Lengths) monomial(k int) []float64 {
 	f, mean := make([]float64, len(l.R)), 0.0
 	for a, r := range l.R {

@@ -15,7 +15,9 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// pivots solves for s, the Cholesky pivot at each node after n rows. With a degree's factor Φ,
+// pivots solves the self-consistent equations for s, the Cholesky pivot (the posterior variance plus the
+// ridge) of a new row at each node, after n training rows. Let w be the weights of the nodes, and let a
+// degree have multiplicity N and covariance ΦΦᵀ between the nodes. Then, with the sum over the degrees,
 //
 //	D = diag(n·w/(N·s)),  C = Φ(I + ΦᵀDΦ)⁻¹Φᵀ,  s = ridge + rest + Σ diag C.
 //
@@ -24,8 +26,8 @@ type pivots struct {
 	Radial
 	n, ridge  float64
 	s         []float64
-	posterior []tile.Dense // C; empty for a degree that n rows teach nothing of
-	response  mat.LU       // of I less the Jacobian of the map
+	posterior []tile.Dense // C for each degree; empty if n rows carry no information about that degree
+	response  mat.LU       // the factors of I − J, where J is the Jacobian of the equation for s
 }
 
 // prior returns k(x,x) at each node.
@@ -39,8 +41,8 @@ func (k Radial) prior() []float64 {
 	return sums
 }
 
-// solve is Newton's method, which falls to the solution from k(x,x). It reports false
-// if K is singular to rounding.
+// solve finds s by Newton's method, whose iterates decrease to the solution from k(x,x) + ridge. It reports
+// false if the kernel matrix is numerically singular.
 func (k Radial) solve(n, ridge float64) (*pivots, bool) {
 	const settled, singular, steps = 1e-9, 1e-14, 100
 	start := k.prior()
@@ -64,8 +66,8 @@ func (k Radial) solve(n, ridge float64) (*pivots, bool) {
 	return nil, false
 }
 
-// linearise returns the map's value less s, and sets its Jacobian. That is scaled by s,
-// whose entries may be far apart.
+// linearise returns the right-hand side of the equation for s, minus s, and factorises p.response. The
+// Jacobian is scaled by s, because the entries of s may differ by orders of magnitude.
 func (p *pivots) linearise() (excess []float64, ok bool) {
 	const unseen = 1e-12
 	nodes := len(p.s)
@@ -106,7 +108,7 @@ func (p *pivots) density(degree int) []float64 {
 	return d
 }
 
-// condition returns C.
+// condition returns a degree's posterior covariance C, given its Φ and the diagonal of its D.
 func condition(factor tile.Dense, density []float64) (tile.Dense, bool) {
 	ctx := par.WithWorkers(context.Background(), 1)
 	inner, half := tile.NewLower[float64](ctx, factor.Cols), factor.Clone()
@@ -122,7 +124,7 @@ func condition(factor tile.Dense, density []float64) (tile.Dense, bool) {
 	return c, true
 }
 
-// respond returns how s moves when v is added to its equation.
+// respond returns the first-order change in s when v is added to the right-hand side of its equation.
 func (p *pivots) respond(v []float64) []float64 {
 	moved := mat.NewVecDense(len(v), floats.DivTo(make([]float64, len(v)), v, p.s))
 	if p.response.SolveVecTo(moved, false, moved) != nil {
@@ -131,7 +133,7 @@ func (p *pivots) respond(v []float64) []float64 {
 	return floats.MulTo(make([]float64, len(v)), moved.RawVector().Data, p.s)
 }
 
-// gains returns 1 + V at each node, which is ∂s/∂ridge.
+// gains returns ∂s/∂ridge at each node, which is one plus the noise gain.
 func (p *pivots) gains() []float64 { return p.respond(vec.Ones(len(p.s))) }
 
 // biases returns the squared error at each node for the target f = Σ coef[k]·x₁⋯xₖ, and
@@ -156,7 +158,7 @@ func (p *pivots) biases(coef []float64) (biases []float64, energy float64) {
 	return p.respond(missed), energy
 }
 
-// mean returns that of v/s^power over the nodes. A nil v is all ones.
+// mean returns the weighted mean of v/s^power over the nodes. A nil v stands for all ones.
 func (p *pivots) mean(v []float64, power float64) (sum float64) {
 	for a, w := range p.Weights {
 		if v != nil {

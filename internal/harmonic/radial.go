@@ -12,28 +12,29 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Radial is a kernel on rows √r·u, whose u is uniform on the sphere of radius √d. At each
-// degree in u it is a covariance between the nodes of r, where the sphere has one mass.
+// A Radial decomposes a kernel on rows √r·u, where u is uniform on the sphere of radius √d and r is random.
+// On the sphere, each degree of spherical harmonics has a single mass. Here each degree has a covariance
+// matrix between the nodes of r instead.
 type Radial struct {
 	Lengths
 	degrees []degree
-	rest    []float64 // of k(x,x) at each node, beyond those degrees
-	finite  bool      // the rank is
+	rest    []float64 // the part of k(x,x) at each node that belongs to higher degrees
+	finite  bool      // whether the kernel has finite rank
 }
 
 type degree struct {
-	count  float64    // of its harmonics
-	factor tile.Dense // of the covariance, with a row for each node
+	count  float64    // the number of spherical harmonics of this degree
+	factor tile.Dense // Φ, with a row for each node, where ΦΦᵀ is the covariance
 }
 
-// radialDegrees is the most that a Radial has. At d = 10 they hold 1e11 harmonics.
+// radialDegrees is the largest number of degrees in a Radial. At d = 10 they hold 1e11 harmonics.
 const radialDegrees = 60
 
-// PowerSeries decomposes exp(−damping·(r + r′))·Σ αⱼ·(⟨x,z⟩/d)^j, given log αⱼ. No term is
-// negative, so the smallest masses keep their digits.
+// PowerSeries decomposes the kernel exp(−damping·(r + r′))·Σ αⱼ·(⟨x,z⟩/d)^j, given log αⱼ, where r and r′ are
+// ‖x‖²/d and ‖z‖²/d. No term is negative, so even the smallest masses keep their relative accuracy.
 func PowerSeries(l Lengths, d float64, logCoef func(j int) float64, damping float64) Radial {
 	space, k := Sphere(d), Radial{Lengths: l, rest: make([]float64, len(l.R)), finite: true}
-	term := func(r float64, j int, c float64) float64 { // its root, at x = z
+	term := func(r float64, j int, c float64) float64 { // the square root of term j at x = z
 		return math.Exp((c+float64(j)*math.Log(r))/2 - damping*r)
 	}
 	for _, count := range space.multiplicities(radialDegrees - 1) {
@@ -73,7 +74,8 @@ func PowerSeries(l Lengths, d float64, logCoef func(j int) float64, damping floa
 	return k
 }
 
-// WithDiagonal returns a series whose k(x,x) is known, with the mass of the terms past its end.
+// WithDiagonal corrects a truncated power series whose k(x,x) is known to equal value. It adds the mass of
+// the omitted terms to k.rest.
 func (k Radial) WithDiagonal(value float64) Radial {
 	for a, sum := range k.prior() {
 		if missing := value - sum; missing > 1e-10*value {
@@ -84,7 +86,7 @@ func (k Radial) WithDiagonal(value float64) Radial {
 	return k
 }
 
-// AtAll returns the kernel that is the same at all lengths.
+// AtAll returns the Radial of a kernel that has this spectrum whatever the lengths of the rows.
 func (s Spectrum) AtAll(l Lengths) Radial {
 	k := Radial{Lengths: l, rest: slices.Repeat([]float64{s.Rest}, len(l.R)), finite: s.Complete}
 	for _, m := range s.Modes {
@@ -101,11 +103,11 @@ func withoutLastZeros(m tile.Dense) tile.Dense {
 	return m
 }
 
-// Quadrature decomposes any kernel of two rows' lengths and angle, for a fit to n rows. It
-// is given rows of two columns. Masses are good to rounding in k(x,x) times the root of
-// their multiplicity, which serves a kernel with a corner, as its masses fall slowly.
+// Quadrature decomposes any kernel that depends only on the lengths of two rows and their angle, for a fit to
+// n rows. It calls eval with rows of two columns. The error of a mass is about ε·k(x,x) times the square root
+// of its multiplicity. That is enough for a kernel that is not smooth at x = z, as its masses decay slowly.
 func Quadrature(l Lengths, d, n float64, eval func(x, z []float64) float64) Radial {
-	const enough = 1e6 // harmonics for each row, from which a degree acts as a ridge
+	const enough = 1e6 // a degree with this many harmonics for each row acts as a ridge
 	space, nodes := Sphere(d), len(l.R)
 	counts := space.multiplicities(radialDegrees - 1)
 	for len(counts) > 2 && counts[len(counts)-1] > enough*n {
@@ -137,12 +139,13 @@ func Quadrature(l Lengths, d, n float64, eval func(x, z []float64) float64) Radi
 	return k
 }
 
-// projections returns cosines and sines, and for each degree the weights on them of Nₖ·E[h·Pₖ].
+// projections returns a quadrature rule in the angle. Each node is a cosine and a sine, and row k of weights
+// turns the values of a function h at the nodes into its mass Nₖ·E[h·Pₖ].
 func (s Space) projections(counts []float64) (angles [][2]float64, weights tile.Dense) {
-	// The count stays clear of 26, for which gonum's table of nodes is wrong.
+	// The number of points must not be 26, for which gonum's table of nodes is wrong.
 	points, half := 2*len(counts)+56, min(math.Pi/2, 11/math.Sqrt(s.d))
 	offsets, density := make([]float64, points), make([]float64, points)
-	quad.Legendre{}.FixedLocations(offsets, density, -half, half) // from a right angle
+	quad.Legendre{}.FixedLocations(offsets, density, -half, half) // angles measured from π/2
 	for i, offset := range offsets {
 		cosine, sine := math.Sincos(offset)
 		angles = append(angles, [2]float64{cosine, sine})
@@ -159,7 +162,7 @@ func (s Space) projections(counts []float64) (angles [][2]float64, weights tile.
 	return angles, weights
 }
 
-// rootOf returns a factor of a covariance, less the directions that rounding gives it.
+// rootOf returns Φ with ΦΦᵀ = covariance. It omits the eigenvectors whose eigenvalues are rounding error.
 func rootOf(covariance *mat.SymDense) tile.Dense {
 	var (
 		eigen   mat.EigenSym

@@ -9,7 +9,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// IsFinite reports whether the kernel is, at every node.
+// IsFinite reports whether k(x,x) is finite at every node.
 func (k Radial) IsFinite() bool { return simd.FirstNotFinite(k.prior()) < 0 }
 
 // Risk is Spectrum.FeatureRisk for the target Σ coef[k]·x₁⋯xₖ. It reports false if K is
@@ -35,7 +35,7 @@ func (k Radial) Risk(n, width, ridge float64, coef []float64) (bias, gain float6
 	return p.mean(biases, 0), max(p.mean(p.gains(), 0)-1, 0), true
 }
 
-// leastMass is the least that any term of a power series gives any degree.
+// leastMass returns the smallest positive mass that a term of the power series contributes to a degree.
 func (k Radial) leastMass() float64 {
 	least := math.Inf(1)
 	for _, degree := range k.degrees {
@@ -50,10 +50,10 @@ func (k Radial) leastMass() float64 {
 	return least
 }
 
-// featureRisk follows Jacot, Şimşek, Spadaro, Hongler and Gabriel (2020). On average over
-// p features, the fit is the kernel's own at a larger ridge λ, with ridge = λ·(1 − z/p) and
-// z = tr K·A⁻¹. About that it varies, by the fit's squared norm times what the kernel's
-// fit leaves of a new row's features, over p − tr K²A⁻².
+// featureRisk follows Jacot, Şimşek, Spadaro, Hongler and Gabriel (2020). Averaged over draws of p = width
+// features, the fit equals the kernel's fit at a larger ridge λ. With A = K + λI and z = tr K·A⁻¹, λ solves
+// ridge = λ·(1 − z/p). The variance about that average is the fit's squared norm, times the squared error
+// with which the kernel's fit reproduces a new row's features, divided by p − tr K²A⁻².
 func (k Radial) featureRisk(n, width, ridge float64, coef []float64) (bias, gain float64, ok bool) {
 	larger := 0.0
 	if ridge > 0 || width < n {
@@ -73,7 +73,7 @@ func (k Radial) featureRisk(n, width, ridge float64, coef []float64) (bias, gain
 	gains := p.gains()
 	biases, energy := p.biases(coef)
 	gain = max(p.mean(gains, 0)-1, 0)
-	noiseNorm, signalNorm := p.mean(nil, 1)-larger*p.mean(gains, 2), energy-larger*p.mean(biases, 2) // over n
+	noiseNorm, signalNorm := p.mean(nil, 1)-larger*p.mean(gains, 2), energy-larger*p.mean(biases, 2) // both divided by n
 	spare := width/n - 1 + larger*(p.mean(nil, 1)+noiseNorm)
 	spread := (p.mean(nil, -1) - larger*(1+gain)) / max(spare, 0)
 	bias = p.mean(biases, 0)

@@ -8,15 +8,16 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// Risk predicts the bias and the noise gain of a fit to n rows, where powers
-// holds the target's squared norm in each mode, and past the last. It reports
-// false if the modes that the spectrum leaves out would matter.
+// Risk predicts the bias and the noise gain (the variance per unit of noise variance) of a fit to n rows.
+// powers holds the target's squared norm in each mode, and any further entries lie outside the modes. Risk
+// reports false if the modes that the spectrum leaves out would matter.
 func (s Spectrum) Risk(n, ridge float64, powers []float64) (bias, gain float64, ok bool) {
 	rank := s.rank()
 	ridge += s.Rest
 
-	// The fit learns a share μ/(μ + κ) of each mode. used is n·g, and spare is
-	// n·(1 − g), summed on its own as it vanishes at a peak.
+	// The fit learns a fraction μ/(μ + κ) of a mode with eigenvalue μ, where κ is the effective ridge. used
+	// is the sum of the squared fractions, and spare is n − used. spare is summed separately to avoid
+	// cancellation, because it vanishes at a peak of the risk.
 	kappa, used, spare := 0.0, rank, n-rank
 	if ridge > 0 || n < rank {
 		kappa = s.effectiveRidge(n, ridge)
@@ -54,7 +55,8 @@ func (s Spectrum) rank() (rank float64) {
 	return rank
 }
 
-// resolves reports whether the rest acts as a ridge, when n modes are learnt at an effective one.
+// resolves reports whether the spectrum has enough modes that the omitted ones act only as extra ridge, for a
+// fit with n degrees of freedom and the effective ridge kappa.
 func (s Spectrum) resolves(n, kappa float64) bool {
 	lastTwo := 0.0 // one of them may have the parity that the kernel lacks
 	for _, m := range s.Modes[max(len(s.Modes)-2, 0):] {
@@ -66,10 +68,12 @@ func (s Spectrum) resolves(n, kappa float64) bool {
 // reach bounds the logarithm of an effective ridge.
 const reach = 709
 
-// effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ. A κ out of range is zero or +Inf.
+// effectiveRidge solves n = Σ mₖ/(μₖ + κ) + ridge/κ for κ, where mode k has mass mₖ and eigenvalue μₖ. It
+// returns zero or +Inf if κ is out of range.
 func (s Spectrum) effectiveRidge(n, ridge float64) float64 {
 	logKappa, found := scalar.Root(func(logKappa float64) float64 {
-		// Whole multiplicities cancel against n exactly, and the rest is small.
+		// Integer multiplicities cancel against n exactly, so they are summed apart from the small
+		// remainders.
 		kappa, whole := math.Exp(logKappa), n
 		parts := -ridge / kappa
 		for _, m := range s.Modes {

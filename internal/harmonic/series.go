@@ -45,7 +45,7 @@ func logFactorial(n float64) float64 {
 	return v
 }
 
-// Tangent returns coefficient i ≥ 0 of U(t)/4π, where
+// Tangent returns Taylor coefficient i ≥ 0 of the neural tangent kernel U(t)/4π, where
 //
 //	U(t) = 1 + (3π/2)·t + Σ C(2j,j)·(4j + 1)·t^2j/(4^j·(2j − 1)²).
 func Tangent(i int) float64 {
@@ -77,8 +77,8 @@ func logHalfBinomial(n, k float64) float64 {
 	return logFactorial(n) - logFactorial(k) - logFactorial(n-k) - n*math.Ln2
 }
 
-// BiasedTangent is Tangent for U((1 + t)/2), to which U's term j gives the share
-// C(j,i)/2^j. Those shares gather round j = 2i.
+// BiasedTangent is Tangent for U((1 + t)/2). Term j of U contributes the fraction C(j,i)/2^j of its
+// coefficient to degree i, and those fractions are concentrated around j = 2i.
 func BiasedTangent(degree int) (sum float64) {
 	i := float64(degree)
 	j := 2 * math.Ceil(max(i/2, i-7*math.Sqrt(i)))
@@ -96,8 +96,8 @@ func BiasedTangent(degree int) (sum float64) {
 // and bias variances, on rows of length √d.
 func DeepTangent(depth int, weight, bias float64) []float64 {
 	return taylor(func(t complex128) complex128 {
-		// The gap 1 − cos θ keeps the digits that a cosine loses as the layers
-		// draw the rows together.
+		// The recursion tracks gap = 1 − cos θ, because the angle θ between the rows shrinks with each layer,
+		// and a cosine near 1 would lose its digits.
 		variance := weight + bias
 		gap, tangent := (1-t)*complex(weight/variance, 0), t*complex(weight, 0)+complex(bias, 0)
 		for range depth {
@@ -111,7 +111,7 @@ func DeepTangent(depth int, weight, bias float64) []float64 {
 	})
 }
 
-// angle returns θ from 1 − cos θ and sin θ, with its digits kept near zero.
+// angle returns θ from 1 − cos θ and sin θ, and keeps its relative accuracy near zero.
 func angle(gap, sine complex128) complex128 {
 	if math.Abs(real(gap))+math.Abs(imag(gap)) > 1e-3 {
 		return -1i * cmplx.Log(1-gap+1i*sine)
@@ -119,8 +119,8 @@ func angle(gap, sine complex128) complex128 {
 	return sine * (1 + gap*(1.0/3+gap*(2.0/15+gap*(2.0/35+gap*(8.0/315)))))
 }
 
-// taylor takes the coefficients from Cauchy's integral, on a circle so near the
-// unit one that it amplifies rounding only 50 times, and aliases below 1e-13.
+// taylor computes the Taylor coefficients of h from Cauchy's integral, by an FFT. The circle is so near the
+// unit circle that rounding errors grow only 50 times, and the aliasing error is below 1e-13.
 func taylor(h func(complex128) complex128) []float64 {
 	const points, logRadius = 8 * Terms, -4.0 / Terms
 	values := make([]complex128, points/2+1)
@@ -142,7 +142,7 @@ func PastLinear(t, value float64, coefficient func(j int) float64) float64 {
 	for j := 40; j >= 2; j-- {
 		series = series*t + coefficient(j)
 	}
-	// The subtraction cancels just where the series is quick.
+	// The subtraction suffers cancellation only at small t, where the series converges quickly.
 	if math.Abs(series*t*t-difference) < 1e-14*value {
 		return series * t * t
 	}
@@ -158,8 +158,8 @@ func MaternFactor(order int) []float64 {
 	return coef
 }
 
-// Matern is that kernel at s = c·√(1 − t). Its derivative in t is a multiple of the kernel of
-// the order below, so its series is the Laplace kernel's, integrated so many times.
+// Matern returns the Matérn kernel of ν = order + ½, at s = c·√(1 − t). Its derivative with respect to t is a
+// multiple of the kernel of the order below, so its series is the Laplace kernel's, integrated order times.
 func Matern(order int, c float64) Kernel {
 	coef := Laplace(c).Coef
 	for p := 1; p <= order; p++ {

@@ -5,8 +5,8 @@ package harmonic
 
 import "math"
 
-// A Space is the sphere of radius √d, or the hypercube {±1}^d. Its polynomials
-// in t = ⟨x,z⟩/d, Gegenbauer's or Krawtchouk's, have Pₖ(1) = 1 and
+// A Space is the sphere of radius √d, or the hypercube {±1}^d. Its orthogonal polynomials Pₖ in t = ⟨x,z⟩/d
+// are Gegenbauer's or Krawtchouk's. They are scaled to Pₖ(1) = 1, and satisfy the recurrence
 //
 //	t·Pₖ = (1 − qₖ)·Pₖ₊₁ + qₖ·Pₖ₋₁.
 type Space struct {
@@ -14,10 +14,10 @@ type Space struct {
 	cube bool
 }
 
-// Sphere needs d ≥ 3.
+// Sphere returns the sphere in d ≥ 3 dimensions.
 func Sphere(d float64) Space { return Space{d, false} }
 
-// Hypercube is the space of d signs.
+// Hypercube returns the space {±1}^d.
 func Hypercube(d float64) Space { return Space{d, true} }
 
 // down returns qₖ.
@@ -28,7 +28,8 @@ func (s Space) down(k int) float64 {
 	return float64(k) / (2*float64(k) + s.d - 2)
 }
 
-// multiplicities returns N₀ to N_last, whole numbers that may overflow.
+// multiplicities returns N₀ to N_last, where Nₖ is the number of harmonics of degree k. They are whole
+// numbers, and may overflow to +Inf.
 func (s Space) multiplicities(last int) []float64 {
 	counts := []float64{1}
 	for k := range last {

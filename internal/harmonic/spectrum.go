@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// Terms is how many Taylor coefficients a Kernel brings.
+	// Terms is the number of Taylor coefficients in a Kernel.
 	Terms = 1024
-	// A slow series has settled walkDegrees by then, on any hypercube and on
-	// spheres from walkDimension on.
+	// Even for a slowly converging series, Terms coefficients determine the masses of the first walkDegrees
+	// degrees, on any hypercube and on spheres with d ≥ walkDimension.
 	walkDegrees, walkDimension = 64, 32
-	// Quadrature stops at a degree, or once it has a hundred harmonics for each
-	// of 1e12 rows. Its rounding grows like the root of the multiplicity.
+	// Quadrature stops at degree quadratureDegrees, or once it has quadratureHarmonics harmonics, which is a
+	// hundred for each of 1e12 rows. Its rounding error grows like the square root of the multiplicity.
 	quadratureDegrees, quadratureHarmonics = 1000, 1e14
 	// negligible keeps clear of subnormal numbers, which are slow and inexact.
 	negligible = 1e-290
@@ -39,12 +39,12 @@ type Mode struct{ Eigenvalue, Multiplicity, Mass float64 }
 type Spectrum struct {
 	Modes    []Mode
 	Rest     float64 // the mass of all higher degrees
-	Complete bool    // whether that is zero, or known to act as a ridge
+	Complete bool    // whether Rest is zero, or is known to act as a ridge
 }
 
 // Spectrum decomposes a kernel.
 func (s Space) Spectrum(h Kernel) Spectrum {
-	// The constant is kept apart, so that it swamps nothing.
+	// The constant term is added last, so that a large one cannot swamp the others in rounding.
 	varying := slices.Concat([]float64{0}, h.Coef[1:])
 	total, size := h.Drop(math.Pi/2), floats.Norm(h.Coef, 1)
 	omitted := Terms * floats.Norm(h.Coef[Terms-2:], 1)
@@ -81,8 +81,9 @@ func (s Space) Spectrum(h Kernel) Spectrum {
 	return result
 }
 
-// ofFastSeries keeps the degrees down to the least mass that can be trusted. It
-// sums the others, as subtracting from h(1) would leave only rounding.
+// ofFastSeries decomposes a series that converges within Terms terms. It keeps the degrees up to the last one
+// whose mass is at least trusted. It finds Rest by summing the others, because subtracting the kept masses
+// from h(1) would leave only rounding error.
 func (s Space) ofFastSeries(coef []float64, trusted float64) ([]float64, Spectrum) {
 	last := len(coef) - 1
 	for last > 0 && coef[last] == 0 {
@@ -93,14 +94,14 @@ func (s Space) ofFastSeries(coef []float64, trusted float64) ([]float64, Spectru
 	for kept > 1 && math.Abs(masses[kept-1]) < trusted {
 		kept--
 	}
-	// A series that fades into underflow is no polynomial.
+	// A series that ends only because its coefficients underflow is not a polynomial.
 	ends := last == 0 || math.Abs(coef[last]) > 1e50*trusted || s.cube && float64(kept) > s.d
 	return masses[:kept], Spectrum{Rest: floats.Sum(masses[kept:]), Complete: ends && kept == len(masses)}
 }
 
-// walk returns the masses of a series up to a degree. t^j puts on Pₖ the chance
-// that a walk from 0, which steps down with chance qₖ, is at k after j steps.
-// So nothing cancels.
+// walk returns the masses of a power series for the degrees up to last. The coefficient of Pₖ in t^j is the
+// probability that a random walk from 0 is at k after j steps, if it steps down from k with probability qₖ
+// and up otherwise. Those probabilities are sums of positive terms, so there is no cancellation.
 func (s Space) walk(coef []float64, last int) []float64 {
 	top := len(coef)
 	if s.cube && s.d < float64(top) {
@@ -124,8 +125,8 @@ func (s Space) walk(coef []float64, last int) []float64 {
 	return masses[:min(last, top)+1]
 }
 
-// spreadTail adds the terms past the series' end, by which time the walk on the
-// hypercube is either binomial, or far above these degrees.
+// spreadTail adds to masses the terms beyond the end of the series, on the hypercube. After that many steps
+// the random walk has either reached its binomial stationary distribution, or is far above these degrees.
 func (s Space) spreadTail(masses, coef []float64, total, odd float64) {
 	tails := [2]float64{total - odd, odd}
 	for j, c := range coef {
@@ -162,8 +163,8 @@ func (s Space) integrate(drop func(float64) float64) []float64 {
 	floats.Scale(1/floats.Sum(weights), weights)
 	masses, rounding := make([]float64, len(counts)), 0x1p-51*simd.Largest(rest)
 	for k, count := range counts {
-		// Each degree is taken out once found, or the nodes' rounding would leak
-		// it into the far smaller ones that follow.
+		// Subtract each degree from the integrand once it is found. Otherwise rounding errors in the nodes
+		// would leak it into the far smaller degrees that follow.
 		simd.Multiply(weighted, weights, now)
 		mass := count * simd.Dot(weighted, rest)
 		simd.Axpy(rest, now, -mass)

@@ -15,8 +15,9 @@ type Turn struct {
 	risk float64
 }
 
-// Turns finds them from d = first to last, in steps of 2%. The risk is NaN where
-// it is unknown, and is called concurrently. Its own error is below the share prominence.
+// Turns finds the local extrema of risk from d = first to last, by a scan in steps of 2%. It calls risk
+// concurrently, and risk returns NaN where it is unknown. Relative changes below prominence are ignored, so
+// prominence must exceed the relative error of risk.
 func Turns(
 	ctx context.Context, first, last int64, prominence float64, risk func(d int64) (float64, error),
 ) ([]Turn, error) {
@@ -43,8 +44,8 @@ func Turns(
 	return turns, ctx.Err()
 }
 
-// markTurns returns the places where the curve turns back by more than a factor, and
-// marks the peaks among them.
+// markTurns returns the indices at which the curve reverses direction by more than the factor prominence, and
+// sets Peak on those that are maxima.
 func markTurns(curve []Turn, prominence float64) (places []int) {
 	extreme, direction := 0, 0
 	for i, at := range curve {

@@ -6,24 +6,26 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// FeatureRisk takes the harmonics at the rows for independent normals. On few columns they are not:
-// the fit at a point then rests on a few close rows, and chance gaps and repeats among those decide
-// the risk. This file estimates when that matters. docs/mathematics.md has the survey of simulations
-// that chose the thresholds.
+// FeatureRisk treats the harmonics, evaluated at the rows, as independent normal variables. With few columns
+// that fails: the fit at a point then depends on a few nearby rows, and random gaps and repeats among those
+// rows determine the risk. This file estimates when that matters. docs/mathematics.md has the survey of
+// simulations that chose the thresholds.
 const (
 	// From manyColumns on, the sphere's prediction is good to a few percent.
 	manyColumns = 25
-	// Past repeatColumns, the hypercube has more vertices than an int64 counts rows.
+	// Above repeatColumns, the hypercube has more vertices than any int64 number of rows.
 	repeatColumns = 64
 
-	mostClustering, mostClusteringOnCube = 0.25, 1 // of the fourth moment, times the root of the gain
-	mostThinning                         = 0.17    // of the fourth moment, times the gain's rise in a gap
-	mostBiasExcess                       = 0.4     // as a share of the risk
-	leastRepeatRatio                     = 0.7     // of the true gain to the predicted one
-	mostAntipodalGain                    = 0.3     // as a share of the gain
+	// Doubt rejects a prediction beyond any of these limits. The first two bound correlation.fourth times the
+	// square root of the gain.
+	mostClustering, mostClusteringOnCube = 0.25, 1
+	mostThinning                         = 0.17 // bounds correlation.fourth times the factor by which a gap raises the gain
+	mostBiasExcess                       = 0.4  // bounds the extra bias from gaps, as a fraction of the risk
+	leastRepeatRatio                     = 0.7  // bounds the true gain divided by the predicted one
+	mostAntipodalGain                    = 0.3  // bounds the extra gain from opposite rows, as a fraction of the gain
 )
 
-// A Fit is the arguments of FeatureRisk, with the noise's deviation.
+// A Fit holds the arguments of FeatureRisk, and the standard deviation of the noise.
 type Fit struct {
 	N, Width, Ridge, Noise float64
 	Powers                 []float64
@@ -56,13 +58,13 @@ func (s Space) Doubt(spectrum Spectrum, f Fit) string {
 	biasExcess := bias * c.fourth / c.second * math.Log(min(gapBias/bias, 1e3))
 	if clustering > mostClusteringOnCube || !s.cube && clustering > mostClustering || thinning > mostThinning ||
 		biasExcess > mostBiasExcess*total {
-		return "chance gaps between the rows decide the risk"
+		return "random gaps between the rows dominate the risk"
 	}
 	return ""
 }
 
-// A correlation describes ρ(t) = Σ mₖ/(μₖ + τ)·Pₖ(t)/n. That is the correlation between what a fit
-// leaves unknown at two rows whose cosine is t.
+// A correlation summarises ρ(t) = Σ mₖ/(μₖ + τ)·Pₖ(t)/n, for masses mₖ, eigenvalues μₖ and effective ridge τ.
+// That is the posterior correlation, after the fit, between two rows whose cosine is t.
 type correlation struct {
 	// second and fourth are n·E ρ² and n·E ρ⁴: the mean and the variance of Σ ρ² over the rows.
 	second, fourth float64
@@ -71,7 +73,7 @@ type correlation struct {
 }
 
 func (s Space) correlation(spectrum Spectrum, f Fit) (c correlation) {
-	tau := 0.0 // which is least squares, past the rank
+	tau := 0.0 // with no ridge and more rows than the rank, the fit is least squares
 	if f.Width > 0 {
 		tau = spectrum.featureRidge(f.N, f.Width, f.Ridge)
 	} else if ridge := f.Ridge + spectrum.Rest; ridge > 0 || f.N < spectrum.rank() {
@@ -129,7 +131,7 @@ func (s Space) repeatsMatter(spectrum Spectrum, f Fit, c correlation, gain, tota
 	perVertex := f.N / vertices
 	seen := -math.Expm1(-perVertex)
 
-	// Where what is unknown is nearly even or nearly odd, opposite rows act as repeats.
+	// If the posterior correlation is nearly an even or an odd function, rows x and −x act as repeats.
 	rate, rho := perVertex, c.same
 	if math.Abs(c.opposite) > c.same/2 {
 		rate, rho = 2*perVertex, (c.same+math.Abs(c.opposite))/2
@@ -138,8 +140,8 @@ func (s Space) repeatsMatter(spectrum Spectrum, f Fit, c correlation, gain, tota
 		return true
 	}
 
-	// Each opposite pair then also fixes one value of the part of the other parity. Those values are
-	// a fit of their own, with half the noise's variance, and with its own peak.
+	// Each pair x and −x then also determines one value of the target's part of the other parity. Those
+	// values form a separate regression, with half the noise variance, whose risk has its own peak.
 	if math.Abs(c.opposite) > 0.9 {
 		other := Spectrum{Complete: true}
 		for k, m := range spectrum.Modes {

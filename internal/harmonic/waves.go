@@ -11,11 +11,12 @@ import (
 	"github.com/minnorm/minnorm/internal/scalar"
 )
 
-// FeatureRisk takes all features to be alike. Waves cos(w·x + b) are not: a few fast ones
-// carry the high degrees, and the phase makes each more even or more odd. Fewer of them
-// can then absorb noise, which for the Laplace kernel adds half to its gain, and more.
+// FeatureRisk assumes that all random features have the same spectrum. Random Fourier features cos(w·x + b),
+// called waves here, do not: a few with high frequencies carry the high degrees, and the phase b makes each
+// one more even or more odd. Fewer features are then available to absorb noise, which raises the Laplace
+// kernel's noise gain by half or more. This file computes the correction.
 
-// Waves is a law of ‖w‖², on nodes that are even in its logarithm.
+// Waves is a discrete distribution of the squared frequency ‖w‖², on nodes evenly spaced in its logarithm.
 type Waves struct{ squares, weights []float64 }
 
 // GaussianWaves has ‖w‖² = mean·χ²/d, with d degrees of freedom.
@@ -39,12 +40,13 @@ func LaplaceWaves(scale, d float64) (w Waves) {
 // A mixture is random features of several kinds.
 type mixture struct {
 	weights     []float64  // of the kinds
-	masses      *mat.Dense // of each kind, by degree; the last column is never learnt
+	masses      *mat.Dense // a row for each kind and a column for each degree; the last is never learnt
 	reciprocals []float64  // of the multiplicities
 }
 
-// mixture shares each degree's mass among the kinds. On normal rows, a wave has a Poisson
-// law of mean ‖w‖² over the degrees, times cos² b on the even ones and sin² b on the odd.
+// mixture divides each degree's mass among kinds of waves, one kind for each frequency and phase. On normal
+// rows, a wave's mass is distributed over the degrees as a Poisson law with mean ‖w‖², times cos² b on the
+// even degrees and sin² b on the odd ones.
 func (w Waves) mixture(s Spectrum, most float64) (m mixture) {
 	const phases, mostDegrees, neverLearnt = 8, 40, 1e6
 	masses := []float64{}
@@ -78,29 +80,29 @@ func (w Waves) mixture(s Spectrum, most float64) (m mixture) {
 	return m
 }
 
-// poisson returns the chances of the counts up to last, and then of every second one from
-// last and from the next. None is zero, so any mass can be shared by them.
+// poisson returns the Poisson probabilities of 0 to last − 1, followed by two tail sums: over last, last + 2,
+// … and over last + 1, last + 3, …. None is zero, so any mass can be divided in proportion to them.
 func poisson(mean float64, last int) []float64 {
 	const further = 100
 	law, chances := distuv.Poisson{Lambda: mean}, make([]float64, last+2)
 	for k := range last + further {
 		chances[min(k, last+(k+last)%2)] += max(law.Prob(float64(k)), 1e-200)
 	}
-	if mean > further/2 { // too wide to sum, and half of it is even
+	if mean > further/2 { // the tail is too long to sum, and its even and odd parts are equal
 		tail := (1 - floats.Sum(chances[:last])) / 2
 		chances[last], chances[last+1] = tail, tail
 	}
 	return chances
 }
 
-// blended is the mixture as if its features were alike.
+// blended returns the mixture with a single kind of feature, whose masses are the mean over the kinds.
 func (m mixture) blended() mixture {
 	var mean mat.Dense
 	mean.Mul(mat.NewDense(1, len(m.weights), m.weights), m.masses)
 	return mixture{weights: []float64{1}, masses: &mean, reciprocals: m.reciprocals}
 }
 
-// Excess returns the factors on the bias and on the gain that come of p waves being unlike.
+// Excess returns the factors by which the differences between p waves multiply the bias and the gain.
 func (w Waves) Excess(s Spectrum, n, p, ridge float64, powers []float64) (onBias, onGain float64, ok bool) {
 	m := w.mixture(s, min(n, p))
 	bias, gain, ok := m.risk(n, p, ridge, powers)
@@ -114,7 +116,8 @@ func (w Waves) Excess(s Spectrum, n, p, ridge float64, powers []float64) (onBias
 	return ratio(bias, plainBias), ratio(gain, plainGain), ok && plainOK
 }
 
-// risk finds the κ at which κ·(n − z) = ridge, and differentiates there in log κ.
+// risk solves κ·(n − z) = ridge for the effective ridge κ, with z as in balance. It then finds the bias and
+// the gain from derivatives with respect to log κ.
 func (m mixture) risk(n, p, ridge float64, powers []float64) (bias, gain float64, ok bool) {
 	top := math.Log(2 * (ridge + mat.Sum(m.blended().masses)) / n)
 	logKappa, _ := scalar.Root(func(logKappa float64) float64 {
@@ -137,11 +140,12 @@ func (m mixture) risk(n, p, ridge float64, powers []float64) (bias, gain float64
 // The fit learns a share νₖ/(1 + νₖ) of a degree, and z = p·Σ wₐeₐvₐ in all.
 type balance struct {
 	odds, oddsSlopes    []float64 // ν, and its derivative in log κ
-	learnt, learntSlope float64   // z, likewise
+	learnt, learntSlope float64   // z, and its derivative in log κ
 	settled             bool
 }
 
-// settle takes Newton's steps from above, which fall to the solution as the map is concave.
+// settle solves the equations of balance by Newton's method. It starts above the solution, and the iterates
+// decrease to it because the map is concave.
 func (m mixture) settle(p, kappa float64) (b balance) {
 	degrees := len(m.reciprocals)
 	b.odds, b.oddsSlopes = make([]float64, degrees), make([]float64, degrees)
@@ -156,7 +160,7 @@ func (m mixture) settle(p, kappa float64) (b balance) {
 			system.RawRowView(k)[k]++
 			sides.SetRow(k, []float64{scale*counts[k] - nu/(1+nu), scale * slopes[k]})
 		}
-		var moves mat.Dense // of log(1 + ν): Newton's, and with log κ
+		var moves mat.Dense // changes in log(1 + ν): the Newton step, and the derivative in log κ
 		if moves.Solve(system, sides) != nil {
 			return b
 		}
@@ -165,7 +169,7 @@ func (m mixture) settle(p, kappa float64) (b balance) {
 			b.learnt += counts[k] / (1 + nu)
 			b.learntSlope += (slopes[k] + mat.Dot(jacobian.RowView(k), moves.ColView(1))) / (1 + nu) / (1 + nu)
 			b.oddsSlopes[k] = moves.At(k, 1) * (1 + nu)
-			b.odds[k] = max(nu+moves.At(k, 0)*(1+nu), 1e-8*nu) // a longer fall would be rounding
+			b.odds[k] = max(nu+moves.At(k, 0)*(1+nu), 1e-8*nu) // a larger decrease would be rounding error
 			b.settled = b.settled && math.Abs(moves.At(k, 0)) < 1e-10
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// IsNil also sees a nil pointer or function inside an interface.
+// IsNil reports whether v is nil, or is an interface that holds a nil pointer or function.
 func IsNil(v any) bool {
 	switch r := reflect.ValueOf(v); r.Kind() {
 	case reflect.Invalid:
@@ -44,7 +44,7 @@ func Dims(name string, m mat.Matrix) (rows, cols int, err error) {
 	return rows, cols, nil
 }
 
-// RequireCols returns the rows of a matrix, which must have the given columns.
+// RequireCols returns the number of rows of a matrix, which must have want columns.
 func RequireCols(name string, m mat.Matrix, want int) (rows int, err error) {
 	rows, cols, err := Dims(name, m)
 	if err != nil || cols == want {
@@ -58,8 +58,7 @@ func RequireCols(name string, m mat.Matrix, want int) (rows int, err error) {
 		errs.ErrShape, name, cols, want, hint)
 }
 
-// RequireRows returns the columns of a matrix, which must have a row for each of
-// the n rows of x.
+// RequireRows returns the number of columns of a matrix, which must have a row for each of the n rows of x.
 func RequireRows(name string, m mat.Matrix, n int) (cols int, err error) {
 	rows, cols, err := Dims(name, m)
 	if err != nil || rows == n {
@@ -69,7 +68,7 @@ func RequireRows(name string, m mat.Matrix, n int) (cols int, err error) {
 		errs.ErrShape, name, rows, n)
 }
 
-// betweenLooks entries are read between two looks at the context.
+// betweenLooks is about the number of entries that are read between two checks for cancellation.
 const betweenLooks = 1 << 12
 
 // BorrowRows returns up to count rows of m from first on, checked to be finite.
@@ -147,8 +146,8 @@ func readRows(ctx context.Context, m mat.Matrix, first, count int) (tile.Dense, 
 	return block, nil
 }
 
-// isClosed takes a few nanoseconds, so it can be asked before every call of a caller's method,
-// however slow that may be.
+// isClosed reports whether done is closed. It takes a few nanoseconds, so it can be checked before every call
+// to a caller's method, which may be arbitrarily slow.
 func isClosed(done <-chan struct{}) bool {
 	select {
 	case <-done:

@@ -11,7 +11,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Adopt hands a matrix whose rows lie end to end over to the caller.
+// Adopt wraps a matrix with contiguous rows as a mat.Dense, without copying it.
 func Adopt(m tile.Dense) *mat.Dense {
 	if len(m.Data) == 0 {
 		return new(mat.Dense)
@@ -27,7 +27,7 @@ func CopyVector(v []float64) *mat.VecDense {
 	return mat.NewVecDense(len(v), slices.Clone(v))
 }
 
-// FiniteResult checks that a result, whose rows lie end to end, did not overflow.
+// FiniteResult checks that a result, whose rows must be contiguous, did not overflow.
 func FiniteResult(what string, m tile.Dense) error {
 	if at := simd.FirstNotFinite(m.Data); at >= 0 {
 		return fmt.Errorf("%w: %s overflows in row %d, column %d; rescale the data",

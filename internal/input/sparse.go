@@ -58,11 +58,12 @@ func readSparse(ctx context.Context, block tile.Dense, m mat.Matrix, first int) 
 	if err != nil {
 		return false, err
 	}
-	// Coordinate formats add up repeated entries as a rule, but At has the last word.
+	// Coordinate formats usually sum repeated entries. Check one such sum against At, which is authoritative.
 	return repeatedRow < 0 || block.Row(repeatedRow)[repeatedCol] == m.At(first+repeatedRow, repeatedCol), nil
 }
 
-// walkOfLines returns a walk over count rows or columns of m from first on, or nil if m has none.
+// walkOfLines returns a function that visits the stored entries in count rows or columns of m, from first on.
+// It returns nil if m has no method for that.
 func walkOfLines(m mat.Matrix, columns bool, first, count int) func(visitor) {
 	var line func(int, visitor)
 	if doer, ok := m.(mat.RowNonZeroDoer); ok && !columns {
@@ -75,14 +76,14 @@ func walkOfLines(m mat.Matrix, columns bool, first, count int) func(visitor) {
 	return func(visit visitor) {
 		for k := range count {
 			line(first+k, visit)
-			visit(-1, -1, 0) // no entry, but a chance to stop among empty lines
+			visit(-1, -1, 0) // not an entry; it allows cancellation during a run of empty lines
 		}
 	}
 }
 
-// walkingAllPays reports whether to walk over the whole of m for a batch of its rows. With many
-// batches that takes quadratic time, so it pays only if At is slow, as when it searches all
-// entries. Both ways read the same values, so the clock cannot change a result.
+// walkingAllPays reports whether to visit all stored entries of m in order to read one batch of its rows.
+// With many batches that takes quadratic time, so it is worthwhile only if At is slow, as when At searches
+// all entries. Both methods read the same values, so the timing cannot change a result.
 func walkingAllPays(m mat.Matrix, first, count int) bool {
 	const fewBatches, probes, slow = 64, 3, time.Microsecond
 	rows, cols := m.Dims()
@@ -99,13 +100,13 @@ func walkingAllPays(m mat.Matrix, first, count int) bool {
 	return true
 }
 
-// walkUntilDone stops a walk when the context ends. gonum's visitors have no result to say so
-// with, which leaves a panic as the only way out.
+// walkUntilDone runs a walk, and stops it when the context ends. gonum's visitors cannot return an error, so
+// a panic is the only way to stop early.
 func walkUntilDone(ctx context.Context, walk func(visitor), visit visitor) (err error) {
 	done := ctx.Done()
 	defer func() {
 		if err != nil {
-			_ = recover() // only the panic below follows the setting of err
+			_ = recover() // err is set only just before the panic below, so no other panic is hidden
 		}
 	}()
 	walk(func(i, j int, v float64) {

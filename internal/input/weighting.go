@@ -34,16 +34,18 @@ func Weights(name string, v mat.Vector, n int) ([]float64, error) {
 	return weights, nil
 }
 
-// A Weighting turns K + Ridge·diag(1/w) into D·K·D + Ridge·I, with D = diag(√w), on the
-// rows whose weight is not zero. So every route solves for one ridge, and for D·y.
+// A Weighting reduces a weighted fit to an unweighted one. With row weights w and D = diag(√w), it turns
+// K + Ridge·diag(1/w) into D·K·D + Ridge·I, on the rows whose weight is not zero. So every solver needs only
+// a scalar ridge, and solves for the targets D·y.
 type Weighting struct {
-	Total int       // the caller's rows
-	Kept  []int     // nil: all
-	Roots []float64 // of the kept rows' weights; nil: all 1
+	Total int       // the number of the caller's rows
+	Kept  []int     // the rows of non-zero weight; nil means all rows
+	Roots []float64 // the square roots of the kept rows' weights; nil means all are 1
 }
 
-// ReadWeighting reads the weights of n rows. Nil weights are all 1. Where every row must be
-// interpolated only the zeros matter, and the others would let a light row's error pass unseen.
+// ReadWeighting reads the weights of n rows. Nil weights are all 1. If every row must be interpolated, it
+// keeps only which weights are zero: the others do not change the fit, and would hide the residual of a
+// lightly weighted row.
 func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, error) {
 	w := Weighting{Total: n}
 	given, err := Weights("RowWeights", weights, n)
@@ -61,11 +63,12 @@ func ReadWeighting(weights mat.Vector, n int, interpolate bool) (Weighting, erro
 	return w, nil
 }
 
-// Bounded returns the roots with any vast gap between the weights narrowed, infinite ones too.
-// Rows that far above the others are fitted exactly either way, to about 14 digits, and a wider
-// gap would only hide the others in their rounding. size is that of the kernel's values.
+// Bounded returns Roots with every very large ratio between consecutive sorted values reduced, and with
+// infinite values made finite. Rows that far above the others are fitted exactly either way, to about 14
+// digits, and a larger ratio would only lose the other rows in rounding error. size is the magnitude of the
+// kernel's values.
 func (w Weighting) Bounded(ridge, size float64) []float64 {
-	const wide, narrow = 1e7, 1e5 // the ratios of roots that one gap may have, and each of several
+	const wide, narrow = 1e7, 1e5 // the largest ratio of roots if there is one gap, and if there are several
 	if w.Roots == nil || floats.Max(w.Roots) <= wide*floats.Min(w.Roots) && IsFinite(w.Roots[0]) {
 		return w.Roots
 	}
@@ -78,7 +81,8 @@ func (w Weighting) Bounded(ridge, size float64) []float64 {
 	if gaps > 1 {
 		ratio = narrow
 	}
-	return vec.Compressed(w.Roots, ratio, ratio*math.Sqrt(ridge/min(size, 1))) // which outweighs the ridge too
+	// The lower bound keeps the heavy rows far above the ridge too.
+	return vec.Compressed(w.Roots, ratio, ratio*math.Sqrt(ridge/min(size, 1)))
 }
 
 // Size returns the number of rows that are kept.
@@ -89,7 +93,7 @@ func (w Weighting) Size() int {
 	return len(w.Kept)
 }
 
-// Place returns the caller's number for a kept row.
+// Place returns the index, among the caller's rows, of kept row i.
 func (w Weighting) Place(i int) int {
 	if w.Kept == nil {
 		return i

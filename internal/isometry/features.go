@@ -22,7 +22,7 @@ func (l Lemma) features() int {
 	return count
 }
 
-// claim admits a basis, and the given bytes more.
+// claim claims the memory for the polynomial basis, plus the given bytes.
 func (l Lemma) claim(ctx context.Context, what string, bytes float64) error {
 	if l.coef == nil {
 		return errs.ErrZeroValue
@@ -31,7 +31,7 @@ func (l Lemma) claim(ctx context.Context, what string, bytes float64) error {
 	return par.Claim(ctx, fmt.Sprintf("%s of %d features", what, p), bytes+featureBytes(l.x.Rows, l.x.Cols, p))
 }
 
-// FilteredKernel returns K^[≤ι].
+// FilteredKernel returns K^[≤ι], the kernel matrix of the series truncated at degree ι, divided by n.
 func (l Lemma) FilteredKernel(ctx context.Context) (*mat.SymDense, error) {
 	if l.coef == nil {
 		return nil, errs.ErrZeroValue
@@ -46,7 +46,7 @@ func (l Lemma) FilteredKernel(ctx context.Context) (*mat.SymDense, error) {
 	return kern.Symmetric(ctx, products)
 }
 
-// Theta returns Θ.
+// Theta returns Θ = ΦᵀΦ/n, the second moments of the features.
 func (l Lemma) Theta(ctx context.Context) (*mat.SymDense, error) {
 	p := l.features()
 	if err := l.claim(ctx, "Θ", par.MatrixBytes(p, p)+tile.LowerBytes(ctx, p)); err != nil {
@@ -75,7 +75,7 @@ func (l Lemma) MultiIndices(ctx context.Context) ([][]int, error) {
 	return indices, nil
 }
 
-// Phi returns Φ.
+// Phi returns Φ, the weighted monomial features, with a row for each row of x.
 func (l Lemma) Phi(ctx context.Context) (*mat.Dense, error) {
 	return l.featureMatrix(ctx, "Φ", poly.Powers(l.degree()))
 }
@@ -122,10 +122,10 @@ func (l Lemma) featureProducts(ctx context.Context, coef []float64) (tile.Source
 	return tile.Stored(theta), err
 }
 
-// featureBatch returns how many rows have their p features at once.
+// featureBatch returns the number of rows for which p features are computed at once.
 func featureBatch(p int) int { return min(max(1<<22/p, 1), 512) }
 
-// featureBytes is what a basis of p features takes, with a batch.
+// featureBytes returns the memory for a basis of p features, and for one batch of their values.
 func featureBytes(n, d, p int) float64 {
 	batch := min(n, featureBatch(p))
 	return poly.BasisBytes*float64(p) + par.MatrixBytes(batch, p) + par.MatrixBytes(batch, d)

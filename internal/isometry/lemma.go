@@ -1,5 +1,6 @@
-// Package isometry measures the restricted lower isometry, and builds the objects
-// of its proof. Package minnorm's RestrictedLowerIsometry has the symbols.
+// Package isometry measures the restricted lower isometry, which bounds the smallest non-zero eigenvalue of a
+// kernel matrix whose series is truncated at a degree ι. It also builds the matrices used in the proof.
+// minnorm.RestrictedLowerIsometry defines the symbols.
 package isometry
 
 import (
@@ -22,14 +23,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Lemma is rows, and a series cut at a degree. Every method of the zero value
+// A Lemma holds the rows x, and a kernel's power series truncated at degree ι. Every method of the zero value
 // returns an error.
 type Lemma struct {
 	x    tile.Dense
 	coef []float64 // α₀ to α_ι
 }
 
-// An Eigenvalue is the least one of K^[≤ι] that is not zero, with its evidence.
+// An Eigenvalue is the smallest non-zero eigenvalue of K^[≤ι], with the condition number and numerical rank
+// that show how far to trust it.
 type Eigenvalue struct {
 	Value, Condition float64
 	Rank             int
@@ -38,7 +40,7 @@ type Eigenvalue struct {
 var errNoEigenvalue = fmt.Errorf("%w: the filtered kernel is zero, so it has no non-zero eigenvalue; "+
 	"raise the degree, or use other rows", errs.ErrArgument)
 
-// Coefficients returns those of a series up to a degree. None may be negative.
+// Coefficients returns the coefficients of a series up to a degree. It is an error if any is negative.
 func Coefficients(coefficient func(i int) float64, degree int) ([]float64, error) {
 	coef := make([]float64, degree+1)
 	for i := range coef {
@@ -54,8 +56,8 @@ func Coefficients(coefficient func(i int) float64, degree int) ([]float64, error
 	return coef, nil
 }
 
-// Measure copies x, whose features poly.Count can count, and finds the eigenvalue.
-// With onSphere, the rows are first scaled to length √d.
+// Measure copies x and finds the eigenvalue. The caller has checked with poly.Count that the number of
+// features fits in an int. With onSphere, the rows are first scaled to length √d.
 func Measure(ctx context.Context, x mat.Matrix, coef []float64, onSphere bool) (Lemma, Eigenvalue, error) {
 	// Degrees past the last coefficient have only zero features.
 	terms := len(poly.Trim(coef))
@@ -132,14 +134,13 @@ func (l Lemma) factorise(ctx context.Context, held float64) (_ *chol.Factor, err
 	if err != nil {
 		return nil, err
 	}
-	smaller.Rounding = 8 * float64(l.x.Rows+64) // of long sums, and of the pivots that follow them
+	smaller.Rounding = 8 * float64(l.x.Rows+64) // allows for rounding in the long sums and in the pivots
 	return chol.New(ctx, tile.NewLower[float64](ctx, smaller.Rows), smaller, 0, held)
 }
 
-// balanced returns a problem of the same rank that is usually far better
-// conditioned, to tell a zero eigenvalue from one that rounding hides. Rank does
-// not depend on the sizes of coefficients or columns; nor on a shift, unless a
-// degree is missing.
+// balanced returns a problem of the same rank that is usually far better conditioned, to distinguish a zero
+// eigenvalue from one that rounding hides. The rank does not depend on the sizes of the coefficients or of
+// the columns. Nor does it change when a column is centred, unless some degree has a zero coefficient.
 func (l Lemma) balanced() Lemma {
 	coef := slices.Clone(poly.Trim(l.coef))
 	for i, c := range coef {

@@ -19,13 +19,14 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Proof is a Lemma under a law, with that law's orthonormal polynomials.
+// A Proof pairs a Lemma with the orthonormal polynomials of a distribution of the coordinates.
 type Proof struct {
 	lemma  Lemma
 	family *poly.Family
 }
 
-// Under finds enough polynomials for the means of products of so many features.
+// Under returns the Proof for a law. It finds enough polynomials to compute the mean of a product of the
+// given number of features, called factors.
 func (l Lemma) Under(law sample.Law, factors int) (Proof, error) {
 	if l.coef == nil {
 		return Proof{}, errs.ErrZeroValue
@@ -36,8 +37,8 @@ func (l Lemma) Under(law sample.Law, factors int) (Proof, error) {
 	}
 	degree, most := l.degree(), poly.MaxDegree/(factors/2)
 	if degree > most {
-		return Proof{}, fmt.Errorf("%w: the degree is %d, and moments determine this only to degree %d",
-			errs.ErrArgument, degree, most)
+		return Proof{}, fmt.Errorf("%w: the degree is %d, but this result can be computed accurately from moments "+
+			"only to degree %d; lower the degree", errs.ErrArgument, degree, most)
 	}
 	moments := []float64{1}
 	for k := 1; k <= factors*degree; k++ {
@@ -49,7 +50,7 @@ func (l Lemma) Under(law sample.Law, factors int) (Proof, error) {
 	}
 	family, ok := poly.Orthonormal(moments, factors/2*degree)
 	if !ok {
-		return Proof{}, fmt.Errorf("%w: no law has the moments %v; correct %s.Moment",
+		return Proof{}, fmt.Errorf("%w: no distribution has the moments %v; correct %s.Moment",
 			errs.ErrArgument, moments[1:], law.Name)
 	}
 	return Proof{lemma: l, family: family}, nil
@@ -60,12 +61,12 @@ func (p Proof) Polynomials() *mat.TriDense {
 	return mat.NewTriDense(len(p.lemma.coef), mat.Lower, p.family.Coef.Data)
 }
 
-// Psi returns Ψ.
+// Psi returns Ψ, which is Φ with orthonormal polynomials in place of the powers of each coordinate.
 func (p Proof) Psi(ctx context.Context) (*mat.Dense, error) {
 	return p.lemma.featureMatrix(ctx, "Ψ", p.family)
 }
 
-// Lambda returns Λ.
+// Lambda returns the upper triangular matrix Λ with Φ = ΨΛ.
 func (p Proof) Lambda(ctx context.Context) (*mat.TriDense, error) {
 	features := p.lemma.features()
 	basis, err := p.lemma.startChange(ctx, par.MatrixBytes(features, features))
@@ -97,7 +98,7 @@ func (p Proof) LambdaNorms(ctx context.Context) (norm, inverse float64, err erro
 	return norm, inverse, err
 }
 
-// startChange admits a change of basis, and the given bytes more.
+// startChange claims the memory for a change of basis, plus the given bytes, and returns the basis.
 func (l Lemma) startChange(ctx context.Context, bytes float64) (*poly.Basis, error) {
 	if err := l.claim(ctx, "Λ", bytes+poly.ChangeBytes(l.x.Cols, l.degree())); err != nil {
 		return nil, err
@@ -129,8 +130,8 @@ func changeNorm(ctx context.Context, basis *poly.Basis, lower tile.Dense) (float
 	return math.Sqrt(square), err
 }
 
-// SmallBall returns the share of the rows with f² ≥ level·E[f²], and Paley and
-// Zygmund's bound on it, for a Proof of four factors.
+// SmallBall returns the fraction of the rows with f² ≥ level·E[f²], where f = Ψ·direction, and the
+// Paley–Zygmund lower bound on that probability. It needs a Proof of four factors.
 func (p Proof) SmallBall(ctx context.Context, direction mat.Vector, level float64) (share, bound float64, err error) {
 	l := p.lemma
 	vectors := par.MatrixBytes(l.features(), 3)

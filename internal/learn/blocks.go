@@ -15,8 +15,8 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// The likelihood is summed over mostBlocks blocks of blockRows rows, or twice as many in a large table.
-// So the cost of a search stops growing with the table.
+// The search sums the likelihood over at most mostBlocks blocks of blockRows rows, or twice as many blocks in
+// a large table, so that its cost stops growing with the number of rows.
 const blockRows, mostBlocks = 512, 8
 
 func shuffled(rng *rand.Rand, rows []int) []int {
@@ -32,11 +32,12 @@ func randomBlocks(rng *rand.Rand, rows []int, count int) [][]int {
 	return slices.Collect(slices.Chunk(rows, tile.Count(len(rows), tile.Count(len(rows), blockRows))))
 }
 
-// cells returns blocks of rows that are neighbours under a setting. Those show the fine structure
-// that a fit to all rows will use, and that rows drawn at random are too far apart to show.
+// cells returns blocks of rows that are close to each other in the metric of the given setting. Such blocks
+// show the short-range structure that a fit to all rows will use, whereas rows drawn at random are too far
+// apart to show it.
 //
-// In a large table, such a cell is too small to show the coarse structure. So each is then cut from a
-// sample of its own size, and the sizes run from the whole table down to a few blocks.
+// In a large table, a block of neighbours covers too small a region to show the long-range structure. The
+// blocks are then cut from random subsamples of several sizes, from the whole table down to a few blocks.
 func (s search) cells(ctx context.Context, rng *rand.Rand, rows []int, found setting) (cells [][]int, _ error) {
 	points, err := metric.Chain{s.mapping(found)}.Apply(ctx, s.x, nil, "x", 0)
 	if err != nil {
@@ -55,8 +56,8 @@ func (s search) cells(ctx context.Context, rng *rand.Rand, rows []int, found set
 	return cells, ctx.Err()
 }
 
-// halve cuts the rows along their widest direction until the parts are blocks, and returns up to
-// count of those, spread evenly. It reorders the rows.
+// halve splits the rows recursively at the median of their first principal component, until each part has at
+// most blockRows rows. It returns up to count of the parts, spread evenly, and it reorders rows.
 func halve(ctx context.Context, rng *rand.Rand, points tile.Dense, rows []int, count int) [][]int {
 	if len(rows) <= blockRows || ctx.Err() != nil {
 		return [][]int{rows}
@@ -80,7 +81,7 @@ func halve(ctx context.Context, rng *rand.Rand, points tile.Dense, rows []int, c
 	return append(halve(ctx, rng, points, halves[0], count/2), halve(ctx, rng, points, halves[1], count/2)...)
 }
 
-// widestDirection is the power method for the first principal axis, on a sample of the rows.
+// widestDirection estimates the first principal axis by the power method, on a sample of the rows.
 func widestDirection(points tile.Dense, rows []int) []float64 {
 	const steps = 20
 	var sample []int

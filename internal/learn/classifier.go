@@ -15,8 +15,8 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Classifier is a model of each class's indicator. The probabilities are the softmax of
-// Sharpness·(its predictions) + Biases. It is immutable.
+// A Classifier regresses the 0/1 indicator of each class on x. The class probabilities are the softmax of
+// Sharpness·(the predicted indicators) + Biases. It is immutable.
 type Classifier struct {
 	Model
 	Classes   []int
@@ -57,7 +57,8 @@ func NewClassifier(ctx context.Context, x mat.Matrix, labels []int, weights mat.
 	return c, err
 }
 
-// Targets returns the number of indicators that are fitted. Of two classes, the second says all.
+// Targets returns the number of indicators that are fitted. With two classes only the second is fitted,
+// because it determines the first.
 func (c Classifier) Targets() int {
 	if len(c.Classes) == 2 {
 		return 1
@@ -77,17 +78,18 @@ func (c Classifier) widen(values tile.Dense) tile.Dense {
 	return both
 }
 
-// logProbabilities sets dst to those of one row, given its predictions.
+// logProbabilities sets dst to the log probability of each class, given the predicted indicators of one row.
 func (c Classifier) logProbabilities(dst, predictions []float64) {
 	floats.Add(floats.MulTo(dst, c.Sharpness, predictions), c.Biases)
 	floats.AddConst(-floats.LogSumExp(dst), dst)
 }
 
-// calibrate minimises the log loss of left-out predictions. Its parameters are the logarithm of a common
-// sharpness, each class's own departure from that, and the biases. They have normal priors about zero.
+// calibrate chooses Sharpness and Biases to minimise the log loss of out-of-sample predictions, whose rows
+// are weighted by shares. The parameters are the logarithm of a common sharpness, each class's offset from
+// that logarithm, and the biases. Each has a normal prior with mean zero.
 func (c *Classifier) calibrate(ctx context.Context, predictions, indicators tile.Dense, shares []float64) error {
-	// Each class counts for this much of a row in all the others, so that no probability reaches zero
-	// where the left-out predictions happen to make no mistake.
+	// Label smoothing adds this fraction of a row to every class, so that no probability reaches zero when
+	// the out-of-sample predictions happen to make no mistake.
 	const smoothing = 0.3
 	count, n := len(c.Classes), float64(predictions.Rows)
 	deviations := slices.Concat([]float64{5}, vec.Filled(count, 0.2), vec.Ones(count))
@@ -119,7 +121,7 @@ func (c *Classifier) calibrate(ctx context.Context, predictions, indicators tile
 	return err
 }
 
-// Probabilities returns those of each class, at each row of x.
+// Probabilities returns the probability of each class at each row of x.
 func (c Classifier) Probabilities(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	predictions, err := c.Model.Predict(ctx, x)
 	if err != nil {
@@ -134,7 +136,7 @@ func (c Classifier) Probabilities(ctx context.Context, x mat.Matrix) (tile.Dense
 	return probabilities, nil
 }
 
-// Labels returns the most probable class at each row of x, and of equals the least.
+// Labels returns the most probable class at each row of x. A tie goes to the smallest label.
 func (c Classifier) Labels(ctx context.Context, x mat.Matrix) ([]int, error) {
 	probabilities, err := c.Probabilities(ctx, x)
 	if err != nil {

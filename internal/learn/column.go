@@ -13,13 +13,14 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A column is one that varies, with the shapes that its warp is a mixture of. The first shape is the
-// standardised column itself, and the others are bends. Each has unit variance.
+// A column describes one non-constant column of x. The search learns a monotone transformation of it, called
+// a warp, as a convex combination of fixed basis functions, called shapes. The first shape is the
+// standardised column itself, and the others are nonlinear (see metric.Bend). Each has unit variance.
 type column struct {
 	index int
-	warp  metric.Warp // which is the sum of all the shapes
-	// straightness is the prior logit of the first shape, beside 0 for each bend. kurtosis is that of
-	// the column under that mixture.
+	warp  metric.Warp // the sum of all the shapes
+	// straightness is the prior mean of the logit of the linear shape; that of each bend is 0. kurtosis is
+	// the kurtosis of the column after it is warped with those prior weights.
 	straightness, kurtosis float64
 }
 
@@ -37,7 +38,7 @@ func describeColumns(x tile.Dense) (columns []column) {
 	return columns
 }
 
-// newColumn is given the standardised values of one of d columns.
+// newColumn chooses the shapes and the prior for one of d columns, given its standardised values.
 func newColumn(index int, warp metric.Warp, values []float64, d int) column {
 	const longTailed, mostBends = 6, 5
 	kurtosis := stat.Moment(4, values, nil)
@@ -47,7 +48,8 @@ func newColumn(index int, warp metric.Warp, values []float64, d int) column {
 	case kurtosis > longTailed:
 		warp.Bends = bends(values, 1)
 	}
-	// The straight line gets about half of the mixture, and less where it would let a few rows dominate.
+	// The prior gives the linear shape about half of the weight, and less if the column has such long tails
+	// that a few rows would dominate.
 	c := column{index: index, warp: warp, straightness: 2 - 2*math.Log(max(kurtosis/longTailed, 1)), kurtosis: kurtosis}
 	if warp.Bends != nil {
 		prior := metric.Warp{Scale: 1, Linear: math.Exp(c.straightness), Bends: warp.Bends}
@@ -57,8 +59,8 @@ func newColumn(index int, warp metric.Warp, values []float64, d int) column {
 	return c
 }
 
-// standardise gives the values unit variance about one of them, and returns the warp that does so.
-// It reports false if they are all equal.
+// standardise centres the values on their approximate median and scales them to unit variance, in place, and
+// returns the warp that does the same. It reports false if the values are all equal.
 func standardise(values []float64) (metric.Warp, bool) {
 	w := metric.Warp{Centre: median(spaced(values)), Scale: 2, Linear: 1}
 	for i, v := range values {
@@ -74,18 +76,19 @@ func standardise(values []float64) (metric.Warp, bool) {
 	return w, true
 }
 
-// spaced returns enough of the values for their quantiles.
+// spaced returns up to 4096 of the values, at evenly spaced indices, which is enough to estimate quantiles.
 func spaced(values []float64) []float64 {
 	count := min(len(values), 4096)
 	return vec.Generate(count, func(at int) float64 { return values[int64(at)*int64(len(values))/int64(count)] })
 }
 
-// bends places one at each end of the standardised values, and some between, or a single one in the middle. Each is
-// about as wide as a tenth of the values around it, so that a bend at the end of a skewed column is its logarithm.
+// bends returns up to most bends for the standardised values: one at each extreme and the others at quantiles
+// between, or a single one at the median. Each is about as wide as the nearest tenth of the values, so that a
+// bend at the end of a skewed column acts as its logarithm.
 func bends(values []float64, most int) (all []metric.Bend) {
 	const reach = 0.1
 	sorted := slices.Compact(slices.Sorted(slices.Values(spaced(values))))
-	if len(sorted) <= 2 { // no warp changes two values
+	if len(sorted) <= 2 { // on two distinct values, every warp is linear
 		return nil
 	}
 	quantile := func(p float64) float64 { return stat.Quantile(min(max(p, 0), 1), stat.LinInterp, sorted, nil) }
@@ -106,7 +109,7 @@ func bends(values []float64, most int) (all []metric.Bend) {
 
 func (c column) shapeCount() int { return 1 + len(c.warp.Bends) }
 
-// shapes sets a row of dst to each shape, at some rows of x.
+// shapes sets row k of dst to the values of shape k at the given rows of x.
 func (c column) shapes(dst, x tile.Dense, rows []int) {
 	for at, i := range rows {
 		z := c.warp.Standard(x.Row(i)[c.index])
@@ -117,7 +120,7 @@ func (c column) shapes(dst, x tile.Dense, rows []int) {
 	}
 }
 
-// mixed returns the warp with a share of each shape.
+// mixed returns the warp in which shape k has the weight shares[k].
 func (c column) mixed(shares []float64) metric.Warp {
 	w := c.warp
 	w.Linear, w.Bends = shares[0], slices.Clone(w.Bends)

@@ -9,11 +9,11 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A model is calibrated by leaving out one row at a time, so each row must be one independent draw.
-// This file decides what counts as one.
+// A model is calibrated by leaving out one row at a time, so each row must be one independent observation.
+// This file merges duplicated rows, and splits rows that stand for several observations.
 
-// countRows sorts the rows, whose first cols columns are x and whose others are y. It returns those
-// that count as draws, with their weights.
+// countRows returns the rows that count as independent observations, in sorted order, with their weights. The
+// first cols columns of both hold x, and the others hold y.
 func countRows(both tile.Dense, cols int, weights []float64, areLabels bool) (rows []int, totals []float64) {
 	var groups [][]int
 	order := both.SortedRows()
@@ -32,14 +32,15 @@ func countRows(both tile.Dense, cols int, weights []float64, areLabels bool) (ro
 	return order, tile.Gather(make([]float64, len(order)), weights, order)
 }
 
-// mergeCopies keeps one of each group of copies, with their total weight. Copies would pass for proof
-// that there is no noise, and would predict each other when one is left out.
+// mergeCopies keeps one row from each group of identical rows, and gives it the group's total weight.
+// Otherwise the likelihood would take duplicates as evidence that there is no noise, and a row that is left
+// out would be predicted by its own duplicate.
 //
-// But equal rows are no copies if chance explains them, as it does where the columns take few values,
-// or if most rows have many equals. New rows will then repeat the old ones too.
+// Identical rows are not merged if chance explains them, as when the columns take few values, or if most rows
+// occur many times. In those cases new rows will repeat the training rows too.
 func mergeCopies(both tile.Dense, groups [][]int, weights []float64) (rows []int, totals []float64) {
 	const unlikely, manyEquals = 0.05, 5
-	// chances has the number of rows that would equal each by chance, if the columns were independent.
+	// chances[g] is the expected number of rows equal to group g, if the columns were independent.
 	chances := vec.Filled(len(groups), float64(len(groups)))
 	for j := range both.Cols {
 		counts := map[float64]float64{}
@@ -62,9 +63,10 @@ func mergeCopies(both tile.Dense, groups [][]int, weights []float64) (rows []int
 	return rows, totals
 }
 
-// splitCounts is for a table of counts, which has one row for each x and label. If such a row were
-// left out whole, only the other labels would be left at its x. So it is split into a few rows, each
-// about as heavy as the table's lightest. The table stays small, or at most doubles.
+// splitCounts handles a frequency table, which has one weighted row for each pair of x and label. If such a
+// row were left out whole, only the other labels would remain at its x. So it is split into a few rows, each
+// with about the smallest weight in the table. The number of parts is limited so that the table stays within
+// fewRows rows, or at most doubles.
 func splitCounts(x tile.Dense, order []int, weights []float64) (rows []int, totals []float64) {
 	lightest, most := slices.Min(weights), float64(min(max(fewRows/len(order), 2), 16))
 	for at, i := range order {

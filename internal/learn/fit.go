@@ -21,8 +21,9 @@ func (s search) noise(found setting) []float64 {
 	return vec.Map(s.weights, func(weight float64) float64 { return least + found.ridge/weight })
 }
 
-// leastNoise keeps a large table of smooth data within reach of the multipole route. The error of its
-// product grows with the rows, and must stay below the ridge. A rougher kernel outweighs that error by itself.
+// leastNoise returns a lower bound on the noise variance, which lets the fast multipole method fit a large
+// table of smooth data. The error of that method's matrix-vector product grows with the number of rows, and
+// must stay below the ridge. A rougher kernel needs no such bound, as its own eigenvalues exceed that error.
 func (s search) leastNoise(found setting) float64 {
 	const manyRows = 20_000
 	if s.x.Rows <= manyRows || found.nu < 2.5 || s.x.Cols < 2 || s.x.Cols > 3 {
@@ -36,7 +37,8 @@ func (s search) system(
 	ctx context.Context, found setting, solver ridge.Solver, needs ridge.Needs,
 ) (ridge.System, error) {
 	k, o := found.kernel(), ridge.Options{Ridge: s.leastNoise(found) + found.ridge, Intercept: true, Solver: solver}
-	// The noise has √Ridge times the deviation of the process, so this residual is a hundredth of it.
+	// The standard deviation of the noise is √Ridge times that of the process, so this tolerance keeps the
+	// residual to a hundredth of the noise.
 	o.Tol = min(math.Sqrt(max(leastRidge+found.ridge, o.Ridge/100))/100, 1e-3)
 	k.Maps = metric.Chain{s.mapping(found)}
 	if slices.ContainsFunc(s.weights, func(weight float64) bool { return weight != 1 }) {
@@ -46,10 +48,10 @@ func (s search) system(
 	return ridge.NewSystem(ctx, k, input.Adopt(s.x), o, needs)
 }
 
-// fit is for a table that is too large to factorise as a matter of course. It takes the first solver
-// that fits in memory and does not stall.
+// fit fits a table that may be too large to factorise. It tries the solvers in turn, and uses the first that
+// fits in memory and converges.
 func (s search) fit(ctx context.Context, found setting) (f ridge.Fit, err error) {
-	const fewColumns = 16 // on which computing a kernel value is as quick as fetching it
+	const fewColumns = 16 // up to this many, computing a kernel value is as quick as reading a stored one
 	solvers := []ridge.Solver{ridge.Iterative, ridge.MatrixFree, ridge.Direct}
 	if len(s.columns) <= fewColumns {
 		solvers = []ridge.Solver{ridge.MatrixFree, ridge.Direct}
@@ -68,7 +70,7 @@ func (s search) fit(ctx context.Context, found setting) (f ridge.Fit, err error)
 	return ridge.Fit{}, first
 }
 
-// fitAndLeaveOut also returns the exact leave-one-out predictions.
+// fitAndLeaveOut fits by Cholesky factorisation, and also returns the exact leave-one-out predictions.
 func (s search) fitAndLeaveOut(ctx context.Context, found setting) (ridge.Fit, tile.Dense, error) {
 	system, err := s.system(ctx, found, ridge.Direct, ridge.Needs{Factor: true, LeaveOneOut: true})
 	if err != nil {
@@ -86,7 +88,7 @@ func (s search) fitAndLeaveOut(ctx context.Context, found setting) (ridge.Fit, t
 	return fit, predictions, err
 }
 
-// holdOut predicts a few of the rows from all the others.
+// holdOut predicts a random tenth of the rows, but at most mostScores, from a fit to all the others.
 func (s search) holdOut(ctx context.Context, found setting) (leftOut, error) {
 	order := shuffled(rand.New(rand.NewPCG(1, 3)), vec.Indices(s.x.Rows))
 	count := min(tile.Count(len(order), 10), mostScores)
@@ -102,6 +104,6 @@ func (s search) holdOut(ctx context.Context, found setting) (leftOut, error) {
 	return leftOut{rows: rows, predictions: predictions}, err
 }
 
-// mostScores is the most rows that are held out. The coverage of a 90% interval then has a standard
-// error of half a point.
+// mostScores is the largest number of rows that are held out. The coverage of a 90% interval then has a
+// standard error of half a percentage point.
 const mostScores = 4000

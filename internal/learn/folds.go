@@ -17,9 +17,10 @@ import (
 // A table of up to fewRows rows is searched once for each fold, without that fold's rows.
 const fewRows, folds = 1024, 8
 
-// crossFit returns the mean of the folds' settings, which is steadier than one search. It also
-// returns each row's leave-one-out prediction under the setting that did not see it. Under one that
-// did, the errors would be too small. atOnce is the number of folds to search in parallel.
+// crossFit searches once for each fold, without that fold's rows, and returns the mean of the settings found,
+// which varies less than the result of one search. It also returns each row's leave-one-out prediction under
+// the setting that was chosen without that row, because a setting chosen with it would understate the error.
+// atOnce is the number of folds to search in parallel.
 func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int) (setting, tile.Dense, error) {
 	all := s.searched
 	whole, _, err := s.scale(ctx, all, smoothnesses)
@@ -37,7 +38,7 @@ func (s search) crossFit(ctx context.Context, smoothnesses []float64, atOnce int
 	for fold := 0; fold < count && err == nil; fold++ {
 		var exact tile.Dense
 		_, exact, err = s.fitAndLeaveOut(par.Quiet(ctx), settings[fold])
-		if fold == 0 { // rows too light to be searched are in no fold, so any fold's prediction serves
+		if fold == 0 { // rows of negligible weight are in no fold, so any fold may predict them
 			left.Copy(exact)
 		}
 		for _, i := range order[fold*len(order)/count : (fold+1)*len(order)/count] {
@@ -67,7 +68,8 @@ func average(settings []setting) setting {
 	if mean.scales = vec.Map(mean.scales, math.Sqrt); settings[0].matrix.Rows == 0 {
 		return mean
 	}
-	// The mean of the MᵀM is RᵀR, for the triangle R of the matrices one below the other.
+	// Stack the matrices M, each times √share, and take the QR factorisation. Then RᵀR is the mean of the
+	// MᵀM.
 	stacked := tile.New[float64](len(settings)*d, d)
 	for i, s := range settings {
 		stacked.RowRange(i*d, d).Add(math.Sqrt(share), s.matrix)

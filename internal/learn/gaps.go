@@ -14,15 +14,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Gaps says how a row with missing values is completed. Each is replaced by its column's median, and
-// one more column for each of those marks where that was done.
+// Gaps describes how missing values are imputed. A missing value is replaced by its column's median, and each
+// column that had missing values in training gets an extra 0/1 column that indicates them.
 type Gaps struct {
-	Cols    int       // of the caller's rows
-	Columns []int     // that had a missing value in training, in rising order
-	Fills   []float64 // for each of those
+	Cols    int       // the number of columns in the caller's rows
+	Columns []int     // the columns that had a missing value in training, in increasing order
+	Fills   []float64 // the imputed value for each of Columns
 }
 
-// findGaps leaves the fills zero.
+// findGaps finds the columns that have a missing value in the given rows. It leaves Fills zero.
 func findGaps(x tile.Dense, rows []int) Gaps {
 	g, missing := Gaps{Cols: x.Cols}, make([]bool, x.Cols)
 	for _, i := range rows {
@@ -40,7 +40,7 @@ func findGaps(x tile.Dense, rows []int) Gaps {
 
 func (g Gaps) width() int { return g.Cols + len(g.Columns) }
 
-// complete sets dst, which is zero, to the completed row.
+// complete copies row to dst, which must be zero, imputes its missing values and sets their indicators.
 func (g Gaps) complete(dst, row []float64) {
 	copy(dst, row)
 	for at, j := range g.Columns {
@@ -50,7 +50,8 @@ func (g Gaps) complete(dst, row []float64) {
 	}
 }
 
-// fillWithMedians sets the fills from completed rows, and writes them there.
+// fillWithMedians sets Fills to the medians of the observed values in x, whose rows come from complete. It
+// then writes those medians over the missing values in x.
 func (g Gaps) fillWithMedians(x tile.Dense) {
 	for at, j := range g.Columns {
 		var present []float64
@@ -70,7 +71,7 @@ func (g Gaps) fillWithMedians(x tile.Dense) {
 	}
 }
 
-// read completes a caller's new rows.
+// read returns a copy of the caller's new rows, with missing values imputed and their indicators appended.
 func (g Gaps) read(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	n, err := input.RequireCols("x", x, g.Cols)
 	if err == nil {
@@ -88,7 +89,7 @@ func (g Gaps) read(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 		g.complete(rows.Row(i), given.Row(i))
 		if j := slices.IndexFunc(rows.Row(i), math.IsNaN); j >= 0 {
 			return fmt.Errorf("%w: x has NaN in row %d, column %d, and that column had no missing value in training; "+
-				"fill it in, or train on rows that lack it too", errs.ErrNotFinite, i, j)
+				"fill it in, or include rows where it is missing in the training data", errs.ErrNotFinite, i, j)
 		}
 		return nil
 	}))

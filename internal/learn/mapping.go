@@ -21,7 +21,8 @@ func (s setting) kernel() kern.Kernel {
 	return kern.Matern.With(s.nu, 1)
 }
 
-// mapping returns a setting as a map of completed rows. It ignores the constant columns.
+// mapping returns the warps and the linear map of a setting, as a map of imputed rows. The map ignores
+// constant columns.
 func (s search) mapping(found setting) metric.Map {
 	m := metric.Map{Warps: slices.Repeat([]metric.Warp{{Scale: 1}}, s.x.Cols)}
 	if found.matrix.Rows == 0 {
@@ -40,8 +41,8 @@ func (s search) mapping(found setting) metric.Map {
 	return m
 }
 
-// relevance returns each of the caller's columns' share of the mapped rows' variance, as it would be
-// if the columns were uncorrelated. A mark of missing values counts for its column.
+// relevance returns the fraction of the mapped rows' variance that each of the caller's columns contributes,
+// computed as if the columns were uncorrelated. An indicator of missing values counts towards its column.
 func (s search) relevance(m metric.Map) []float64 {
 	shares, transposed := make([]float64, s.gaps.Cols), m.Matrix.Transposed()
 	for _, c := range s.columns {

@@ -1,5 +1,5 @@
-// Package learn fits a raw table with no setting to choose. It learns a Matérn kernel's metric,
-// smoothness and ridge by maximum likelihood, fits with those, and calibrates intervals or
+// Package learn fits a table of raw data with no hyperparameters for the caller to choose. It learns a Matérn
+// kernel's metric, smoothness and ridge by maximum likelihood, fits with those, and calibrates intervals or
 // probabilities on rows that were left out. docs/adaptive.md describes the method.
 package learn
 
@@ -23,7 +23,7 @@ import (
 // A Model is what a regressor and a classifier share. It is immutable.
 type Model struct {
 	Gaps      Gaps
-	Fit       ridge.Fit // to completed rows
+	Fit       ridge.Fit // fitted to the imputed rows
 	Relevance []float64
 }
 
@@ -34,7 +34,7 @@ func (m Model) Kernel() kern.Kernel {
 	return k
 }
 
-// leftOut is predictions at some of a table's rows, by fits that did not have those.
+// leftOut holds out-of-sample predictions at some of a table's rows.
 type leftOut struct {
 	rows        []int
 	predictions tile.Dense
@@ -44,14 +44,14 @@ type leftOut struct {
 type learnt struct {
 	Model
 	leftOut
-	// unseen is those predictions under kernels that did not see the rows either, if the table is
-	// small enough for that to matter.
+	// unseen holds predictions at the same rows, under hyperparameters that were also chosen without those
+	// rows. That matters only in a small table; in a larger one, unseen equals predictions.
 	unseen tile.Dense
 	noise  []float64 // each row's noise variance, relative to the kernel's variance of 1
 }
 
-// mostFactorised is the most rows that get exact leave-one-out predictions. Beyond, a second fit by
-// iteration is cheaper than inverting a factor.
+// mostFactorised is the largest number of rows that get exact leave-one-out predictions. With more rows, a
+// second iterative fit with some rows held out is cheaper than inverting a Cholesky factor.
 const mostFactorised = 8000
 
 func (t table) learn(ctx context.Context, how temper) (l learnt, err error) {
@@ -76,10 +76,10 @@ func (t table) learn(ctx context.Context, how temper) (l learnt, err error) {
 	return l, err
 }
 
-// choose returns the setting. For a small table it returns crossFit's predictions too.
+// choose searches for the hyperparameters. For a small table it also returns crossFit's predictions.
 func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err error) {
 	n, smoothnesses := s.x.Rows, []float64{0.5, 1.5, math.Inf(1)}
-	if n > mostFactorised { // where a Gaussian kernel would need too many passes
+	if n > mostFactorised { // the iterative solver would converge too slowly with a Gaussian kernel
 		smoothnesses = []float64{0.5, 1.5, 2.5}
 	}
 	if len(s.columns) == 0 || s.targets.Cols == 0 {
@@ -98,7 +98,8 @@ func (s search) choose(ctx context.Context) (found setting, _ tile.Dense, err er
 		return s.crossFit(ctx, smoothnesses, atOnce)
 	}
 	rows := s.searched
-	// With hundreds of columns, their scales can overfit thousands of rows, so other rows judge the search.
+	// With hundreds of columns, the column scales can overfit even thousands of rows, so some rows are held
+	// out for validation.
 	if len(s.columns) > mostMixed && len(rows) > fewRows {
 		rng, held := rand.New(rand.NewPCG(1, 4)), min(len(rows)/4, 2*blockRows)
 		rows = shuffled(rng, rows)
@@ -124,7 +125,7 @@ func (m Model) read(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	return m.Gaps.read(ctx, x)
 }
 
-// Gradient returns that of one target's fit. It is zero for a missing value.
+// Gradient returns the gradient of one target's fit at each row of x. Its entry for a missing value is zero.
 func (m Model) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense, error) {
 	rows, err := m.read(ctx, x)
 	if err != nil {

@@ -14,13 +14,16 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A block is some rows on which the likelihood is taken. Its matrices have a column for each row.
+// A block is a subset of the rows, on which the likelihood is evaluated. Its matrices have a column for each
+// of those rows.
 type block struct {
 	*likelihood.Block
 	weights, capped []float64
-	shapes          tile.Dense // of all the columns, one below the other
+	shapes          tile.Dense // one row for each shape of each column
 
-	warped, mapped, points tile.Dense // the last is the transpose of the one before
+	// warped holds the rows after the warps, and mapped after the matrix M too. points is the transpose of
+	// mapped.
+	warped, mapped, points tile.Dense
 	by                     derivative
 }
 

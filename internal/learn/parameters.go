@@ -11,41 +11,44 @@ import (
 )
 
 const (
-	// mostMixed is the most columns that are warped, and mixed by a full matrix.
+	// mostMixed is the largest number of columns for which the metric is a full matrix, and every column gets
+	// a warp. With more columns the metric is diagonal, and only long-tailed columns are warped.
 	mostMixed = 128
-	// leastRidge keeps each block's matrix definite in float64.
+	// leastRidge keeps each block's matrix positive definite in float64.
 	leastRidge = 1e-8
-	// mixing makes the search move B more slowly than the scales.
+	// mixing scales the matrix B (see layout), so that the search changes it more slowly than the scales.
 	mixing = 0.1
 )
 
-// A layout says where each parameter is in their list. The metric is
+// A layout gives the position of each parameter in the vector that the search optimises. With a common log
+// scale c, a log scale t for each column, and a square matrix B, the warped rows are multiplied by
 //
 //	M = diag(exp(c + t))·(I + mixing·B),
 //
-// and the list has the logarithm of the ridge, c, t, the logits of each column's shapes, and B. So
-// each stage of the search frees a longer prefix of it.
+// and the vector holds, in order, the logarithm of the ridge, c, t, the logits of each column's shapes, and
+// B. Each stage of the search optimises a longer prefix of the vector.
 type layout struct {
 	columns []column
-	// The ends of the prefixes, up to c, t, the logits and B.
+	// These are the lengths of the prefixes that end with c, t, the logits and B.
 	common, scales, warps, all int
 	// The parameters have independent normal priors, which keep small tables from overfitting.
 	means, deviations []float64
 }
 
-// A temper is how boldly a search follows the likelihood. The figures were chosen on the tables of
-// docs/adaptive.md, and on as many others.
+// A temper holds the priors and the iteration limits that regularise a search. The values were tuned on the
+// data sets of docs/adaptive.md, and on as many others.
 type temper struct {
-	ridge, ridgeDeviation float64 // the prior of its logarithm
+	ridge, ridgeDeviation float64 // the prior mean and standard deviation of the log of the ridge
 	scaleDeviation        float64
-	// A small table gets so many evaluations for the scales, for each smoothness with the warps, and
-	// for everything. Stopping early keeps it from overfitting.
+	// These limit the evaluations of the objective on a small table: for the scales, for the warps at each
+	// smoothness, and for all parameters together. Stopping early prevents overfitting.
 	scales, warps, all int
 }
 
 var (
 	forValues = temper{ridge: -3, ridgeDeviation: 5, scaleDeviation: 1, scales: 25, warps: 15, all: 20}
-	// An indicator is exactly constant over whole regions, which the likelihood takes for no noise.
+	// A class indicator is exactly constant over whole regions, which the likelihood mistakes for an absence
+	// of noise. So classes get a narrower prior on the ridge.
 	forClasses = temper{ridge: -2, ridgeDeviation: 0.7, scaleDeviation: 2, scales: 18, warps: 10, all: 10}
 )
 
@@ -58,7 +61,8 @@ func newLayout(columns []column, t temper) layout {
 	add(t.ridge, t.ridgeDeviation)
 	l.common = add(-math.Log(float64(max(d, 1)))/2, 3)
 	for _, c := range columns {
-		// A rare value is far out in a standardised column. This mean brings it back to about the range.
+		// Standardising makes a column's rare values very large. This prior mean shrinks such a column, so
+		// that it is scaled roughly by its range instead.
 		add(-math.Log(max(c.kurtosis/3, 1))/2, t.scaleDeviation)
 	}
 	l.scales = len(l.means)
@@ -76,18 +80,19 @@ func newLayout(columns []column, t temper) layout {
 	return l
 }
 
-// A setting is what the parameters stand for.
+// A setting is the hyperparameters that a vector of parameters encodes.
 type setting struct {
 	nu     float64 // the Matérn kernel's smoothness, which is +Inf for the Gaussian
-	ridge  float64 // beyond the least
+	ridge  float64 // in addition to leastRidge
 	shares [][]float64
 	scales []float64
 	matrix tile.Dense // M, unless that is diag(scales)
 }
 
-// setting returns that of the parameters, of which only so many count.
+// setting decodes the parameters p, of which the first free are being optimised. B is ignored unless it is
+// among them.
 func (l layout) setting(p []float64, free int, nu float64) setting {
-	const widest = 25 // logarithm, since a trial step may go anywhere
+	const widest = 25 // bounds each logarithm, because a line search may try any value
 	exp := func(v float64) float64 { return math.Exp(min(max(v, -widest), widest)) }
 	s := setting{nu: nu, ridge: exp(p[0])}
 	s.scales = vec.Map(p[l.common:l.scales], func(t float64) float64 { return exp(p[1] + t) })
@@ -107,15 +112,15 @@ func (l layout) setting(p []float64, free int, nu float64) setting {
 	return s
 }
 
-// A derivative is that of the likelihood by each part of a setting.
+// A derivative holds the derivatives of the negative log-likelihood with respect to each part of a setting.
 type derivative struct {
 	ridge  float64
-	shares []float64 // of all columns, end to end
-	scales []float64 // by their logarithms
+	shares []float64 // for all columns, concatenated
+	scales []float64 // with respect to their logarithms
 	matrix tile.Dense
 }
 
-// addGradient adds the derivative by the parameters to a list of them all.
+// addGradient converts by to derivatives with respect to the parameters, and adds them to gradient.
 func (l layout) addGradient(gradient []float64, s setting, by derivative) {
 	gradient[0] += by.ridge * s.ridge
 	gradient[1] += floats.Sum(by.scales)
@@ -133,7 +138,7 @@ func (l layout) addGradient(gradient []float64, s setting, by derivative) {
 	}
 }
 
-// prior returns minus its logarithm at the parameters, and its gradient.
+// prior returns the negative log prior density at the parameters p, and its gradient.
 func (l layout) prior(p []float64) (value float64, gradient []float64) {
 	gradient = slices.Clone(p)
 	for i, mean := range l.means {

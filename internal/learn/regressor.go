@@ -17,13 +17,14 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Regressor is a model with conformal intervals. The Gaussian process gives an interval its shape,
-// and the rows that were left out give it its size. It is immutable.
+// A Regressor is a model with conformal prediction intervals. The width of an interval is proportional to the
+// Gaussian process's standard deviation, and out-of-sample errors set the constant. It is immutable.
 type Regressor struct {
 	Model
 	Noise []float64 // each training row's noise variance, relative to the kernel's variance of 1
-	// A score is the size of a left-out row's error, over its standard deviation under the process.
-	// Scores has a rising row of them for each target. Ranks has the weight up to each, whose mean step is 1.
+	// A conformity score is the absolute error of a left-out row, divided by its standard deviation under the
+	// process. Scores has a row of them for each target, in increasing order. Ranks has the cumulative weight
+	// up to each score, where the weights have mean 1.
 	Scores, Ranks tile.Dense
 
 	kriging kriging
@@ -66,8 +67,9 @@ func NewRegressor(ctx context.Context, x, y mat.Matrix, weights mat.Vector) (Reg
 			floats.Argsort(scores, order)
 			return scores, floats.CumSum(ranks, tile.Gather(ranks, shares, order))
 		}
-		// The final kernel's own errors are too small if anything, as it has seen the rows. Yet they
-		// exceed those of the folds' kernels where those disagree, and their mean is worse than each.
+		// The errors under the final kernel tend to be too small, because it was chosen on these rows. But if
+		// the folds' kernels disagree, their mean can be worse than each of them, and then its errors are the
+		// larger. So each rank takes the larger of the two scores.
 		scores, ranks := rank(l.unseen)
 		own, ownRanks := rank(l.predictions)
 		for at, reached := range ranks {
@@ -77,19 +79,20 @@ func NewRegressor(ctx context.Context, x, y mat.Matrix, weights mat.Vector) (Reg
 	return r, input.FiniteResult("a left-out row's error", r.Scores)
 }
 
-// atRank returns the first score that reaches a rank to within rounding, or else the last.
+// atRank returns the first score whose cumulative weight reaches rank, to within rounding, or else the last.
 func atRank(scores, ranks []float64, rank float64) float64 {
 	at, _ := slices.BinarySearch(ranks, rank*(1-1e-12))
 	return scores[min(at, len(scores)-1)]
 }
 
-// Restored returns the regressor with what its exported fields imply.
+// Restored returns the regressor with its unexported state rebuilt from its exported fields.
 func (r Regressor) Restored() Regressor {
 	r.kriging = newKriging(r.Fit.Basis, r.Noise)
 	return r
 }
 
-// deviations is kriging.variances for the standard deviation of a new observation.
+// deviations sets dst to the standard deviation of a new observation at each point, noise included. Its
+// arguments are those of kriging.variances.
 func (r Regressor) deviations(ctx context.Context, dst []float64, points tile.Dense, own []int) error {
 	err := r.kriging.variances(ctx, dst, points, own)
 	for i, variance := range dst {

@@ -13,18 +13,18 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A search looks for the setting of greatest posterior density.
+// A search looks for the hyperparameters of greatest posterior density.
 type search struct {
 	table
 	layout
 	temper  temper
-	targets tile.Dense // those that vary, standardised
-	// validation, if set, is rows that the search does not fit, and that alone judge it.
+	targets tile.Dense // the non-constant targets, standardised
+	// validation, if set, holds rows that the search does not fit. They alone then select the best iterate.
 	validation []*block
 }
 
 func newSearch(t table, how temper) search {
-	if t.x.Rows > fewRows { // which is searched only once, and has less to fear from overfitting
+	if t.x.Rows > fewRows { // a large table is searched only once, and is less prone to overfitting
 		how.scales, how.warps, how.all = 2*how.scales, 2*how.warps, 2*how.all
 	}
 	targets, varying := t.y.Transposed(), []int(nil)
@@ -37,16 +37,16 @@ func newSearch(t table, how temper) search {
 	return search{table: t, layout: l, temper: how, targets: targets.Gather(varying).Transposed()}
 }
 
-// A point is a place on the way of a search.
+// A point is one iterate of a search.
 type point struct {
 	parameters []float64
 	nu, value  float64
 }
 
-// descend optimises the first free parameters. It follows the likelihood, but judges each point on the way
-// by its leave-one-out errors too, and returns the best. The likelihood alone can gain by fitting most
-// rows exactly and giving up on the rest: it then overshoots at a jump, or sets hard rows apart by
-// their rare values.
+// descend optimises the first free parameters by L-BFGS. The steps follow the posterior density, but descend
+// returns the iterate that judge scores best, which takes leave-one-out errors into account. The likelihood
+// alone can improve by fitting most rows exactly and giving up on the rest. Such a fit overshoots at a
+// discontinuity, or isolates difficult rows by their rare values.
 func (s search) descend(ctx context.Context, from point, blocks []*block, free, evaluations int) (point, error) {
 	best := point{parameters: slices.Clone(from.parameters), nu: from.nu, value: math.Inf(1)}
 	trial := slices.Clone(from.parameters)
@@ -67,8 +67,8 @@ func (s search) descend(ctx context.Context, from point, blocks []*block, free, 
 	return best, err
 }
 
-// scale finds the ridge, the columns' scales and their warps on some rows, and the best of the
-// smoothnesses. It returns the blocks that it ended on.
+// scale optimises the ridge, the column scales and the warps on the given rows, and chooses the best of the
+// smoothnesses. It also returns the blocks that its last stage used.
 func (s search) scale(
 	ctx context.Context, rows []int, smoothnesses []float64,
 ) (best point, blocks []*block, err error) {
@@ -104,7 +104,8 @@ func (s search) scale(
 	return best, blocks, nil
 }
 
-// judge is given the blocks as the point's value has left them.
+// judge returns the score by which descend selects an iterate; lower is better. The objective must just have
+// been evaluated at p on these blocks, because judge reads their leave-one-out errors.
 func (s search) judge(ctx context.Context, blocks []*block, p point, free int) (float64, error) {
 	if s.validation == nil {
 		return p.value + s.leaveOneOutLoss(blocks), nil
@@ -116,7 +117,8 @@ func (s search) judge(ctx context.Context, blocks []*block, p point, free int) (
 	return s.leaveOneOutLoss(s.validation), nil
 }
 
-// leaveOneOutLoss is minus the log-likelihood of the blocks' last leave-one-out errors, if all had one variance.
+// leaveOneOutLoss returns the negative log-likelihood of the blocks' latest leave-one-out errors, as normal
+// variables with a common variance.
 func (s search) leaveOneOutLoss(blocks []*block) float64 {
 	squares, count := math.SmallestNonzeroFloat64, 0
 	for _, b := range blocks {
@@ -125,7 +127,7 @@ func (s search) leaveOneOutLoss(blocks []*block) float64 {
 	return float64(count) * math.Log(squares) / 2
 }
 
-// run is scale, and then frees all the parameters.
+// run calls scale, and then optimises all the parameters together.
 func (s search) run(ctx context.Context, rows []int, smoothnesses []float64) (setting, error) {
 	best, blocks, err := s.scale(ctx, rows, smoothnesses)
 	if err == nil {

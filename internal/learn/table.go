@@ -12,21 +12,21 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A table is the rows that a model learns from. They are complete, and in dictionary order, so the
+// A table holds the training rows, with missing values imputed. The rows are sorted lexicographically, so the
 // order in which they were given does not matter.
 type table struct {
 	gaps Gaps
 	x, y tile.Dense
 	weighting
-	held float64 // the bytes that it takes, with the copies that learning makes
+	held float64 // the bytes of the table and of the copies that learning makes
 }
 
 const fewestRows = 3
 
-// copies bounds how many of a table are held at once.
+// copies bounds the number of copies of a table that are in memory at once.
 const copies = 3
 
-// claimTable claims the memory for x with so many targets.
+// claimTable claims the memory for x and the given number of targets.
 func claimTable(ctx context.Context, x mat.Matrix, targets int) error {
 	n, d := x.Dims()
 	bytes := input.BorrowBytes(x) + copies*par.MatrixBytes(n, d+targets+2)
@@ -53,7 +53,7 @@ func readTable(
 	t.gaps = findGaps(given, kept)
 	width := t.gaps.width()
 	t.held = copies * par.MatrixBytes(len(kept), width+targets+2)
-	if err := par.Grow(ctx, "a table with its marks of missing values", input.BorrowBytes(x)+t.held); err != nil {
+	if err := par.Grow(ctx, "a table with its missing-value indicators", input.BorrowBytes(x)+t.held); err != nil {
 		return table{}, err
 	}
 	both := tile.New[float64](len(kept), width+targets)

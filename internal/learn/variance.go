@@ -25,7 +25,7 @@ const neighbours = 64
 type kriging struct {
 	basis *kern.Basis
 	noise []float64
-	tree  func() *nearest.Tree // which is built when it is first needed
+	tree  func() *nearest.Tree // builds the tree on its first call
 }
 
 func newKriging(basis *kern.Basis, noise []float64) kriging {
@@ -71,7 +71,8 @@ func (l *local) variance(
 	if l.system.N != m {
 		l.system = tile.NewLower[float64](ctx, m)
 	}
-	// The rows are measured from the nearest, so that their products do not cancel however far x is.
+	// Centre the rows on the nearest one, so that distances computed from inner products suffer no
+	// cancellation, however far away x is.
 	l.points.Reshape(m, rows.Cols).CopyRows(rows, near)
 	u, ones, norms := l.sides.Reshape(3, m).Row(0), l.sides.Row(1), l.sides.Row(2)
 	for i := range m {

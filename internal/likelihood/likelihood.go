@@ -1,5 +1,6 @@
-// Package likelihood is the restricted log-likelihood of a Gaussian process with an unknown mean and
-// variance, and its gradient by the coordinates of the rows. Blocks of rows count as independent.
+// Package likelihood computes the restricted (REML) log-likelihood of a Gaussian process with unknown mean
+// and variance, and its gradient with respect to the coordinates of the rows. It treats blocks of rows as
+// independent.
 //
 // For a block with T targets Y, kernel matrix K and a diagonal matrix N of noise variances,
 //
@@ -9,8 +10,8 @@
 //
 //	(m/2)·log σ² + (T/2)·Σ (log det A + log 1ᵀA⁻¹1).
 //
-// Its derivative by A is G/2, where G = T·P − aaᵀ/σ². So the whole gradient costs one inverse for
-// each block, however many parameters the coordinates have.
+// Its derivative with respect to A is G/2, where G = T·P − aaᵀ/σ². So the whole gradient costs one matrix
+// inverse for each block, however many parameters determine the coordinates.
 package likelihood
 
 import (
@@ -28,7 +29,7 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Block is some rows, with the room to work on them. Each of its methods runs on one goroutine.
+// A Block holds a subset of the rows and its workspace. Each of its methods runs on one goroutine.
 type Block struct {
 	targets tile.Dense // Yᵀ
 
@@ -44,13 +45,13 @@ type Block struct {
 	Misses []float64
 }
 
-// edge is that of a block's tiles. BenchmarkBlock is about as fast from 48 to 96.
+// edge is the side length of a block's tiles. BenchmarkBlock is about equally fast from 48 to 96.
 const edge = 96
 
-// Bytes bounds what a block takes for n rows, d coordinates and so many targets.
+// Bytes bounds the memory of a block with n rows, d coordinates and the given number of targets.
 func Bytes(n, d, targets int) float64 { return par.MatrixBytes(n+edge, 2*n+edge+6*d+4*targets+8) }
 
-// NewBlock takes over the targets, which have a row for each.
+// NewBlock returns a block that takes ownership of targets, a matrix with one row for each target.
 func NewBlock(targets tile.Dense) *Block {
 	ctx, n := tile.WithEdge(context.Background(), edge), targets.Cols
 	return &Block{targets: targets, inverse: tile.NewLower[float64](ctx, n), falls: tile.NewLower[float64](ctx, n)}
@@ -61,8 +62,8 @@ func alone(ctx context.Context) context.Context {
 	return tile.WithEdge(par.WithWorkers(par.Quiet(ctx), 1), edge)
 }
 
-// Factorise readies the block for the kernel k on the points, which it keeps and centres. If A is
-// singular to rounding, the Value is then +Inf.
+// Factorise computes and factorises A for the kernel k on the points. It keeps the points, and centres them
+// in place. If A is numerically singular, Value will return +Inf.
 func (b *Block) Factorise(ctx context.Context, k gram.Distance, points tile.Dense, noise []float64) error {
 	ctx, b.points = alone(ctx), points
 	if err := b.fill(ctx, k, noise); err != nil {
@@ -126,7 +127,7 @@ func (b *Block) fill(ctx context.Context, k gram.Distance, noise []float64) erro
 	return nil
 }
 
-// entries returns those of a tile, whose rows lie end to end.
+// entries returns the entries of a tile whose rows are contiguous.
 func entries(m tile.Dense) []float64 { return m.Data[:m.Rows*m.Cols] }
 
 // Value returns minus the log-likelihood of factorised blocks, and their σ².
@@ -141,8 +142,9 @@ func Value(blocks []*Block) (value, variance float64) {
 	return value + free*math.Log(variance)/2, variance
 }
 
-// Differentiate returns the derivatives of a finite Value by the block's coordinates, with a row for
-// each coordinate, and by each row's noise. It uses up the factorisation.
+// Differentiate returns the derivatives of Value, which must be finite, with respect to the block's
+// coordinates (one row for each coordinate) and to each row's noise variance. It overwrites the
+// factorisation.
 func (b *Block) Differentiate(ctx context.Context, variance float64) (byPoints tile.Dense, byNoise []float64, _ error) {
 	ctx, ops, count := alone(ctx), tile.NewOps[float64](), b.targets.Rows
 	if err := chol.Backward(ctx, b.inverse, b.solved); err != nil {

@@ -5,21 +5,22 @@ import (
 	"sync"
 )
 
-// A crowd keeps a pool's computations within the limit of the whole process. The pool's lock guards it.
+// A crowd keeps a pool's computations within the memory limit of the whole process. The pool's lock guards
+// it.
 //
-// A request goes ahead if it fits beside the heap and all that is promised to the others. That counts
-// twice what they have allocated already, so it is only a reason to wait. Once all the others
-// have ended or are waiting too, the heap alone decides. A request that still does not fit is refused
-// for good only if its computation is alone. Otherwise the computation starts again with fewer beside
-// it, so the outcome does not depend on the number of workers.
+// A request proceeds if it fits together with the heap and all memory promised to other computations. That
+// sum counts twice whatever they have already allocated, so exceeding it is only a reason to wait. Once all
+// the others have ended or are waiting too, only the actual heap counts. A request that still does not fit is
+// refused if its computation is the only one. Otherwise the computation is evicted: it restarts with fewer
+// running concurrently. So the outcome does not depend on the number of workers.
 type crowd struct {
 	active   int     // computations under way
-	seats    int     // how many may be
+	seats    int     // the most computations that may run at once
 	ended    int     // computations that have ended
 	blocked  int     // requests that are waiting
-	named    int     // those of them in admit, whose computation is known
+	named    int     // waiting requests that are in admit, and so belong to a known computation
 	reserved float64 // the bytes of calls to Reserve that are not yet allocated
-	refusals int     // calls to Reserve that failed for the sake of other computations
+	refusals int     // calls to Reserve that failed while other computations were running
 }
 
 // busy holds the pools that have a computation under way.
@@ -28,8 +29,9 @@ var busy = struct {
 	pools map[*Pool]bool
 }{pools: map[*Pool]bool{}}
 
-// solePool returns the pool that a call without a context is taken to belong to. Of several, one may
-// run within a computation of another, and waiting for that computation would never end.
+// solePool returns the only busy pool, to which a call without a context is assumed to belong. It returns nil
+// if several are busy, because one pool may run within a computation of another, and waiting for that
+// computation would deadlock.
 func solePool() *Pool {
 	busy.Lock()
 	defer busy.Unlock()
@@ -41,7 +43,7 @@ func solePool() *Pool {
 	return nil
 }
 
-// open waits for a seat, and starts a computation's account.
+// open waits until another computation may run, and returns a new account for it.
 func (p *Pool) open(ctx context.Context) *account {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -64,7 +66,7 @@ func (a *account) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a.hold(0)
-	// A refusal by Reserve may have gone to any computation that was under way.
+	// Reserve does not know its caller, so after a refusal every computation that was running must restart.
 	a.evicted = a.evicted || a.refusals != p.refusals
 	p.ended++
 	if p.active--; p.active == 0 {
@@ -74,15 +76,16 @@ func (a *account) close() {
 	}
 }
 
-// block counts a request as waiting, and lets the others see whether all now are.
+// block counts a request as waiting, and wakes the other waiters so that they can check whether all are
+// blocked.
 func (p *Pool) block() (unblock func()) {
 	p.blocked++
 	p.freed.Broadcast()
 	return func() { p.blocked-- }
 }
 
-// await reports whether the request fits, once it does or waiting cannot help. a is nil for a
-// call to Reserve. If such a call does not fit, it lets a known computation give way first.
+// await waits until the request fits or waiting cannot help, and reports whether it fits. The account a is
+// nil for a call to Reserve. If such a call does not fit, it first lets a known computation be evicted.
 func (p *Pool) await(ctx context.Context, r request, a *account) bool {
 	promised := func() float64 {
 		if a == nil {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// machineBytes is the memory past which the process would be killed, throttled or denied more.
+// machineBytes returns the memory use at which the process would be killed, throttled or denied more.
 func machineBytes() int64 {
 	limit := cgroupBytes(os.DirFS("/"))
 	var info syscall.Sysinfo_t

@@ -47,8 +47,8 @@ func limits() (call, process int64) {
 	return defaultLimit(), systemLimit()
 }
 
-// MaxBytes returns the memory limit, which never exceeds what an int counts. It does not depend on
-// what the process holds, so neither do the routes that are chosen by it.
+// MaxBytes returns the memory limit, which is at most math.MaxInt. It does not depend on the memory in use,
+// so neither does any choice of algorithm that is based on it.
 func MaxBytes(ctx context.Context) int64 {
 	limit := resources(ctx).MaxBytes
 	if limit <= 0 {
@@ -57,9 +57,9 @@ func MaxBytes(ctx context.Context) int64 {
 	return min(limit, math.MaxInt)
 }
 
-// Claim admits a computation that will hold the given bytes at its peak, or
-// refuses it. In a Pool, it waits until there is room. Without a MaxBytes the limit
-// is the whole process's, and the bytes must fit beside what is in the heap.
+// Claim checks that a computation may use the given bytes at its peak, and returns ErrTooLarge if not. In a
+// Pool, it waits until there is room. Without a MaxBytes the limit applies to the whole process, so the bytes
+// must fit together with what is already in the heap.
 func Claim(ctx context.Context, what string, bytes float64) error {
 	return claim(ctx, what, bytes, false)
 }
@@ -107,7 +107,7 @@ func claim(ctx context.Context, what string, bytes float64, midCall bool) error 
 	var err error
 	if a, pooled := ctx.Value(accountKey{}).(*account); pooled && ctx.Err() == nil {
 		err = a.draw(ctx, r, midCall, countsHeap)
-	} else if countsHeap && !midCall { // midway, only an account knows which part of the heap is the call's
+	} else if countsHeap && !midCall { // in mid-call, only an account knows how much of the heap is the call's own
 		err = r.check()
 	}
 	if err != nil {
@@ -136,9 +136,9 @@ type request struct {
 	own   float64 // the part of the bytes that may be in the heap already
 }
 
-// fits reports whether there is room beside the heap and the bytes promised to others. It collects
-// garbage before it says no. A heap under 1/32 of the limit is not counted, so that a call
-// which has planned to use the whole limit is not refused for the sake of a small input.
+// fits reports whether the request fits together with the heap and the bytes promised to others. It collects
+// garbage before it reports false. Other memory under 1/32 of the limit is ignored, so that a call which has
+// planned to use the whole limit is not refused because of a small input.
 func (r request) fits(promised float64) bool {
 	_, limit := limits()
 	hasRoom := func() bool {
@@ -162,18 +162,18 @@ func (r request) check() error {
 func (r request) refusal() error {
 	_, limit := limits()
 	return fmt.Errorf("%w: %s needs %.0f bytes (%.3g GiB), the process holds %.0f already, and its limit is %d; "+
-		"make it smaller, hold less, or raise GOMEMLIMIT",
+		"make it smaller, free other memory, or raise GOMEMLIMIT",
 		errs.ErrTooLarge, r.what, r.bytes, r.bytes/(1<<30), max(heapBytes()-r.own, 0), limit)
 }
 
-// unchecked is the bytes that all calls have claimed since the heap was last looked at.
+// unchecked counts the bytes that all calls have claimed since makeRoom last read the heap's size.
 var unchecked atomic.Uint64
 
-// makeRoom collects garbage if that and a claim might pass the limit together. Left alone, the
-// runtime waits until the heap has doubled, so a large fit's remains would kill the next one.
+// makeRoom collects garbage if the heap plus a new claim might exceed the limit. Otherwise the runtime would
+// wait until the heap had doubled, and the garbage of one large fit could make the next run out of memory.
 //
-// It looks once for each sixteenth of the limit that is claimed, which small calls do not feel.
-// A MaxBytes below the default is one call's share, and says nothing of the heap.
+// It reads the heap's size only once for each sixteenth of the limit that is claimed, so small calls pay
+// almost nothing. It ignores a MaxBytes below the default, which limits one call and not the whole heap.
 func makeRoom(ctx context.Context, bytes float64) {
 	limit := max(MaxBytes(ctx), defaultLimit())
 	if unchecked.Add(uint64(bytes)) < uint64(limit/16) {

@@ -19,7 +19,7 @@ type Pool struct {
 	limit    float64
 	used     float64
 	running  int     // accounts that hold memory and are not waiting for more
-	evicting float64 // the largest claim that led to an eviction, and that later calls reserve
+	evicting float64 // the largest claim that caused an eviction; later calls reserve at least this
 	crowd
 }
 
@@ -36,22 +36,23 @@ func NewPool(ctx context.Context) *Pool {
 
 type accountKey struct{}
 
+// An account records the memory that one computation has claimed from a pool.
 type account struct {
 	pool    *Pool
 	turn    sync.Mutex // lets a computation's goroutines ask one at a time
 	held    float64
 	evicted bool
-	// since is allocatedBytes when the largest call began.
+	// since is the value of allocatedBytes when the computation's largest call began.
 	since float64
-	// refusals is the pool's count when the computation began.
+	// refusals is the value of the pool's refusals when the computation began.
 	refusals int
 }
 
 var errEvicted = errors.New("par: the computation gave way to another, and starts again")
 
-// Run calls compute with claims drawn on the pool, where they wait until there
-// is room. If computations come to wait on each other's memory, one has its
-// claim fail, and is called again; only its last call counts.
+// Run calls compute with a context whose claims draw on the pool, and wait until there is room. If
+// computations deadlock waiting for each other's memory, one is evicted: its claim fails, and Run calls
+// compute again. Only the last call counts.
 func (p *Pool) Run(ctx context.Context, compute func(context.Context)) {
 	if p == nil {
 		compute(ctx)
@@ -79,7 +80,7 @@ func (a *account) hold(bytes float64) {
 	p.freed.Broadcast()
 }
 
-// draw admits a request to the pool, and then to the process if it must count the heap.
+// draw grants a request from the pool. If countsHeap, it then also checks the limit of the whole process.
 func (a *account) draw(ctx context.Context, r request, midCall, countsHeap bool) error {
 	a.turn.Lock()
 	defer a.turn.Unlock()
@@ -119,7 +120,7 @@ func (a *account) raise(ctx context.Context, bytes float64, midCall bool) error 
 		if err := a.wait(ctx, bytes); err != nil {
 			return err
 		}
-		runtime.GC() // so that the room is real
+		runtime.GC() // so that the memory that others released is really free
 	}
 	a.hold(bytes)
 	return nil

@@ -23,8 +23,8 @@ func Count(d, degree int) (int, bool) {
 	return int(count.Int64()), true
 }
 
-// A feature is a power of its first coordinate, times an earlier feature in
-// later coordinates. Feature 0 is the constant.
+// A feature is a monomial. It is stored as a power of its lowest-numbered coordinate, times an earlier
+// feature, rest, that has only higher-numbered coordinates. Feature 0 is the constant.
 type feature struct{ coordinate, power, rest int }
 
 // A Basis is the multi-indices up to a degree, by degree and then in dictionary
@@ -39,7 +39,8 @@ type Basis struct {
 // BasisBytes bounds what a Basis takes for each feature.
 const BasisBytes = 64
 
-// NewBasis returns the features of Σ coef[i]·(⟨x,z⟩/d)^i, which Count can count.
+// NewBasis returns the monomial features of the kernel Σ coef[i]·(⟨x,z⟩/d)^i. Their number must fit in an int
+// (see Count).
 func NewBasis(d int, coef []float64) *Basis {
 	count, _ := Count(d, len(coef)-1)
 	b := &Basis{
@@ -99,7 +100,7 @@ func (b *Basis) Eval(dst *tile.Dense, x tile.Dense, family *Family) tile.Dense {
 	return values
 }
 
-// An Entry is one of a sparse matrix.
+// An Entry is an entry of a sparse matrix.
 type Entry struct {
 	Row, Col int
 	Value    float64
@@ -117,9 +118,9 @@ func changeEntries(d, degree int) float64 {
 	return entries
 }
 
-// Change extends a change of basis from one coordinate to the weighted features.
-// If row r of lower writes one family's polynomial r in another family, column r
-// of the result does so for feature r. No weight may be zero.
+// Change extends a change of polynomial basis from one coordinate to the weighted features. If row r of lower
+// holds the coefficients of one family's polynomial r in another family, then column r of the result does the
+// same for feature r. No weight may be zero.
 func (b *Basis) Change(ctx context.Context, lower tile.Dense) ([]Entry, error) {
 	entries, err := b.Expand(ctx, func(_, power int) []float64 { return lower.Row(power)[:power+1] })
 	for i, e := range entries {
@@ -170,7 +171,8 @@ func (b *Basis) AddGradient(dst, x tile.Dense, coef []float64) {
 		for i := len(b.features) - 1; i > 0; i-- {
 			f := b.features[i]
 			adjoints[f.rest] += adjoints[i] * powers.Row(f.power)[f.coordinate]
-			dst.Row(r)[f.coordinate] += adjoints[i] * float64(f.power) * powers.Row(f.power - 1)[f.coordinate] * values[f.rest]
+			dst.Row(r)[f.coordinate] += adjoints[i] * float64(f.power) *
+				powers.Row(f.power - 1)[f.coordinate] * values[f.rest]
 		}
 	}
 }

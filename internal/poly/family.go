@@ -9,7 +9,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// MaxDegree is as far as moments determine polynomials to eight digits.
+// MaxDegree is the highest degree at which moments determine the orthonormal polynomials to eight digits.
 const MaxDegree = 10
 
 // A Family is polynomials q₀ = 1, q₁, … of one variable, with qₖ of degree k.
@@ -30,15 +30,15 @@ func Powers(degree int) *Family {
 	return f
 }
 
-// Orthonormal returns the polynomials of a law up to a degree, from its moments
-// to at least twice that order, or false if no law has them. A law on m points
-// has only m; the later ones are monic, and vanish on those points.
+// Orthonormal returns the orthonormal polynomials of a distribution up to a degree, by Gram–Schmidt, from its
+// moments to at least twice that order. It reports false if no distribution has those moments. A distribution
+// on m points has only m such polynomials; the later ones are monic, and vanish on those points.
 func Orthonormal(moments []float64, degree int) (*Family, bool) {
 	f := Powers(degree)
 	f.Powers, f.moments, f.points = f.Coef.Clone(), moments, degree+1
 	for k := 1; k <= degree; k++ {
 		q, power := f.Coef.Row(k)[:k+1], f.Powers.Row(k)
-		for range 2 { // the second pass takes out what rounding left of the first
+		for range 2 { // the second pass removes the rounding error of the first
 			for j := range min(k, f.points) {
 				along := f.expect(q, f.polynomial(j))
 				floats.AddScaled(q[:j+1], -along, f.polynomial(j))

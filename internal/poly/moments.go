@@ -6,8 +6,8 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// A product names a feature of up to MaxDegree: each coordinate, counted from
-// one, as often as its power.
+// A product identifies a feature of degree up to MaxDegree. It lists each coordinate, numbered from one, as
+// many times as its power.
 type product [MaxDegree]int32
 
 // Moments returns E[f²] and E[f⁴] for f = Σ coef[i]·(feature i, unweighted). The
@@ -33,7 +33,7 @@ func (b *Basis) Moments(
 	}
 	for done, i := range used {
 		bytes := held + termBytes*float64(len(s.coef)+len(used))
-		if err := par.Grow(ctx, "the square of the direction", bytes); err != nil {
+		if err := par.Grow(ctx, "the fourth moment along the direction", bytes); err != nil {
 			return 0, 0, err
 		}
 		s.add(product{}, 0, i, i, coef[i]*coef[i])
@@ -59,7 +59,7 @@ type squarer struct {
 	coef     []float64 // in a fixed order, which a map lacks
 }
 
-// add adds c times the first filled entries of p, times features i and j.
+// add adds the expansion of c·p·(feature i)·(feature j), where p is the product of its first filled entries.
 func (s *squarer) add(p product, filled, i, j int, c float64) {
 	if i == 0 && j == 0 {
 		at, ok := s.index[p]

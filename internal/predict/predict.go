@@ -1,5 +1,6 @@
-// Package predict gives the risk of a kernel under a law: by its spectrum on the sphere or
-// the hypercube, and by the radial equations for other independent coordinates.
+// Package predict predicts the risk of kernel regression for a given distribution (law) of rows. It uses the
+// kernel's spectrum on the sphere or the hypercube. For other laws with independent coordinates it uses
+// harmonic.Radial, which accounts for the varying lengths of the rows.
 package predict
 
 import (
@@ -14,15 +15,15 @@ import (
 	"github.com/minnorm/minnorm/internal/sample"
 )
 
-// A Setting is all of a prediction but d. It is immutable.
+// A Setting holds everything that a prediction depends on except the dimension d. It is immutable.
 type Setting struct {
 	Kernel   kern.Kernel
-	Terms    []float64 // of the target Σ Terms[k]·x₁⋯xₖ
+	Terms    []float64 // the target function is Σ Terms[k]·x₁⋯xₖ
 	N, Ridge float64
-	Noise    float64 // σ, which says how much an error in the bias matters
+	Noise    float64 // the noise's standard deviation, which sets how much an error in the bias matters
 
 	law     sample.Law
-	lengths sample.Lengths // if the law has no space
+	lengths sample.Lengths // set only if law.Space is nil
 }
 
 // Under returns the setting with its law.
@@ -37,7 +38,7 @@ func (s Setting) Under(law sample.Law) (_ Setting, err error) {
 	return s, err
 }
 
-// fewestColumns is the d from which a prediction holds.
+// fewestColumns returns the smallest d for which a prediction is valid.
 func (s Setting) fewestColumns() int64 {
 	if s.law.Space == nil {
 		return 10
@@ -45,7 +46,8 @@ func (s Setting) fewestColumns() int64 {
 	return 3
 }
 
-// At returns the bias and the noise gain on d columns.
+// At returns the bias and the noise gain on d columns. The noise gain is the variance term of the risk,
+// divided by the variance of the noise.
 func (s Setting) At(d int64) (bias, gain float64, err error) {
 	if least := s.fewestColumns(); d < least {
 		return 0, 0, fmt.Errorf("%w: d is %d; a prediction under %s needs at least %d columns; use MeasureRisk",
@@ -71,7 +73,8 @@ func (s Setting) At(d int64) (bias, gain float64, err error) {
 	return bias * onBias, gain * onGain, nil
 }
 
-// spectrum is on the law's space, or on the sphere if it has none. powers are the target's.
+// spectrum returns the kernel's spectrum on the law's space, or on the sphere if the law has none. It also
+// returns the target's squared norm in each degree.
 func (s Setting) spectrum(d int64) (_ harmonic.Spectrum, powers []float64, err error) {
 	law := s.law
 	if law.Space == nil {
@@ -92,8 +95,8 @@ func (s Setting) bySpectrum(d int64) (bias, gain float64, err error) {
 	}
 	bias, gain, ok := spectrum.FeatureRisk(s.N, float64(s.Kernel.Width()), s.Ridge, powers)
 	if !ok {
-		return 0, 0, fmt.Errorf("%w: at d = %d the spectrum is resolved to degree %d, too few for n = %.0f; "+
-			"lower n, or raise d or the ridge", errs.ErrTooLarge, d, len(spectrum.Modes)-1, s.N)
+		return 0, 0, fmt.Errorf("%w: at d = %d the kernel's spectrum is known only to degree %d, which is too low "+
+			"for n = %.0f; lower n, or raise d or the ridge", errs.ErrTooLarge, d, len(spectrum.Modes)-1, s.N)
 	}
 	fit := harmonic.Fit{N: s.N, Width: float64(s.Kernel.Width()), Ridge: s.Ridge, Noise: s.Noise, Powers: powers}
 	if doubt := s.law.Space(float64(d)).Doubt(spectrum, fit); doubt != "" {
@@ -120,7 +123,7 @@ func (s Setting) lostInRounding(d int64) error {
 		"lower n, or raise d or the ridge", errs.ErrTooLarge, d, s.N)
 }
 
-// Turns returns the peaks and valleys, up to d = 4n, of a total of the bias and the gain.
+// Turns returns the local maxima and minima of total(bias, gain) as a function of d, up to d = 4n.
 func (s Setting) Turns(ctx context.Context, total func(bias, gain float64) (float64, error)) ([]harmonic.Turn, error) {
 	prominence := 1e-6
 	if s.lengths.IsDrawn() {

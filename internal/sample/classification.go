@@ -16,7 +16,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Layout is a model on p coordinates.
+// A Layout is a data model made concrete for p coordinates. Λ = diag(Variances) is the covariance of the
+// rows, and θ* is the vector of true weights.
 type Layout struct {
 	Variances, Deviations []float64
 	Direction             []float64 // the unit vector along √Λ·θ*
@@ -25,7 +26,7 @@ type Layout struct {
 	law   Law
 }
 
-// NewLayout gives the atoms the coordinates, in order and in proportion to their masses.
+// NewLayout assigns the p coordinates to the atoms, in order and in proportion to the atoms' masses.
 func NewLayout(law Law, model fixedpoint.Model, atoms []fixedpoint.Atom, p int) (Layout, error) {
 	l := Layout{
 		Variances: make([]float64, p), Deviations: make([]float64, p), Direction: make([]float64, p),
@@ -41,8 +42,8 @@ func NewLayout(law Law, model fixedpoint.Model, atoms []fixedpoint.Atom, p int) 
 	}
 	length := floats.Norm(l.Direction, 2)
 	if length == 0 {
-		return Layout{}, fmt.Errorf("%w: none of the %d coordinates falls to an atom with a signal; raise p",
-			errs.ErrArgument, p)
+		return Layout{}, fmt.Errorf("%w: p = %d is so small that no coordinate is assigned to an atom with "+
+			"a non-zero signal; raise p", errs.ErrArgument, p)
 	}
 	floats.Scale(1/length, l.Direction)
 	return l, nil
@@ -69,14 +70,14 @@ func (l Layout) Draw(rng *rand.Rand, n int) (*mat.Dense, *mat.VecDense, error) {
 	return input.Adopt(x), y, nil
 }
 
-// Auxiliary is what the min-max theorem puts in place of the data matrix.
+// Auxiliary holds the random vectors that replace the data matrix in the convex Gaussian min-max theorem.
 type Auxiliary struct {
 	Layout
-	V, Z []float64 // n draws of Y·Z₁, and n normal ones
-	G    []float64 // p normal draws, less their part along the signal
+	V, Z []float64 // n draws of the label times the score, Y·Z₁, and n standard normal draws
+	G    []float64 // p standard normal draws, with their component along Direction removed
 }
 
-// DrawAuxiliary draws the stand-in for n rows.
+// DrawAuxiliary draws the vectors that replace a sample of n rows.
 func (l Layout) DrawAuxiliary(rng *rand.Rand, n int) (Auxiliary, error) {
 	a := Auxiliary{Layout: l, V: make([]float64, n), Z: make([]float64, n), G: make([]float64, len(l.Direction))}
 	drawNormal(rng, a.V)
@@ -93,7 +94,8 @@ func (l Layout) DrawAuxiliary(rng *rand.Rand, n int) (Auxiliary, error) {
 	return a, nil
 }
 
-// label draws the label of a row whose standardised score is z, and what a mixture adds to that.
+// label draws the label of a row whose standardised score is z. For a mixture it also returns the shift of
+// the score, which is the mean of the component that it drew.
 func (l Layout) label(rng *rand.Rand, z float64) (label, shift float64, err error) {
 	sign := func(chanceOfPlus float64) float64 {
 		if rng.Float64() < chanceOfPlus {
@@ -112,7 +114,7 @@ func (l Layout) label(rng *rand.Rand, z float64) (label, shift float64, err erro
 	return sign(p), 0, nil
 }
 
-// Theta returns θ*, which in a mixture is the mean of one side.
+// Theta returns θ*, which in a mixture is the mean of the positive component.
 func (l Layout) Theta() []float64 {
 	theta := floats.ScaleTo(make([]float64, len(l.Direction)), l.Model.Rho, l.Direction)
 	if l.Model.Mixture {
@@ -152,7 +154,7 @@ func (l Layout) Cosine(weights mat.Vector) (float64, error) {
 	return along / math.Hypot(along, across), nil
 }
 
-// split returns the parts of √Λ·θ along the signal and across it, in some unit.
+// split returns the components of √Λ·θ along Direction and orthogonal to it, both divided by unit.
 func (l Layout) split(weights mat.Vector) (along, across, unit float64, err error) {
 	if l.Direction == nil {
 		return 0, 0, 0, errs.ErrZeroValue
@@ -168,7 +170,8 @@ func (l Layout) split(weights mat.Vector) (along, across, unit float64, err erro
 	return along, across, unit, nil
 }
 
-// TakeSignal removes u's part along the signal, and returns both parts' sizes.
+// TakeSignal removes from u its component along Direction. It returns that component, and the length of what
+// remains.
 func (l Layout) TakeSignal(u []float64) (along, across float64) {
 	along = simd.Dot(u, l.Direction)
 	simd.Axpy(u, l.Direction, -along)

@@ -1,5 +1,5 @@
-// Package sample draws rows, targets, labels and networks. What a seed gives is
-// released behaviour: testdata/saved/draws pins the order and use of every draw.
+// Package sample draws rows, targets, labels and networks. The output for a given seed must not change
+// between releases: testdata/saved/draws pins the order and use of every draw.
 package sample
 
 import (
@@ -19,7 +19,7 @@ import (
 // A Law is a distribution of rows.
 type Law struct {
 	Name       string
-	Moment     func(k int) float64            // of one coordinate; nil if unknown, or if they depend on each other
+	Moment     func(k int) float64            // of one coordinate; nil if unknown, or if coordinates are dependent
 	Space      func(d float64) harmonic.Space // nil unless kernels have a known spectrum
 	IsGaussian bool
 
@@ -27,8 +27,8 @@ type Law struct {
 	fill      func(rng *rand.Rand, row []float64)
 }
 
-// Start checks the size and source of a sample that takes the given bytes, beside
-// two vectors of length n. Without an error, the caller must call done once it has the sample.
+// Start checks the size and the random source of a sample, and reserves the given bytes plus two vectors of
+// length n. If it returns no error, the caller must call done once it has allocated the sample.
 func Start(n, cols int, colsName string, src rand.Source, bytes float64) (_ *rand.Rand, done func(), _ error) {
 	if n <= 0 || cols <= 0 {
 		return nil, nil, fmt.Errorf("%w: n is %d and %s is %d; both must be positive", errs.ErrShape, n, colsName, cols)
@@ -58,8 +58,7 @@ func Independent(name string, draw func(*rand.Rand) float64, moment func(k int) 
 	}}
 }
 
-// symmetric returns the moments of a symmetric law, given the ratio of each even
-// one to the last.
+// symmetric returns the moments of a symmetric law, given the ratio of each even moment k to moment k − 2.
 func symmetric(ratio func(k float64) float64) func(int) float64 {
 	return func(k int) float64 {
 		moment := float64(1 - k%2)
@@ -114,8 +113,8 @@ func Student(nu float64) Law {
 	})
 }
 
-// drawGamma is Marsaglia and Tsang's method, for a shape above one. It is ours
-// because gonum does not promise to keep its streams from version to version.
+// drawGamma is Marsaglia and Tsang's method, for a shape above one. It is implemented here because gonum does
+// not promise the same draws from one version to the next.
 func drawGamma(rng *rand.Rand, shape float64) float64 {
 	centre := shape - 1.0/3
 	spread := 1 / (3 * math.Sqrt(centre))

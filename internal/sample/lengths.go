@@ -14,18 +14,19 @@ import (
 
 // Lengths gives the law of ‖x‖²/d at any d, for rows of independent coordinates.
 type Lengths struct {
-	Fourth float64   // a coordinate's moment
-	sums   []float64 // the running sums of a fixed stream's squares; nil if a gamma law serves
+	Fourth float64   // the fourth moment of a coordinate
+	sums   []float64 // cumulative sums of the squares of fixed draws; nil if a gamma law is close enough
 }
 
 // stream is the number of coordinates that are drawn.
 const stream = 1 << 20
 
-// Lengths draws from a fixed seed, so that a prediction is the same each time.
+// Lengths returns the distribution of the rows' lengths. It draws from a fixed seed, so that a prediction is
+// the same each time.
 func (l Law) Lengths() (Lengths, error) {
 	if l.Moment != nil && !(l.Moment(4) < math.Inf(1)) {
-		return Lengths{}, fmt.Errorf("%w: %s has no fourth moment, so the lengths of its rows do not settle, "+
-			"and no risk can be predicted; use lighter tails, or MeasureRisk", errs.ErrArgument, l.Name)
+		return Lengths{}, fmt.Errorf("%w: %s has no fourth moment, so the lengths of its rows vary too much "+
+			"to predict a risk; use lighter tails, or MeasureRisk", errs.ErrArgument, l.Name)
 	}
 	if l.nearGamma {
 		return Lengths{Fourth: l.Moment(4)}, nil
@@ -50,11 +51,12 @@ func (l Law) Lengths() (Lengths, error) {
 	return Lengths{Fourth: fourth, sums: floats.CumSum(squares, squares)}, nil
 }
 
-// IsDrawn reports whether the laws have a sample's roughness in d.
+// IsDrawn reports whether the distributions are estimated from a sample, and so vary noisily with d.
 func (l Lengths) IsDrawn() bool { return l.sums != nil }
 
-// At takes rows from a window that moves along the stream, so that each d sees the same
-// draws. Past a thousand columns, only the variance of r still matters.
+// At returns the distribution of r = ‖x‖²/d. It takes the rows from a sliding window over the fixed draws, so
+// that every d uses the same draws. Above a thousand columns only the variance of r matters, so a gamma law
+// is used.
 func (l Lengths) At(d int64) harmonic.Lengths {
 	const widest, stride = 1000, 8
 	if !l.IsDrawn() || d > widest {

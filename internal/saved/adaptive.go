@@ -39,7 +39,7 @@ var AdaptiveClassifier = Model[learn.Classifier]{
 	write: func(w *wire.Writer, m learn.Classifier) error {
 		w.Floats(m.Sharpness)
 		w.Floats(m.Biases)
-		for _, label := range m.Classes { // which may be negative, as a count may not
+		for _, label := range m.Classes { // as strings, because a label may be negative and wire's integers may not
 			w.String(strconv.Itoa(label))
 		}
 		return writeLearnt(w, m.Model)

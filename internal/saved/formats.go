@@ -10,8 +10,8 @@ import (
 	"github.com/minnorm/minnorm/internal/wire"
 )
 
-// The latest format of each kind. A change to one raises its version alone; its
-// reader keeps the earlier ones, and testdata/saved a file of each.
+// These are the latest formats. A change to one format raises only its own version. Its reader must still
+// accept the earlier versions, and testdata/saved keeps a file of each.
 var (
 	kernelInterpolant     = wire.Format{Kind: "KernelInterpolant", Version: 4}
 	kernelClassifier      = wire.Format{Kind: "KernelClassifier", Version: 2}
@@ -36,7 +36,7 @@ type Model[T any] struct {
 	format wire.Format
 	isZero func(T) bool
 	write  func(*wire.Writer, T) error
-	read   func(*wire.Reader) T // which reports through the reader
+	read   func(*wire.Reader) T // reports failures through Reader.Fail
 }
 
 // A fitted model may be in use by other goroutines, so it is never overwritten.
@@ -55,7 +55,7 @@ func (m Model[T]) Save(model T) ([]byte, error) {
 	return w.Finish(), nil
 }
 
-// Load sets a zero dst, only if all the data are sound.
+// Load decodes data into dst, which must be a zero value. It leaves dst unchanged if the data are invalid.
 func (m Model[T]) Load(dst *T, data []byte) error {
 	if !m.isZero(*dst) {
 		return errNotZero

@@ -54,7 +54,7 @@ type journalRecord struct {
 	Values map[string]number `json:"values"`
 }
 
-// NewJournal does not touch the folder yet.
+// NewJournal returns the journal in a folder. It does not read or create the folder yet.
 func NewJournal(folder string, plan study.Plan, axes []string) *Journal {
 	header := journalHeader{Format: journal.Kind, Version: journal.Version, Study: plan.Shard.Study, Seed: plan.Seed}
 	header.Axes = append([]string{}, axes...)
@@ -78,7 +78,8 @@ func (j *Journal) Read(ctx context.Context, visit func(study.Record)) error {
 	return nil
 }
 
-// readFile skips a damaged line, whose trial then runs again. Without a sound header it can trust no line.
+// readFile visits the records of one file. It skips a damaged line, so that the line's trial runs again, and
+// it skips the whole file if the header is damaged.
 func (j *Journal) readFile(ctx context.Context, path string, visit func(study.Record)) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -160,8 +161,9 @@ func (j *Journal) Keep(r study.Record) error {
 	return j.append(object)
 }
 
-// append writes at once, which a kill cannot undo. Waiting for the disk guards against a loss of power too, but
-// takes longer than a short trial, so it does that at most once a second.
+// append writes a line without buffering, so that the line survives if the process is killed. Syncing to disk
+// also guards against a power failure, but takes longer than a short trial, so append syncs at most once a
+// second.
 func (j *Journal) append(object []byte) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -58,7 +58,7 @@ func readFit(r *wire.Reader, version int) (f ridge.Fit) {
 	f.Residual = r.Size()
 	f.Condition = r.Size()
 	if len(f.Norms) == 0 || f.Rank > rows.Rows {
-		r.Fail("the fit's evidence is out of range")
+		r.Fail("the fit has no targets, or its rank exceeds its number of rows")
 	}
 	var weights []float64
 	if version >= 2 {
@@ -102,7 +102,7 @@ func readPieces(r *wire.Reader, k kern.Kernel, cols, targets int) *smoother.Piec
 	}
 }
 
-// writeTrend writes no trend as one with no coefficients.
+// writeTrend writes a polynomial trend. An absent trend is written as one with no coefficients.
 func writeTrend(w *wire.Writer, f trend.Fit) {
 	if f.Polynomials == nil {
 		f.Polynomials = new(trend.Polynomials)
@@ -229,7 +229,7 @@ func readBasis(r *wire.Reader) (kern.Kernel, tile.Dense) {
 	return k, rows
 }
 
-// restoreBasis finishes the reader, and only then spends memory on preparing rows.
+// restoreBasis checks that the whole file was valid, and only then allocates memory to prepare the rows.
 func restoreBasis(r *wire.Reader, k kern.Kernel, rows tile.Dense, byFeatures bool) *kern.Basis {
 	if r.Finish() != nil {
 		return nil

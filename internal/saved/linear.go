@@ -17,8 +17,9 @@ var (
 	MinLqInterpolant = linearModel(minLqInterpolant, 0, writePursuit, pursuitReader(1))
 )
 
-// linearModel is for a type whose norm has the order q. If that is 0, the type may have any
-// order, which is saved first. Saved numbers are finite, so there 0 stands for ∞.
+// linearModel returns the saved form of a linear model whose norm has order q. If q is 0, the model may have
+// any order, which is saved as the first field. That field uses 0 for ∞, because saved numbers must be
+// finite.
 func linearModel(
 	format wire.Format, q float64,
 	write func(*wire.Writer, program.Solution), read func(*wire.Reader, *program.Solution),
@@ -41,7 +42,7 @@ func linearModel(
 				s.Q = cmp.Or(r.Size(), math.Inf(1))
 			}
 			if read(r, &s); s.Q < 1 {
-				r.Fail("q is %v", s.Q)
+				r.Fail("the norm's order q is %v, and must be at least 1", s.Q)
 			}
 			return s
 		},
@@ -65,7 +66,8 @@ func writePursuit(w *wire.Writer, s program.Solution) {
 	w.Float(s.Intercept)
 }
 
-// pursuitReader is for a format that has an intercept from the given version on.
+// pursuitReader returns the reader of an L1 or Lq interpolant, whose format has an intercept from the given
+// version on.
 func pursuitReader(withIntercept int) func(*wire.Reader, *program.Solution) {
 	return func(r *wire.Reader, s *program.Solution) {
 		s.Weights = readWeights(r)

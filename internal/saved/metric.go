@@ -5,7 +5,8 @@ import (
 	"github.com/minnorm/minnorm/internal/wire"
 )
 
-// mapName stands where a kernel's name would, before each map that the kernel applies first.
+// mapName precedes each map that the kernel applies to its rows, in the field that otherwise holds the
+// kernel's name.
 const mapName = "metric"
 
 func writeMap(w *wire.Writer, m metric.Map) {
@@ -31,7 +32,7 @@ func readMap(r *wire.Reader) (m metric.Map) {
 	m.Matrix = readMatrix(r, rows, cols)
 	count := r.Int()
 	if (m.Diagonal != nil) == (rows > 0) || (rows > 0) != (cols > 0) || count != 0 && count != m.Cols() {
-		r.Fail("the metric has no shape")
+		r.Fail("the metric's dimensions are inconsistent")
 		return metric.Map{}
 	}
 	for range count {

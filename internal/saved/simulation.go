@@ -48,7 +48,8 @@ func (s simulationFile) checksum(signedZeros bool) uint32 {
 	return sum.Sum32()
 }
 
-// A number is written as a string where JSON has none for it.
+// A number is a float64 that is written as a string if it is NaN or infinite, which JSON's numbers cannot
+// express.
 type number float64
 
 func (v number) MarshalJSON() ([]byte, error) {
@@ -86,7 +87,8 @@ func SaveSimulation(r study.Results) ([]byte, error) {
 	return json.Marshal(file)
 }
 
-// LoadSimulation sets a zero dst, only if all the data are sound.
+// LoadSimulation decodes data into dst, which must be a zero value. It leaves dst unchanged if the data are
+// invalid.
 func LoadSimulation(dst *study.Results, data []byte) error {
 	if dst.Trials != 0 {
 		return errNotZero
@@ -104,9 +106,9 @@ func LoadSimulation(dst *study.Results, data []byte) error {
 	case file.Format != simulation.Kind || file.Version < 1:
 		return fmt.Errorf("%w: this is not a saved simulation", errs.ErrEncoding)
 	case plan.Check() != nil || len(file.Results) != plan.Share():
-		return fmt.Errorf("%w: %d results are not shard %d of %s",
+		return fmt.Errorf("%w: the file has %d results, which does not match shard %d of %s",
 			errs.ErrEncoding, len(file.Results), file.Shard, plan.Origin())
-	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true): // as earlier releases wrote it
+	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true): // earlier releases kept signed zeros
 		return fmt.Errorf("%w: the checksum is wrong: the simulation was altered", errs.ErrEncoding)
 	}
 	*dst = study.Results{Plan: plan, Rows: convertResults[float64](file.Results)}

@@ -8,7 +8,7 @@ func Density(x float64) float64 { return math.Exp(-x*x/2) * (1 / math.Sqrt2 / ma
 // CDF is the standard normal distribution function, accurate in its lower tail.
 func CDF(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }
 
-// A Part is the moments of a positive part R = (·)₊.
+// A Part holds the moments of the positive part R = max(X, 0) of a random variable X.
 type Part struct {
 	Share, Mean, Square float64 // P(R > 0), E[R] and E[R²]
 }

@@ -57,14 +57,14 @@ func between(f func(float64) float64, a, b, fa, fb float64) float64 {
 	}
 }
 
-// Newton solves three equations in three unknowns of about unit scale, and
-// reports whether it could. A step is damped until the step after it would be
-// shorter, a test that does not depend on the scales of the equations.
+// Newton solves three equations in three unknowns of about unit scale, and reports whether it converged. It
+// damps each step until the following step would be shorter. That test, the natural monotonicity test, does
+// not depend on how the equations are scaled.
 func Newton(f func(r3.Vec) r3.Vec, x r3.Vec) (r3.Vec, bool) {
 	const (
-		delta = 1e-6 // of the differences
-		// The error after a step is about delta times the step, so these leave
-		// full accuracy; and what rounding allows, if it spoils the next step.
+		delta = 1e-6 // the step of the finite differences
+		// The error after a step is about delta times the step, so a step below converged leaves full
+		// accuracy. A step below nearly is accepted too, if rounding prevents further progress.
 		converged, nearly = 1e-9, 1e-7
 		longest           = 2
 	)

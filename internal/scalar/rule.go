@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	order = 16 // of the Gauss–Legendre rule on each panel
-	reach = 9  // the density is below 1e-17 beyond it
-	// maxPanels is enough to pin down about a hundred jumps.
+	order = 16 // the number of Gauss–Legendre nodes on each panel
+	reach = 9  // the normal density is below 1e-17 beyond this point
+	// maxPanels is enough to locate about a hundred discontinuities.
 	maxPanels = 8000
 )
 
-// legendre is the rule on [0, 1], with the weights that extend the polynomial
-// through its nodes to 0. Reversed, they extend it to 1.
+// legendre is the Gauss–Legendre rule on [0, 1]. toZero holds the weights that extrapolate the interpolating
+// polynomial from its nodes to 0. In reverse order, they extrapolate it to 1.
 var legendre = func() (rule struct{ nodes, weights, toZero [order]float64 }) {
 	quad.Legendre{}.FixedLocations(rule.nodes[:], rule.weights[:], 0, 1)
 	for i, x := range rule.nodes {
@@ -29,14 +29,15 @@ var legendre = func() (rule struct{ nodes, weights, toZero [order]float64 }) {
 	return rule
 }()
 
-// A Rule integrates against weight(v)·φ(v), for a bounded weight that may jump
-// or turn sharply anywhere. Gauss–Hermite is too weak for that. It is immutable.
+// A Rule is an adaptive quadrature rule for integrals against weight(v)·φ(v), where φ is the standard normal
+// density. The weight is bounded, but may jump or change steeply anywhere, which Gauss–Hermite quadrature
+// cannot resolve. A Rule is immutable.
 type Rule struct {
 	weight func(float64) float64
 	panels []panel
 }
 
-// A panel is a stretch on which the weight is smooth, or that is negligible.
+// A panel is an interval on which the weight is smooth, or whose contribution is negligible.
 type panel struct {
 	low, high float64
 	masses    [order]float64
@@ -53,7 +54,7 @@ func NewRule(weight func(float64) float64, width float64) (*Rule, bool) {
 		edges = append(edges, -v, v)
 	}
 	slices.Sort(edges)
-	// A weight with noise of its own, as from float32, gets what accuracy it has.
+	// The tolerance is relaxed for a weight that has rounding noise of its own, as from float32.
 	for tol := 1e-12; tol < 1e-5; tol *= 1e3 {
 		r := &Rule{weight: weight}
 		for i := 1; i < len(edges); i++ {
@@ -66,8 +67,8 @@ func NewRule(weight func(float64) float64, width float64) (*Rule, bool) {
 	return nil, false
 }
 
-// cover bisects until the polynomial through a panel's nodes predicts the weight
-// just inside both ends. So it sees a jump that lies outside all the nodes.
+// cover adds panels for [low, high]. It bisects until the polynomial through a panel's nodes predicts the
+// weight just inside both ends, so it detects even a jump that lies outside all the nodes.
 func (r *Rule) cover(low, high, tol float64) {
 	p, values := r.sample(low, high)
 	inside := (high - low) * 1e-13
@@ -104,10 +105,10 @@ func (p *panel) visit(visit func(v, mass float64)) {
 	}
 }
 
-// Each visits the nodes and masses that suit an integrand which is smooth but
-// for a turn, like the normal CDF's, of the given centre and width.
+// Each visits the nodes and quadrature weights for an integrand that is smooth except for one steep
+// transition, like that of the normal CDF, with the given centre and width.
 func (r *Rule) Each(centre, width float64, visit func(v, mass float64)) {
-	const span = 4 // widths that one panel can take
+	const span = 4 // the length of a transition, in widths, that one panel can resolve
 	for i := range r.panels {
 		p := &r.panels[i]
 		from := p.low

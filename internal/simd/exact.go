@@ -2,9 +2,10 @@ package simd
 
 import "math"
 
-// This file sums as if in twice the precision, after Ogita, Rump and Oishi.
+// This file has compensated sums, which are as accurate as if computed in twice the precision, after Ogita,
+// Rump and Oishi.
 
-// SubtractExactly takes a·b from sum, and adds the rounding errors to lost.
+// SubtractExactly subtracts a·b from sum, adds the rounding errors to lost, and returns both.
 func SubtractExactly(sum, lost, a, b float64) (float64, float64) {
 	product := float64(a * b) // the conversion forbids fusing
 	next := sum - product

@@ -4,7 +4,8 @@ package simd
 
 import "math/bits"
 
-// gaps tests the columns four at a time, and lists the last depth%4 without testing them.
+// gaps implements Linear.Gaps. It tests the columns four at a time, and lists the last depth%4 without
+// testing them.
 func gaps(dst []int32, a []float64, lda, depth int) []int32 {
 	count, previous := 0, 0
 	for first := 0; first < depth; first += 64 {

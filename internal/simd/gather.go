@@ -1,7 +1,7 @@
 package simd
 
-// gathers are the loops over scattered rows of a matrix, which a sparse product consists of. The assembly
-// checks no index.
+// gathers holds the loops over selected rows of a matrix, from which sparse products are built. The assembly
+// does not check indices.
 type gathers struct {
 	dots    func(dst, x, rows []float64, stride int, picked []int32)
 	axpy    func(y, weights, rows []float64, stride int, picked []int32)
@@ -17,7 +17,7 @@ func GatherDots(dst, x, rows []float64, stride int, picked []int32) {
 
 // GatherAxpy adds to y the start of each row picked[e], times weights[e].
 func GatherAxpy(y, weights, rows []float64, stride int, picked []int32) {
-	if len(y) == 1 { // for which a vector would be all mask
+	if len(y) == 1 { // a masked vector operation is wasteful for one entry
 		gatherAxpy(y, weights, rows, stride, picked)
 		return
 	}

@@ -1,6 +1,6 @@
-// Package simd holds the innermost loops: linear-algebra micro-kernels in both
-// precisions, and elementwise maps. Each has a portable twin in Go, which
-// defines it, and faster forms in assembly, chosen at run time.
+// Package simd holds the innermost loops: linear-algebra micro-kernels in both precisions, and elementwise
+// maps. Each has a portable version in Go, which defines its behaviour, and faster versions in assembly,
+// chosen at run time.
 //
 // The assembly checks no bounds. Slices must be as long as each contract says.
 package simd
@@ -20,7 +20,7 @@ func Cols[T Float]() int { return 64 / int(unsafe.Sizeof(T(0))) }
 // and each is followed by its stride. A panel is a depth×Cols matrix with
 // stride Cols; several panels lie end to end.
 type Linear[T Float] struct {
-	// Native tells assembly from the portable twins.
+	// Native reports whether the kernels are in assembly.
 	Native bool
 
 	// MulStrip adds alpha·A·B to C, where A is Rows×depth, B is the given
@@ -70,7 +70,7 @@ type Linear[T Float] struct {
 // Dot returns the inner product of x and the first len(x) entries of y. It calls
 // its kernel by name: through a function value, x and y would escape to the heap.
 func Dot(x, y []float64) float64 {
-	if len(x) == 1 { // for which a masked vector takes ten times as long
+	if len(x) == 1 { // a masked vector operation takes ten times as long for one entry
 		return x[0] * y[0]
 	}
 	if best.double.Native {

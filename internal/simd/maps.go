@@ -43,8 +43,8 @@ func Distances(v, norms []float64, norm, nearness float64) bool {
 	return best.distances(v, norms[:len(v)], norm, nearness)
 }
 
-// Near reports whether a squared distance is too small, beside the sum of the
-// squared norms that it came from, to be trusted. So is one that overflowed.
+// Near reports whether a squared distance has lost too many digits to cancellation, because it is at most
+// nearness times the sum of the squared norms that it came from. It also reports true after an overflow.
 func Near(distance, norms, nearness float64) bool { return !(distance > nearness*norms) }
 
 // Angles sets θ and sin θ from each gap = 1 − cos θ, which lies in [0, 2].
@@ -74,7 +74,8 @@ func Largest(v []float64) (largest float64) {
 	return largest
 }
 
-// Least returns the least entry of v, which holds no NaN. Its branch is seldom taken.
+// Least returns the least entry of v, which holds no NaN. It tests four entries with one branch, which is
+// seldom taken and so is well predicted.
 func Least(v []float64) float64 {
 	least := math.Inf(1)
 	for ; len(v) >= 4; v = v[4:] {
@@ -88,8 +89,8 @@ func Least(v []float64) float64 {
 	return least
 }
 
-// Normalise divides v by the power of two that brings its largest entry into
-// [1, 2), which rounds nothing, and returns that power.
+// Normalise divides v by the power of two that brings its largest magnitude into [1, 2), and returns that
+// power. The division causes no rounding error.
 func Normalise(v []float64) float64 {
 	_, exponent := math.Frexp(Largest(v))
 	unit := math.Ldexp(1, exponent-1)

@@ -2,15 +2,15 @@ package simd
 
 import "math"
 
-// RadialPad is the multiple to which the columns of a [Radial]'s sides are padded. Their
-// stride must leave room for that many more, which are read and not used.
+// RadialPad is the multiple to which the number of columns in each operand of a [Radial] is padded. The
+// stride must leave room for that many more columns, which are read but not used.
 const RadialPad = 8
 
-// A Radial multiplies by blocks of exp(−Gamma·‖x−z‖²), or with Root exp(−Gamma·‖x−z‖),
-// in one loop that keeps each value in a register. Values below 2⁻⁵⁰⁰ count as that.
+// A Radial multiplies by blocks of the kernel matrix exp(−Gamma·‖x−z‖²), or with Root exp(−Gamma·‖x−z‖), in
+// one fused loop that never stores the block. Kernel values below 2⁻⁵⁰⁰ are raised to 2⁻⁵⁰⁰.
 //
-// Each side of a block is a matrix with a column for each point. Its rows are Dims
-// coordinates, then Targets weights, then as many sums.
+// The two sets of points, left and right, are each a matrix with a column for each point. Its rows are Dims
+// coordinates, then Targets rows of input weights, then Targets rows of output sums.
 type Radial struct {
 	Gamma         float64
 	Root          bool
@@ -22,11 +22,11 @@ type Radial struct {
 	partial, factor []float64
 }
 
-// A strip is the innermost loop, on the first lanes points of left against cols of right. Its
-// values are 2^(rate·min(s, farthest)) at distance, or squared distance, s; a spline's are
-// multiplied by rate. It adds to the sums of right, and adds those of left to partial: a vector
-// of lanes terms for each target and point. Only matern reads factor, a polynomial in the
-// exponent that multiplies each value.
+// A strip is the innermost loop. It pairs the first lanes points of left, one vector's worth, with cols
+// points of right. At a distance or squared distance s, the kernel's value is 2^(rate·min(s, farthest)); for
+// a spline, rate is a constant factor instead. The strip adds directly to the sums of right. It adds the sums
+// of left to partial, which has a vector of lanes terms for each target and point. Only matern reads factor,
+// a polynomial in the exponent that multiplies each value.
 type strip func(partial, left, right, factor []float64, stride, dims, targets, cols int, rate, farthest float64)
 
 type radial struct {
@@ -43,7 +43,7 @@ func (r *Radial) Multiply(left, right []float64, rows, cols int) {
 }
 
 func (r *Radial) multiply(k *tier, left, right []float64, rows, cols int) {
-	const leastPower = -500 // so that no product is subnormal, and slow
+	const leastPower = -500 // keeps products from being subnormal, which is slow
 	run, rate := k.radial.gaussian, -r.Gamma*math.Log2E
 	if r.Root {
 		run = k.radial.laplace

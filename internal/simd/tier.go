@@ -12,8 +12,8 @@ type tier struct {
 	gathers gathers
 	gate    func(v, weights []float64) float64
 	exactly func(sums, lost, x []float64, alpha float64)
-	// These are zero where there is no assembly for them. The routines above then stand in.
-	lanes    int // of float64 in their vectors
+	// These are zero if there is no assembly for them. Callers then use the routines above instead.
+	lanes    int // the number of float64s in a vector register
 	radial   radial
 	twoSided twoSided
 }

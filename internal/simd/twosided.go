@@ -1,12 +1,13 @@
 package simd
 
-// A twoSided also fetches the strip after next, pace entries in each step.
+// A twoSided is the assembly of TwoSided. It also prefetches the strip of A after the next, pace entries in
+// each step.
 type twoSided func(
 	toRows []float64, ldr int, toCols []float64, ldc int, u, v []float64, ldw int,
 	a []float64, lda, cols, targets, pace int,
 )
 
-// HasTwoSided reports whether this processor and build have [TwoSided] for so many columns.
+// HasTwoSided reports whether this processor and build have [TwoSided] for the given number of columns.
 func HasTwoSided(cols int) bool { return best.twoSided != nil && cols > 0 && cols%8 == 0 }
 
 // TwoSided adds V·Aᵀ to toRows and U·A to toCols, where A is Rows×cols and the others have a

@@ -13,7 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/errs"
 )
 
-// An Axis is package minnorm's.
+// An Axis mirrors minnorm.Axis, which documents its fields.
 type Axis struct {
 	Name   string
 	Values []float64
@@ -47,7 +47,7 @@ func (g Grid) check() error {
 	return nil
 }
 
-// Names returns those of the axes.
+// Names returns the names of the axes.
 func (g Grid) Names() []string {
 	names := make([]string, len(g))
 	for i, axis := range g {
@@ -87,7 +87,7 @@ func (g Grid) describe(i int) string {
 	return strings.Join(parts, ", ")
 }
 
-// pointSeed returns the seed of the trials at a point. docs/formats.md promises it.
+// pointSeed returns the seed of the trials at a point. It must not change, as docs/formats.md specifies it.
 func pointSeed(seed uint64, point map[string]float64) uint64 {
 	message := binary.LittleEndian.AppendUint64(nil, seed)
 	for _, name := range slices.Sorted(maps.Keys(point)) {

@@ -1,5 +1,5 @@
-// Package study runs the trials of a simulation, shards and merges them, and
-// judges a theory by their mean.
+// Package study runs the trials of a simulation, divides them into shards and merges those, and tests a
+// theoretical prediction against their mean.
 package study
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// Stream returns the random numbers of trial i. docs/formats.md promises them.
+// Stream returns the random numbers of trial i. They must not change, as docs/formats.md specifies them.
 func Stream(seed uint64, i int) *rand.Rand {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
@@ -32,8 +32,8 @@ type Trial func(ctx context.Context, i int) (map[string]float64, error)
 // trialBytes is the size of a small map of values.
 const trialBytes = 400
 
-// Run runs the trials of a plan that has been checked, side by side. The error
-// is that of the lowest-numbered one that fails.
+// Run runs the trials of a checked plan concurrently. If several fail, it returns the error of the one with
+// the lowest number.
 func (p Plan) Run(ctx context.Context, trial Trial) (Results, error) {
 	count := p.Share()
 	if err := par.Claim(ctx, fmt.Sprintf("a simulation of %d trials", count), trialBytes*float64(count)); err != nil {
@@ -47,10 +47,12 @@ func (p Plan) Run(ctx context.Context, trial Trial) (Results, error) {
 	})
 }
 
-// sideBySide shares the workers and the memory among so many tasks. It hands keep what each returns,
-// unless the task was cancelled: one that ignores its context's error may return only part of its work.
+// sideBySide runs count tasks concurrently, dividing the workers and the memory among them. It passes each
+// result to keep, unless the task was cancelled, because a task that ignores its context's error may return
+// only part of its work.
 func sideBySide(ctx context.Context, count int, run Trial, keep func(task int, values map[string]float64) error) error {
-	// Within another simulation's trial, these take turns in that trial's memory.
+	// A simulation nested in another's trial gets no pool, and runs its tasks one at a time in that trial's
+	// memory.
 	pool, width := par.NewPool(ctx), 1
 	if pool != nil {
 		width = max(min(par.Workers(ctx), count), 1)
@@ -71,8 +73,8 @@ func sideBySide(ctx context.Context, count int, run Trial, keep func(task int, v
 	return cmp.Or(ctx.Err(), err)
 }
 
-// running cancels the trials after one that fails. Earlier ones go on, since one
-// of them may fail too, and be the one to report.
+// running tracks the trials in progress. When one fails, it cancels those with higher numbers. The others
+// continue, because one of them may fail too, and its error would then be the one to report.
 type running struct {
 	parent   context.Context
 	mu       sync.Mutex
@@ -143,7 +145,8 @@ func (r Results) Values(name string) []float64 {
 	return values
 }
 
-// Quantile sorts the values, and interpolates between the least and the greatest.
+// Quantile returns the q-quantile, by linear interpolation between order statistics. It sorts values in
+// place.
 func Quantile(values []float64, q float64) float64 {
 	if len(values) == 0 || floats.HasNaN(values) || !(0 <= q && q <= 1) {
 		return math.NaN()

@@ -35,7 +35,7 @@ func (p Plan) Check() error {
 	return nil
 }
 
-// Share counts the shard's trials.
+// Share returns the number of trials in the shard.
 func (p Plan) Share() int {
 	if p.Shard.Index >= p.Trials {
 		return 0
@@ -46,10 +46,10 @@ func (p Plan) Share() int {
 // holds reports whether trial i is one of the shard's.
 func (p Plan) holds(i int) bool { return 0 <= i && i < p.Trials && i%p.Shard.Count == p.Shard.Index }
 
-// number returns the trial at a place in the results.
+// number returns the number of the trial at an index in the shard's results.
 func (p Plan) number(place int) int { return p.Shard.Index + place*p.Shard.Count }
 
-// Origin is what all shards of a run have in common.
+// Origin describes the run. All shards of one run have the same Origin.
 func (p Plan) Origin() string {
 	return fmt.Sprintf("study %q with seed %d, and %d trials in %d shards",
 		p.Shard.Study, p.Seed, p.Trials, p.Shard.Count)
@@ -71,7 +71,7 @@ func Merge(shards []Results) (Results, error) {
 	return whole, nil
 }
 
-// commonest returns the run that most shards come from, which is taken to be the one meant.
+// commonest returns the plan of the run that most shards come from, which is assumed to be the intended one.
 func commonest(shards []Results) Plan {
 	votes, meant := map[string]int{}, shards[0].Plan
 	for _, s := range shards {
@@ -83,7 +83,7 @@ func commonest(shards []Results) Plan {
 	return meant
 }
 
-// checkComplete names a shard that is foreign, repeated or missing.
+// checkComplete returns an error if a shard is from another run, is repeated or is missing.
 func (p Plan) checkComplete(shards []Results) error {
 	seen, count := map[int]bool{}, p.Shard.Count
 	for i, s := range shards {

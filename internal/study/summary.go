@@ -21,30 +21,31 @@ type Summary struct {
 	Shape        Shape
 }
 
-// A Shape is how values lie about their mean, whatever their units. The zero
-// value is a law that is known to be normal.
+// A Shape describes the distribution of some values, apart from their location and scale. The zero value
+// means that the distribution is known to be normal.
 type Shape struct {
-	Distinct  int     // how many different values there are, up to many
-	Skew      float64 // with many
-	HighShare float64 // with two, that of the higher
+	Distinct  int     // the number of different values, capped at the constant many
+	Skew      float64 // the sample skewness, if Distinct is many
+	HighShare float64 // the fraction equal to the higher value, if Distinct is 2
 }
 
 const many = 3
 
-// checkShape refuses a shape that no values have, since a caller can write one.
+// checkShape rejects a Shape that no sample could have. The check is needed because callers can set the
+// fields.
 func (s Summary) checkShape() error {
 	shape, n := s.Shape, float64(s.Trials)
 	switch {
 	case shape.Distinct < 0:
 		return input.NonNegative("Distinct", float64(shape.Distinct))
 	case shape.Distinct == 2 && !(min(shape.HighShare, 1-shape.HighShare)*n >= 0.5):
-		return fmt.Errorf("%w: HighShare is %v; with two distinct outcomes, each needs one of the %d trials",
-			errs.ErrArgument, shape.HighShare, s.Trials)
+		return fmt.Errorf("%w: HighShare is %v; with two distinct outcomes, each must occur in at least one "+
+			"of the %d trials", errs.ErrArgument, shape.HighShare, s.Trials)
 	}
 	return input.Finite("Skew", shape.Skew)
 }
 
-// Summarise overwrites the values.
+// Summarise returns the Summary of the values, which it overwrites.
 func Summarise(name string, values []float64) Summary {
 	s := Summary{Name: name, Mean: math.NaN(), StdErr: math.NaN(), Trials: len(values)}
 	if len(values) == 0 {
@@ -54,7 +55,7 @@ func Summarise(name string, values []float64) Summary {
 		s.Mean = stat.Mean(values, nil)
 		return s
 	}
-	// Measured from the first, equal values have exactly their own mean.
+	// Subtracting the first value makes the mean of equal values exact.
 	unit := simd.Normalise(values)
 	first := values[0]
 	floats.AddConst(-first, values)
@@ -101,7 +102,8 @@ func around(centre, share float64) Interval {
 	return Interval{Low: centre - share*math.Abs(centre), High: centre + share*math.Abs(centre)}
 }
 
-// Interval holds the true mean with about the given probability, or more.
+// Interval returns a confidence interval that contains the true mean with about the given probability, or
+// more.
 func (s Summary) Interval(level float64) Interval {
 	if s.Trials < 2 || !(0 < level && level < 1) || !s.isFinite() || s.checkShape() != nil {
 		return Interval{Low: math.NaN(), High: math.NaN()}
@@ -122,8 +124,8 @@ func (s Summary) isFinite() bool {
 	return input.IsFinite(s.Mean) && (s.Trials < 2 || input.NonNegative("", s.StdErr) == nil)
 }
 
-// student is the t interval, with each end moved out by the first term of its
-// Edgeworth expansion, for a law with that much skew towards that end.
+// student returns Student's t interval, corrected for skew. Each end moves outwards by the first term of the
+// Edgeworth expansion, for a distribution with the given skewness towards that end.
 func (s Summary) student(tail, skewDown, skewUp float64) Interval {
 	n := float64(s.Trials)
 	t := studentQuantile(n-1, tail)
@@ -131,9 +133,9 @@ func (s Summary) student(tail, skewDown, skewUp float64) Interval {
 	return Interval{Low: s.Mean - (t+skewDown*perSkew)*s.StdErr, High: s.Mean + (t+skewUp*perSkew)*s.StdErr}
 }
 
-// guarded allows for more skew than was seen. The samples that mislead are those
-// that missed a long tail, and so show too little of it. TestErrorRates measures
-// what the two factors achieve.
+// guarded returns a t interval that allows for more skew than the sample shows. A sample that misses a long
+// tail gives a misleading mean, and also underestimates the skew. TestErrorRates measures the error rates
+// that the two constants achieve.
 func (s Summary) guarded(tail, skew float64) Interval {
 	const seen, unseen = 3, 4
 	z := -distuv.UnitNormal.Quantile(tail)
@@ -141,7 +143,7 @@ func (s Summary) guarded(tail, skew float64) Interval {
 	return s.student(tail, max(doubt-seen*skew, 0), max(doubt+seen*skew, 0))
 }
 
-// levels returns the lower and the higher of two values.
+// levels recovers the two distinct values of a two-valued sample from its summary.
 func (s Summary) levels() Interval {
 	p := s.Shape.HighShare
 	apart := s.StdErr * math.Sqrt(float64(s.Trials-1)/(p*(1-p)))
@@ -158,8 +160,9 @@ func (s Summary) binomial(tail float64) Interval {
 	return Interval{Low: at(low), High: at(high)}
 }
 
-// constant allows for another value that was too rare to be seen. It is taken to
-// be as far away as zero is, and a zero to be one outcome of 0 and 1.
+// constant returns the interval for a sample of equal values. It allows for another value that is too rare to
+// have been seen, and assumes that it differs from the mean by |Mean|. If the mean is zero it assumes a
+// difference of 1, as for an indicator.
 func (s Summary) constant(tail float64) Interval {
 	unseen := -math.Expm1(math.Log(tail) / float64(s.Trials))
 	if s.Mean == 0 {

@@ -74,7 +74,8 @@ func (s Sweep) Run(ctx context.Context) (t Table, err error) {
 	return t, s.fill(ctx, t, missing)
 }
 
-// emptyTable has the theory and no trials. The theory comes first, so that a mistake in it costs no trials.
+// emptyTable returns a table with the predictions and no trials. The predictions are computed first, so that
+// an error in Theory is found before any trial runs.
 func (s Sweep) emptyTable(ctx context.Context, points int) (Table, error) {
 	t := Table{Grid: s.Grid, Points: make([]Results, points), Theory: make([]map[string]float64, points)}
 	for i := range points {

@@ -18,7 +18,7 @@ import (
 // Summary summarises the trials that returned a name.
 func (r Results) Summary(name string) Summary { return Summarise(name, r.Values(name)) }
 
-// names returns those that the trials or the theory have at a point, in order.
+// names returns the sorted names of the values that the trials or the theory give at a point.
 func (t Table) names(point int) []string {
 	names := slices.AppendSeq(t.Points[point].Names(), maps.Keys(t.Theory[point]))
 	slices.Sort(names)
@@ -49,7 +49,8 @@ func (t Table) cells(text func(string) string, number func(float64) string) [][]
 	return rows
 }
 
-// exactly drops the sign of +Inf, with which a spreadsheet would start a formula.
+// exactly formats v with all its digits. It drops the sign of +Inf, which a spreadsheet would read as the
+// start of a formula.
 func exactly(v float64) string { return strings.TrimPrefix(strconv.FormatFloat(v, 'g', -1, 64), "+") }
 
 // WriteCSV puts an apostrophe before a name that a spreadsheet would take for a formula.
@@ -83,7 +84,7 @@ func (t Table) String() string {
 	return strings.TrimSuffix(trimmed.String(), "\n")
 }
 
-// A Series is package minnorm's.
+// A Series mirrors minnorm.Series, which documents its fields.
 type Series struct{ X, Y, StdErr []float64 }
 
 func (s *Series) addIfFinite(x, y, stdErr float64) {
@@ -92,7 +93,7 @@ func (s *Series) addIfFinite(x, y, stdErr float64) {
 	}
 }
 
-// Series follows a name along the one axis that is not fixed.
+// Series returns the simulated and the predicted values of name, along the one axis that is not fixed.
 func (t Table) Series(name string, fixed map[string]float64) (simulated, theory Series, err error) {
 	along, err := t.Grid.freeAxis(fixed)
 	if err != nil {
@@ -129,14 +130,14 @@ func (g Grid) freeAxis(fixed map[string]float64) (string, error) {
 	}
 	free := slices.DeleteFunc(g.Names(), func(name string) bool { _, ok := fixed[name]; return ok })
 	if len(free) != 1 {
-		return "", fmt.Errorf("%w: the axes %q are free, and a series follows exactly one; fix all the others",
-			errs.ErrArgument, free)
+		return "", fmt.Errorf("%w: the axes %q are not fixed, but a series varies along exactly one; "+
+			"give a fixed value for every axis but one", errs.ErrArgument, free)
 	}
 	return free[0], nil
 }
 
-// CheckWithin judges every prediction. Bonferroni's correction shares the chance of a false refutation among them.
-// A pass needs no correction, since it needs every one of them to pass.
+// CheckWithin tests every prediction. The Bonferroni correction divides the probability of a false rejection
+// among them. A pass needs no correction, because it requires every prediction to pass.
 func (t Table) CheckWithin(tol float64) error {
 	predictions := 0
 	for _, theory := range t.Theory {

@@ -10,9 +10,9 @@ import (
 
 const (
 	fewestTrials = 5
-	// A true theory lies beyond each end of an interval with this probability.
+	// falseAlarm is the probability that a correct prediction lies beyond a given end of the interval.
 	falseAlarm = 0.0005
-	// A mean outside the tolerance is put inside it with this probability.
+	// falsePass is the probability that a true mean outside the tolerance passes the check.
 	falsePass = 0.01
 )
 
@@ -32,8 +32,8 @@ func within(want, tol float64) claim {
 	}
 }
 
-// Check is nil if want, give or take slack·|want|, agrees with trials that are
-// enough to tell.
+// Check returns nil if the trials are consistent with a mean within slack·|want| of want. Unless want is
+// zero, their interval must also be no wider than |want|/2, so that too few trials cannot pass.
 func (s Summary) Check(want, slack float64) error {
 	c := within(want, slack)
 	c.allowance = fmt.Sprintf(", with a slack of %g", slack)
@@ -63,7 +63,8 @@ func (s Summary) confirm(c claim) error {
 	return s.judge(c, level, func(s Summary) bool { return s.Interval(level).within(c.allowed) })
 }
 
-// judge passes a claim, refutes it, or reports the interval at a level as too wide.
+// judge returns nil if the claim passes, and a plain error if the trials refute it. Otherwise it returns an
+// inconclusive error, which shows the confidence interval at the given level.
 func (s Summary) judge(c claim, level float64, passes func(Summary) bool) error {
 	if err := s.judgeable(c); err != nil || passes(s) {
 		return err
@@ -91,7 +92,8 @@ func (s Summary) judge(c claim, level float64, passes func(Summary) bool) error 
 	}}
 }
 
-// An inconclusive verdict words its reason only when asked, since its advice takes a search.
+// An inconclusive error builds its message only on demand, because estimating the trials needed takes a
+// search.
 type inconclusive struct{ reason func() string }
 
 func (e *inconclusive) Error() string { return fmt.Sprintf("%v: %s", errs.ErrInconclusive, e.reason()) }
@@ -113,8 +115,8 @@ func (s Summary) advice(decides func(Summary) bool) string {
 	return "more trials will not decide it while the mean is at the edge of what is allowed"
 }
 
-// likely is the interval for the shape that was seen, with no guard against
-// another. Between its ends and the guarded ones, nothing passes or is refuted.
+// likely returns the interval for the observed shape, without the allowance for unseen skew that guarded
+// makes. A prediction outside this interval but inside the guarded one is inconclusive.
 func (s Summary) likely() Interval {
 	if s.Shape.Distinct == 2 {
 		return s.binomial(falseAlarm)
@@ -135,8 +137,8 @@ func (s Summary) against(c claim) string {
 func (s Summary) judgeable(c claim) error {
 	switch {
 	case s.Trials <= 0:
-		return fmt.Errorf("%s: expected %s%.6g, but no trial returned it; Simulation.Names lists what they did",
-			s.name(), c.relation, c.want)
+		return fmt.Errorf("%s: expected %s%.6g, but no trial returned it; "+
+			"Simulation.Names lists the names that the trials returned", s.name(), c.relation, c.want)
 	case !s.isFinite():
 		return fmt.Errorf("%s: a value is NaN or infinite; Simulation.Values shows which", s.against(c))
 	case s.Trials < fewestTrials:
@@ -145,11 +147,12 @@ func (s Summary) judgeable(c claim) error {
 	return s.checkShape()
 }
 
-// excludes returns the means that the trials leave possible, and reports whether none of those is allowed.
+// excludes returns the interval of means that are consistent with the trials, and reports whether it lies
+// wholly outside the interval that the claim allows.
 func (s Summary) excludes(c claim) (possible Interval, refuted bool) {
 	possible = s.Interval(1 - 2*c.falseAlarm)
 	if s.Shape.Distinct == 2 && !s.between(c.want) {
-		// The theory then has a third value, and the binomial law does not apply.
+		// The prediction then implies a third value, so the binomial distribution does not apply.
 		p := s.Shape.HighShare
 		general := s.guarded(c.falseAlarm, (1-2*p)/math.Sqrt(p*(1-p)))
 		possible = Interval{Low: min(possible.Low, general.Low), High: max(possible.High, general.High)}
@@ -157,7 +160,7 @@ func (s Summary) excludes(c claim) (possible Interval, refuted bool) {
 	return possible, s.Shape.Distinct != 1 && !possible.meets(c.allowed)
 }
 
-// between reports whether want lies between two values, by more than rounding.
+// between reports whether want lies between the two values of a two-valued sample, by more than rounding.
 func (s Summary) between(want float64) bool {
 	values := s.levels()
 	rounding := 1e-12 * (values.High - values.Low)

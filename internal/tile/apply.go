@@ -8,8 +8,8 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// A Reader returns tile (i, j) of a source, whole, until its next call. The tile must
-// not be changed, and of a symmetric source it must be in the lower triangle.
+// A Reader returns the whole of tile (i, j) of a source. The tile is valid until the next call, and must not
+// be changed. For a symmetric source, i must be at least j.
 type Reader func(i, j int) (Dense, error)
 
 // NewReader returns one goroutine's reader.
@@ -29,12 +29,13 @@ func (s Source) NewReader(ctx context.Context) Reader {
 	}
 }
 
-// A Multiplier returns V·Bᵀ and U·B until its next call, where B is the block that starts
-// at (row, col), with a row for each column of U and a column for each of V's. On the
-// diagonal, and of a source that is not symmetric, U·B is not used.
+// A Multiplier returns V·Bᵀ and U·B, which are valid until its next call. B is the block that starts at (row,
+// col), with as many rows as U has columns and as many columns as V has. U·B is not used for a block on the
+// diagonal, or if the source is not symmetric.
 type Multiplier func(u, v Dense, row, col int) (toRows, toCols Dense, err error)
 
-// multiplier forms a block a tile at a time. It leaves out the U·B that Apply has no use for.
+// multiplier returns the default Multiplier, which forms a block one tile at a time. It skips U·B where Apply
+// does not use it.
 func (s Source) multiplier(ctx context.Context) Multiplier {
 	read, ops, edge := s.NewReader(ctx), NewOps[float64](), s.Edge(ctx)
 	var toRows, toCols Dense
@@ -66,8 +67,8 @@ func (s Source) multiplier(ctx context.Context) Multiplier {
 	}
 }
 
-// mulBothWays adds V·Bᵀ to toRows and U·B to toCols. For few targets it does both at once:
-// in turn, they would leave the memory idle during one, and the multipliers during the other.
+// mulBothWays adds V·Bᵀ to toRows and U·B to toCols. For few targets it computes both in one pass over B.
+// Done separately, the first would be limited by memory and the second by arithmetic, with no overlap.
 func mulBothWays(ops Ops[float64], toRows, toCols, u, v, b Dense) {
 	const mostTargets = 24 // from BenchmarkStoredPass
 	done := 0
@@ -82,11 +83,11 @@ func mulBothWays(ops Ops[float64], toRows, toCols, u, v, b Dense) {
 	ops.Mul(toCols, 1, u.ColRange(done, rest.Rows), rest)
 }
 
-// Apply adds the source times each row of v to that row of dst, holding one
-// tile for each worker. Gates fix the order of the sums.
+// Apply adds the source times each row of v to that row of dst, holding one tile for each worker. The job's
+// gates fix the order of the additions, so the result does not depend on the number of workers.
 func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
-	// A tile of a stored or fused matrix takes no longer than passing its sums between
-	// cores. So a task has many, while there are still tasks for all.
+	// Multiplying by one stored or fused tile takes no longer than passing its sums between cores. So a task
+	// takes a block of several tiles, provided that enough tasks remain for all the workers.
 	const widest, leastBlocks = 4, 8
 	edge, newMultiplier := s.Edge(ctx), s.NewMultiplier
 	if s.Symmetric {
@@ -105,7 +106,7 @@ func (s Source) Apply(ctx context.Context, stage string, dst, v Dense) error {
 		}
 		return func(task int) error {
 			i, j := tiles.position(task)
-			u := dst.ColRange(i*edge, edge) // for its shape alone, unless the source is symmetric
+			u := dst.ColRange(i*edge, edge) // only its shape is used, unless the source is symmetric
 			if s.Symmetric {
 				u = v.ColRange(i*edge, edge)
 			}

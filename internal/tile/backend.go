@@ -30,7 +30,8 @@ func NewOps[T simd.Float]() Ops[T] {
 	return registered[T]()
 }
 
-// SingleIsFaster is false if the program has registered a BLAS for float64 alone.
+// SingleIsFaster reports whether float32 arithmetic is likely to be faster than float64. It is not if the
+// program has registered a BLAS for float64 alone.
 func SingleIsFaster() bool {
 	return isStock(blas64.Implementation()) || !isStock(blas32.Implementation())
 }
@@ -66,8 +67,8 @@ func (o library[T]) Solve(x, l Matrix[T])                      { o.solve(x, l, b
 func (o library[T]) SolveT(x, l Matrix[T])                     { o.solve(x, l, blas.Trans) }
 
 func (o library[T]) mul(c Matrix[T], alpha T, a, b Matrix[T], t blas.Transpose) {
-	// Gonum starts goroutines of its own from four 64×64 blocks of C on. Pieces of
-	// three keep the work on ours, whose number the caller has chosen.
+	// Gonum starts its own goroutines once C has four 64×64 blocks. Passing it three blocks at a time keeps
+	// the work on our goroutines, whose number the caller has chosen.
 	height, width := c.Rows, c.Cols
 	if o.stock {
 		height, width = 64, 3*64
@@ -97,8 +98,8 @@ func (o library[T]) solve(x, l Matrix[T], t blas.Transpose) {
 	}
 }
 
-// pooled lends packed its scratch space for each call. Fresh space would cost
-// a short job more than its arithmetic does.
+// pooled borrows a packed, with its scratch space, from a sync.Pool for each call. Allocating that space
+// would cost a short job more than its arithmetic does.
 type pooled[T simd.Float] struct{ kernels *simd.Linear[T] }
 
 var singles, doubles sync.Pool

@@ -12,8 +12,8 @@ import (
 
 // The products in this file are summed in twice the working precision.
 
-// Residual sets rest to y − X·coef, rounded only at the end. It returns the
-// length of the error that ordinary sums, or rounding coef, would make.
+// Residual sets rest to y − X·coef, rounded only at the end. It returns the norm of the error that ordinary
+// summation, or rounding coef, would cause.
 func Residual(ctx context.Context, rest []float64, x Dense, coef, y []float64) (float64, error) {
 	band, scales := 1+(1<<14)/x.Cols, make([]float64, x.Rows)
 	job := par.Job{Tasks: Count(x.Rows, band), Flops: 4 * SweepFlops(x)}
@@ -35,8 +35,8 @@ func Residual(ctx context.Context, rest []float64, x Dense, coef, y []float64) (
 	return scalar.Epsilon / 2 * floats.Norm(scales, 2), err
 }
 
-// sparse returns the places and values of the entries that are not zero, if they are few.
-// Otherwise it returns nil and v.
+// sparse returns the indices and values of the non-zero entries of v, if they are at most half of it.
+// Otherwise, or if there are none, it returns nil and v.
 func sparse(v []float64) (places []int, values []float64) {
 	for j, value := range v {
 		if value != 0 {
@@ -74,5 +74,5 @@ func Combination(ctx context.Context, x Dense, weights []float64) []float64 {
 	return all
 }
 
-// SweepFlops is the arithmetic that would take as long as a pass over m.
+// SweepFlops returns the number of floating-point operations that take as long as reading m from memory.
 func SweepFlops(m Dense) float64 { return 2 * Fetch * float64(m.Rows+1) * float64(m.Cols) }

@@ -10,14 +10,15 @@ import (
 
 type edgeKey struct{}
 
-// WithEdge fixes the edge of tiles, so that small tests cross many borders.
+// WithEdge returns a context that fixes the side length of tiles. Tests use it to make small matrices span
+// many tiles.
 func WithEdge(ctx context.Context, edge int) context.Context {
 	return context.WithValue(ctx, edgeKey{}, edge)
 }
 
-// Edge returns the edge of tiles for a matrix of order n. Large tiles pack
-// less, and small ones share out better; package chol's BenchmarkEdge chose
-// the steps. Results depend on the edge, so it never depends on the workers.
+// Edge returns the side length of the tiles for a matrix of order n. Large tiles need less packing, and small
+// ones balance the load better; package chol's BenchmarkEdge chose the thresholds. Rounding depends on the
+// tile size, so the size never depends on the number of workers.
 func Edge(ctx context.Context, n int) int {
 	if edge, ok := ctx.Value(edgeKey{}).(int); ok {
 		return edge
@@ -81,8 +82,8 @@ func (l Lower[T]) line(j int) line[T] {
 
 func (l *line[T]) at(i int) *T { return &l.data[(i-l.top)*l.stride] }
 
-// picker reads the symmetric matrix. Nearly every entry misses the cache, so the
-// addresses come first, and then a loop so short that many misses overlap.
+// picker returns a Picker for the symmetric matrix. Nearly every entry is a cache miss, so it computes the
+// addresses first, and then loads them in a loop short enough for many misses to overlap.
 func (l Lower[T]) picker() func(dst Matrix[T], rows, cols []int) error {
 	var (
 		lines     []line[T]
@@ -133,11 +134,11 @@ func (l Lower[T]) Trailing(j int) Lower[T] {
 	return Lower[T]{N: l.N - j*l.Edge, Edge: l.Edge, columns: l.columns[j:]}
 }
 
-// Triangle returns the number of tiles in a triangle with side tiles a side.
+// Triangle returns the number of tiles in a lower triangle that has side tiles along each edge.
 func Triangle(side int) int { return side * (side + 1) / 2 }
 
-// Position returns the place of a triangle's tile in the order that runs down
-// each column in turn.
+// Position returns the row and column of tile number index in such a triangle, where the tiles are numbered
+// down each column in turn.
 func Position(index, side int) (i, j int) {
 	fromEnd := Triangle(side) - 1 - index
 	later := int((math.Sqrt(8*float64(fromEnd)+1) - 1) / 2) // columns after j

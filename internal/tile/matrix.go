@@ -15,11 +15,11 @@ type Matrix[T simd.Float] struct {
 	Stride     int
 }
 
-// Dense is the matrix of everything but the hot path. It converts to and from
-// blas64.General.
+// Dense is the float64 matrix, which is used everywhere but in single-precision inner loops. It converts to
+// and from blas64.General.
 type Dense = Matrix[float64]
 
-// From this many entries on, a matrix is worth huge pages.
+// large is the number of entries from which a matrix is worth allocating in huge pages.
 const large = 1 << 19
 
 // New returns a zero matrix whose rows lie end to end.
@@ -74,7 +74,7 @@ func (m *Matrix[T]) Reshape(rows, cols int) Matrix[T] {
 
 // Zero clears m and returns it.
 func (m Matrix[T]) Zero() Matrix[T] {
-	if m.Stride == m.Cols && m.Rows > 0 { // a view past the border has fewer than none
+	if m.Stride == m.Cols && m.Rows > 0 { // a view beyond the border has negative Rows
 		clear(m.Data[:m.Rows*m.Cols])
 		return m
 	}
@@ -102,7 +102,7 @@ func (m Matrix[T]) Clone() Matrix[T] {
 
 // SortedRows returns the rows' numbers in dictionary order, which brings equal ones together.
 func (m Matrix[T]) SortedRows() []int {
-	// The first entry decides most comparisons. Kept beside the number, it saves a miss of the cache.
+	// The first entry decides most comparisons, and storing it with the row's index saves a cache miss.
 	type keyed struct {
 		first T
 		row   int
@@ -133,7 +133,7 @@ func (m Matrix[T]) DistinctRows() int {
 	return len(slices.CompactFunc(m.SortedRows(), func(i, j int) bool { return slices.Equal(m.Row(i), m.Row(j)) }))
 }
 
-// Gather fills dst with the entries of v at the first places, and returns it.
+// Gather sets dst[i] to v[places[i]] for each i of dst, and returns dst.
 func Gather[T simd.Float](dst []T, v []float64, places []int) []T {
 	for i, from := range places[:len(dst)] {
 		dst[i] = T(v[from])

@@ -10,28 +10,27 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// An Operator is a symmetric matrix that can multiply vectors, and knows how far off its products
-// may be. It need not go through the matrix's entries to do either.
+// An Operator is a symmetric matrix that can multiply vectors, and can bound the error of its products. It
+// need not form the matrix's entries to do either.
 type Operator interface {
 	// Apply adds the matrix times each row of v to that row of dst.
 	Apply(ctx context.Context, stage string, dst, v Dense) error
-	// ErrorBounds bounds the length of the error in each of those products, at little cost.
+	// ErrorBounds bounds the norm of the error in each of those products, at little cost.
 	ErrorBounds(v Dense) []float64
-	// Errors estimates those lengths more closely, at about the cost of Apply.
+	// Errors estimates those norms more closely, at about the cost of Apply.
 	Errors(ctx context.Context, v Dense) ([]float64, error)
 }
 
-// Entrywise is the Operator that multiplies by every entry of a symmetric source. No entry may
-// exceed the root of the product of the Sizes of its row and its column, as holds for the
-// diagonal of a semidefinite matrix.
+// Entrywise is the Operator that multiplies by every entry of a symmetric source. Entry (i, j) must be at
+// most √(Sizes[i]·Sizes[j]) in magnitude, which holds if Sizes is the diagonal of a semidefinite matrix.
 type Entrywise struct {
 	Source
 	Sizes      []float64
-	EntryError float64 // relative
+	EntryError float64 // the relative error of each entry
 }
 
-// terms returns each row of v times the roots of the sizes, in units that keep its squares
-// finite, and the error that one such unit makes.
+// terms returns v with each column j multiplied by roots[j] = √Sizes[j], and with each row normalised so that
+// its squares do not overflow. units holds each row's normalising divisor, times EntryError.
 func (e Entrywise) terms(v Dense) (terms Dense, roots, units []float64) {
 	terms, roots = v.Clone(), vec.Map(e.Sizes, func(size float64) float64 { return math.Sqrt(max(size, 0)) })
 	ScaleCols(terms, roots)
@@ -41,7 +40,7 @@ func (e Entrywise) terms(v Dense) (terms Dense, roots, units []float64) {
 	return terms, roots, units
 }
 
-// ErrorBounds takes every entry to be as large as it may be.
+// ErrorBounds assumes that every entry is as large as Sizes allows.
 func (e Entrywise) ErrorBounds(v Dense) []float64 {
 	terms, roots, bounds := e.terms(v)
 	for i := range bounds {
@@ -50,7 +49,7 @@ func (e Entrywise) ErrorBounds(v Dense) []float64 {
 	return bounds
 }
 
-// Errors adds up the squares of the errors that the entries make.
+// Errors treats the errors of the entries as independent, and so adds their squares.
 func (e Entrywise) Errors(ctx context.Context, v Dense) ([]float64, error) {
 	terms, roots, estimates := e.terms(v)
 	floats.Mul(terms.Data, terms.Data)

@@ -3,12 +3,12 @@ package tile
 import "github.com/minnorm/minnorm/internal/simd"
 
 const (
-	// The packed block of B stays in the second-level cache while strips of A,
-	// which are read where they lie, pass through the first.
+	// The packed block of B stays in the second-level cache while strips of A, which are not packed, pass
+	// through the first.
 	blockCols  = 192
 	blockDepth = 256
-	// Up to these many rows of A, packing B costs more than it saves: beside vector
-	// products, beside packing A instead, and beside reading B where it lies.
+	// With few rows in A, packing B costs more than it saves. Up to fewRows, matrix-vector products are
+	// faster; up to thinRows, packing A instead; and up to inPlaceRows, reading B unpacked.
 	fewRows, thinRows, inPlaceRows = 3, 32, 96
 	// Dot4 and Axpy4 take this many rows in one call.
 	bandRows = 4
@@ -18,7 +18,7 @@ const (
 type packed[T simd.Float] struct {
 	*simd.Linear[T]
 	panels, steps    Matrix[T]
-	paddedA, paddedC Matrix[T] // stand in for strips with ragged edges
+	paddedA, paddedC Matrix[T] // zero-padded copies of partial strips
 	swapped          Matrix[T]
 	gaps             [blockDepth + 1]int32
 }
@@ -121,9 +121,9 @@ func (p *packed[T]) mulStrip(c Matrix[T], alpha T, a Matrix[T]) {
 	}
 }
 
-// sparsity returns the gaps between a strip's columns that are not all zero, or nil if skipping the others
-// would not pay. Images, counts and dummy variables have many such columns. A look at a few entries spares
-// dense data the search.
+// sparsity returns the gaps between those columns of a strip that are not all zero, or nil if skipping the
+// zero columns would not save time. Images, counts and dummy variables have many zero columns. A test of a
+// few entries comes first, so that dense data avoid the full search.
 func (p *packed[T]) sparsity(a Matrix[T], panels int) []int32 {
 	const leastDepth, leastPanels, probes = 32, 8, 8
 	if p.Gaps == nil || a.Cols < leastDepth || a.Cols > blockDepth || panels < leastPanels {

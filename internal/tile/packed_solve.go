@@ -2,8 +2,8 @@ package tile
 
 import "github.com/minnorm/minnorm/internal/simd"
 
-// SolveT takes X a panel at a time from the left: a product removes what the
-// solved columns contribute, and substitution does the rest.
+// SolveT solves for X one panel at a time, from left to right. A matrix product subtracts the contribution of
+// the columns already solved, and substitution finishes the panel.
 func (p *packed[T]) SolveT(x, l Matrix[T]) {
 	if x.Rows <= fewRows {
 		for i := range x.Rows {
@@ -23,7 +23,7 @@ func (p *packed[T]) SolveT(x, l Matrix[T]) {
 	}
 }
 
-// Solve is SolveT from the right.
+// Solve works like SolveT, but takes the panels from right to left.
 func (p *packed[T]) Solve(x, l Matrix[T]) {
 	if x.Rows <= fewRows {
 		for i := range x.Rows {

@@ -2,7 +2,7 @@ package tile
 
 import "github.com/minnorm/minnorm/internal/simd"
 
-// mulSwapped adds alpha·A·Bᵀ to C as the transpose of B·Aᵀ, so that B is read where it lies.
+// mulSwapped adds alpha·A·Bᵀ to C as the transpose of B·Aᵀ, so that B need not be packed.
 func (p *packed[T]) mulSwapped(c Matrix[T], alpha T, a, b Matrix[T]) {
 	depth, width := Count(a.Cols, Count(a.Cols, blockDepth)), Count(c.Rows, simd.Cols[T]())*simd.Cols[T]()
 	for j := 0; j < c.Cols; j += blockCols {
@@ -42,8 +42,8 @@ func (p *packed[T]) mulInPlace(c Matrix[T], alpha T, a, b Matrix[T], depth int) 
 	}
 }
 
-// mulFew is bound by reading B. So every row of A uses a band of B while it is
-// in the first-level cache, and while the next band arrives.
+// mulFew multiplies when A has very few rows, so that the time to read B is the limit. Every row of A uses a
+// band of B while that band is in the first-level cache, and while the next band is being fetched.
 func (p *packed[T]) mulFew(c Matrix[T], alpha T, a, b Matrix[T], kind product) {
 	height := bandRows
 	if c.Rows == 1 {

@@ -11,8 +11,8 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// onRequest reports whether the system gives huge pages just to those who ask.
-// Only then is there a point in asking, and a way to take the request back.
+// onRequest reports whether transparent huge pages are in madvise mode, in which only memory that asks for
+// them gets them. Only in that mode is a request useful, and can it be withdrawn.
 var onRequest = sync.OnceValue(func() bool {
 	mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
 	return bytes.Contains(mode, []byte("[madvise]"))
@@ -21,20 +21,21 @@ var onRequest = sync.OnceValue(func() bool {
 // pages is a range of addresses. It keeps no matrix alive.
 type pages struct{ start, end uintptr }
 
-// advise is only advice, so a refusal does no harm.
+// advise calls madvise. It ignores errors, because the advice affects only speed.
 func (p pages) advise(advice uintptr) {
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, p.start, p.end-p.start, advice)
 }
 
-// requests is the pages of the matrices that have asked, until they are collected.
+// requests holds the address ranges of the matrices that have asked for huge pages, until those are
+// collected.
 var requests = struct {
 	sync.Mutex
 	open map[*pages]bool
 }{open: map[*pages]bool{}}
 
-// preferHugePages asks for 2 MB pages, as NumPy does. Faulting in small ones
-// takes an eighth of a large fit. The request ends with the data: left on Go's
-// heap, it would swell whatever the program kept there next.
+// preferHugePages asks for 2 MB pages, as NumPy does, because page faults on small pages take an eighth of a
+// large fit's time. The request is withdrawn when the data are collected. Otherwise it would stay on that
+// part of Go's heap, and inflate the memory use of whatever was allocated there next.
 func preferHugePages[T simd.Float](data []T) {
 	if !onRequest() {
 		return
@@ -54,7 +55,7 @@ func withdraw(p *pages) {
 	defer requests.Unlock()
 	delete(requests.open, p)
 	p.advise(syscall.MADV_NOHUGEPAGE)
-	for other := range requests.open { // another matrix may have moved in already
+	for other := range requests.open { // another matrix may already be using these addresses
 		if other.start < p.end && p.start < other.end {
 			other.advise(syscall.MADV_HUGEPAGE)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// slab is the depth of product between two looks at the context.
+// slab is the length of the inner dimension that a product covers between two checks for cancellation.
 const slab = 4 * blockDepth
 
 // Fetch is the number of rows whose arithmetic costs as much as reading the
@@ -58,8 +58,9 @@ func MulVecT(ctx context.Context, dst []float64, a Dense, x []float64) []float64
 	return dst[:a.Cols]
 }
 
-// eachBlock shares out blocks of C, never the depth, so that sums keep their
-// order. It passes each block with its slabs of A, their column and their depth.
+// eachBlock divides C into blocks among the workers. It never divides the inner dimension among them, so sums
+// keep their order. It calls mul with each block of C and each slab of A, the block's first column j, and the
+// slab's first column k.
 func eachBlock[T simd.Float](
 	ctx context.Context, c, a Matrix[T], mul func(ops Ops[T], c, a Matrix[T], j, k int),
 ) error {
@@ -85,8 +86,9 @@ func eachBlock[T simd.Float](
 	})
 }
 
-// streamWidth shares out the columns of a pass that memory limits. The processor fetches ahead only along long
-// runs, and the sums must still fit the first-level cache. The width changes no sum.
+// streamWidth returns the number of columns for each task of a pass that is limited by memory bandwidth. The
+// processor prefetches only along long contiguous runs, but the sums must still fit in the first-level cache.
+// The width does not affect the result.
 func streamWidth(ctx context.Context, cols int) int {
 	const most = 14 * blockCols
 	return min(max(Count(cols, max(par.Workers(ctx), 1)*blockCols), 1)*blockCols, most)

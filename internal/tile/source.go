@@ -12,7 +12,7 @@ type Source struct {
 	Rows, Cols int
 	Symmetric  bool
 	Flops      float64 // rough cost of an entry; 0: large
-	Rounding   float64 // the error of an entry at unit diagonal, in ε, if it is more than usual
+	Rounding   float64 // an entry's error at unit diagonal, in units of ε, if larger than usual
 	// NewFiller returns the function through which one goroutine reads blocks.
 	NewFiller func(ctx context.Context) Filler
 	// NewPicker, if set, is the same for scattered entries.
@@ -20,16 +20,15 @@ type Source struct {
 	// NewMultiplier, if set, lets Apply use a symmetric source's blocks without forming them.
 	NewMultiplier func() Multiplier
 
-	stored Lower[float64] // if it is held in tiles, which are then the only blocks it fills
+	stored Lower[float64] // set if the source is stored in tiles; it can then fill only whole tiles
 }
 
-// A Filler sets dst to the block that starts at (row, col). Of a symmetric
-// source it is asked only for tiles of the lower triangle, and need not fill
-// one with row == col above the diagonal.
+// A Filler sets dst to the block that starts at (row, col). For a symmetric source it is asked only for tiles
+// of the lower triangle, and need not fill a diagonal tile above the diagonal.
 type Filler func(dst Dense, row, col int) error
 
-// A Picker sets dst to the entries where the rows meet the columns. It is
-// quickest on lists that rise.
+// A Picker sets dst to the submatrix with the given rows and columns. It is fastest if both lists are
+// increasing.
 type Picker func(dst Dense, rows, cols []int) error
 
 // Outer is the symmetric matrix A·Aᵀ.
@@ -43,7 +42,7 @@ func Outer(a Dense) Source {
 	return Source{Rows: a.Rows, Cols: a.Rows, Symmetric: true, Flops: 2 * float64(a.Cols+1), NewFiller: newFiller}
 }
 
-// Held is a matrix that is in memory whole.
+// Held returns the source of a dense matrix that is already in memory.
 func Held(m Dense, symmetric bool) Source {
 	return copied(m.Rows, m.Cols, symmetric, func(row, col int) Dense { return m.View(row, col, m.Rows, m.Cols) })
 }
@@ -64,7 +63,7 @@ func copied(rows, cols int, symmetric bool, block func(row, col int) Dense) Sour
 	}}
 }
 
-// Diagonal returns that of a symmetric source with a picker.
+// Diagonal returns the diagonal of a symmetric source that has a picker.
 func (s Source) Diagonal(ctx context.Context) ([]float64, error) {
 	const band = 8
 	diagonal := make([]float64, s.Rows)
@@ -85,15 +84,15 @@ func (s Source) Diagonal(ctx context.Context) ([]float64, error) {
 	})
 }
 
-// A walk visits a source's tiles down each column in turn; of a symmetric
-// source, those of the lower triangle.
+// A walk visits a source's tiles down each column in turn. For a symmetric source it visits only the lower
+// triangle.
 type walk struct {
 	par.Job
 	edge, down int
 	symmetric  bool
 }
 
-// Edge returns that of the source's tiles.
+// Edge returns the side length of the source's tiles.
 func (s Source) Edge(ctx context.Context) int {
 	return cmp.Or(s.stored.Edge, Edge(ctx, max(s.Rows, s.Cols)))
 }

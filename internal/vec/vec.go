@@ -27,7 +27,7 @@ func Norm(v []float64, q float64) float64 {
 // Conjugate returns the order of the dual norm, q/(q − 1).
 func Conjugate(q float64) float64 { return 1 + 1/(q-1) }
 
-// Support returns the places of the weights that are not zero.
+// Support returns the indices of the weights that are not zero.
 func Support(weights []float64) (columns []int) {
 	for j, v := range weights {
 		if v != 0 {
@@ -43,7 +43,7 @@ func Filled(n int, value float64) []float64 { return slices.Repeat([]float64{val
 // Ones returns n ones.
 func Ones(n int) []float64 { return Filled(n, 1) }
 
-// Generate returns f of 0 to n − 1.
+// Generate returns f(0), …, f(n − 1).
 func Generate(n int, f func(i int) float64) []float64 {
 	values := make([]float64, n)
 	for i := range values {
@@ -76,7 +76,7 @@ func AddAbs(sums, x []float64, factor float64) {
 	}
 }
 
-// Ranked returns the places of the scores that are above the floor, the highest first.
+// Ranked returns the indices of the scores that are above floor, in decreasing order of score.
 func Ranked(scores []float64, floor float64) (places []int) {
 	for i, score := range scores {
 		if score > floor {
@@ -87,14 +87,14 @@ func Ranked(scores []float64, floor float64) (places []int) {
 	return places
 }
 
-// UnitScale returns the power of two that brings size into [½, 1). Scaling by it rounds nothing.
+// UnitScale returns the power of two that brings size into [½, 1). Scaling by it causes no rounding error.
 func UnitScale(size float64) float64 {
 	_, exponent := math.Frexp(size)
 	return math.Ldexp(1, min(-exponent, 1000))
 }
 
-// Compressed returns positive sizes with every gap between neighbours, in sorted order, cut down
-// to the given ratio. No size is lowered below least, and an infinite one becomes finite.
+// Compressed returns the positive sizes, with the larger ones scaled down so that neighbours in sorted order
+// differ by at most the factor ratio. No size is lowered below least, and an infinite one becomes finite.
 func Compressed(sizes []float64, ratio, least float64) []float64 {
 	compressed, factor, below, newBelow := make([]float64, len(sizes)), 1.0, 0.0, 0.0
 	for _, i := range slices.Backward(Ranked(sizes, 0)) {
@@ -120,7 +120,7 @@ func Indices(n int) []int {
 	return indices
 }
 
-// Where returns the places of the entries that meet a condition.
+// Where returns the indices of the entries that meet a condition.
 func Where(v []float64, holds func(float64) bool) (places []int) {
 	for i, entry := range v {
 		if holds(entry) {
@@ -130,7 +130,7 @@ func Where(v []float64, holds func(float64) bool) (places []int) {
 	return places
 }
 
-// Pick returns the entries at some places.
+// Pick returns the entries at the given indices.
 func Pick(v []float64, places []int) []float64 {
 	return Map(places, func(i int) float64 { return v[i] })
 }

@@ -72,7 +72,7 @@ func (w *Writer) Finish() []byte { return order.AppendUint32(w.data, checksum(w.
 // A Reader takes a saved model apart. After its first failure it returns zero
 // values, and Finish reports that failure.
 type Reader struct {
-	// Version is that of the data.
+	// Version is the format version found in the data.
 	Version int
 
 	rest []byte
@@ -91,7 +91,7 @@ func NewReader(data []byte, latest Format) *Reader {
 	r.Version = r.Int()
 	kind := r.String()
 	switch {
-	case kind == latest.Kind && r.Version > latest.Version: // which may have another checksum
+	case kind == latest.Kind && r.Version > latest.Version: // first, as a later version may change the checksum
 		r.Fail("the format has version %d, and this release reads up to version %d; upgrade minnorm",
 			r.Version, latest.Version)
 	case checksum(body) != order.Uint32(sum):
@@ -148,7 +148,7 @@ func (r *Reader) Float() float64 {
 func (r *Reader) Size() float64 {
 	v := r.Float()
 	if v < 0 {
-		r.Fail("a size is negative")
+		r.Fail("a field that must not be negative is %v", v)
 	}
 	return v
 }
@@ -158,7 +158,7 @@ func (r *Reader) Ints(limit int) (v []int) {
 	for count := r.Int(); len(v) < count && r.err == nil; {
 		row := r.Int()
 		if row >= limit {
-			r.Fail("the row %d is out of range", row)
+			r.Fail("the index %d is out of range; it must be below %d", row, limit)
 		}
 		v = append(v, row)
 	}
@@ -171,7 +171,7 @@ func (r *Reader) String() string { return string(r.take(r.Int(), 1)) }
 // Floats reads what Writer.Floats wrote.
 func (r *Reader) Floats() []float64 { return r.floats(r.Int()) }
 
-// Matrix reads Floats that must number rows×cols.
+// Matrix reads what Writer.Floats wrote, which must be rows×cols numbers.
 func (r *Reader) Matrix(rows, cols int) []float64 {
 	v := r.Floats()
 	if float64(len(v)) != float64(rows)*float64(cols) {
@@ -189,7 +189,7 @@ func (r *Reader) floats(count int) []float64 {
 	return v
 }
 
-// Finish returns the first failure. Data left over are one.
+// Finish returns the first failure, if any. Unread data count as a failure.
 func (r *Reader) Finish() error {
 	if len(r.rest) > 0 {
 		r.Fail("%d bytes follow the model", len(r.rest))
