@@ -13,7 +13,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Cosine is a kernel that maps the cosines between rows in place.
+// Cosine is a kernel that is a function of the cosine between rows. The function replaces each cosine by the
+// kernel's value.
 type Cosine func(cosines []float64)
 
 func (Cosine) Copies() int { return 1 }
@@ -60,7 +61,8 @@ func (p *Points) normalise(ctx context.Context, weight, bias float64) ([]float64
 	})
 }
 
-// directions is normalise for a kernel that has no value on a zero vector.
+// directions is like normalise, but returns an error for a zero vector, on which an angular kernel is
+// undefined.
 func (p *Points) directions(ctx context.Context, bias float64) error {
 	lengths, err := p.normalise(ctx, 1, bias)
 	if err != nil {
@@ -75,8 +77,8 @@ func (p *Points) directions(ctx context.Context, bias float64) error {
 	return nil
 }
 
-// nearlyParallel is the gap 1 − |cos θ| below which a cosine's error, divided by
-// sin θ, would be more than about 16ε.
+// nearlyParallel is the value of 1 − |cos θ| below which θ is not computed from the cosine. The error in θ is
+// the cosine's error divided by sin θ, which would then exceed about 16ε.
 const nearlyParallel = 2e-3
 
 // angles holds θ, sin θ and the gap 1 − cos θ for one row of a block.
@@ -85,9 +87,9 @@ type angles struct {
 	storage, scratch tile.Dense
 }
 
-// measure sets the angles from the cosines between row i of x and the rows
-// from j on of z. Near 0 and π a cosine has lost half the digits of its angle,
-// which then comes from the two chords, ‖u − v‖ and ‖u + v‖.
+// measure sets the angles from the cosines between row i of x and the rows from j on of z. Near 0 and π the
+// arccosine loses half its digits, so there the angle is computed from the chords ‖u − v‖ and ‖u + v‖ of the
+// unit vectors u and v.
 func (a *angles) measure(cosines []float64, x, z *Points, i, j int) {
 	rows := a.storage.Reshape(3, len(cosines))
 	a.theta, a.sine, a.gap = rows.Row(0), rows.Row(1), rows.Row(2)
@@ -112,7 +114,8 @@ func angleOfChords(apart, together float64) (theta, sine, gap float64) {
 	return theta, 2 * math.Sqrt(apart*together) / (apart + together), 2 * apart / (apart + together)
 }
 
-// Arc is ‖x‖·‖z‖·(sin θ + (π − θ)·cos θ)/πd, where θ is the angle between the rows.
+// Arc is the arc-cosine kernel of degree 1, ‖x‖·‖z‖·(sin θ + (π − θ)·cos θ)/πd, where θ is the angle between
+// the rows.
 type Arc struct{}
 
 func (Arc) Copies() int { return 1 }

@@ -12,8 +12,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// offCentre is the ratio of squared mean to variance from which centring saves
-// enough digits, three bits, to be worth a copy of the rows.
+// offCentre is the ratio of squared mean to variance above which the rows are centred. Centring then saves at
+// least three bits, which is worth a copy of the rows.
 const offCentre = 8
 
 // Distance is exp(−Gamma·‖x−z‖²), or with Root exp(−Gamma·‖x−z‖).
@@ -68,8 +68,9 @@ func (k Distance) filler(ctx context.Context, x, z *Points) tile.Filler {
 	return mapProfile(ctx, x, z, k)
 }
 
-// mapSquares is mapRows on the squared distances. Those that are below a share of the
-// two squared norms, which nearness gives for their sum, are recomputed from the rows.
+// mapSquares is mapRows on the squared distances, which it computes as ‖x‖² + ‖z‖² − 2⟨x,z⟩. That formula
+// cancels for nearby rows, so a result below some fraction of ‖x‖² + ‖z‖² is recomputed from x − z. nearness
+// returns that fraction, given the sum of the squared norms.
 func mapSquares(
 	ctx context.Context, x, z *Points, nearness func(norms float64) float64, finish func(v []float64),
 ) tile.Filler {
@@ -89,8 +90,8 @@ func mapSquares(
 
 const leastNearness = 1e-4
 
-// nearness is for mapSquares. Inner products leave a squared distance wrong by ε times
-// the norms, and beyond this share the kernel's slope makes at most 8ε of it.
+// nearness returns the threshold for mapSquares. A squared distance computed from inner products has an error
+// of about ε·norms. Above the threshold, the kernel's slope turns that into an error of at most 8ε.
 func (k Distance) nearness(norms float64) float64 {
 	const allowed = 8
 	switch {
@@ -116,8 +117,9 @@ func (k Distance) nearness(norms float64) float64 {
 // Beyond this many columns or targets, matrix products are quicker than the fused loop.
 const fusedCols, fusedTargets = 48, 24
 
-// Fused is the Gram matrix of x, to be applied to about so many targets at once. Where a
-// pass is all distances and exponentials, one loop does it, and no block is formed.
+// Fused returns the Gram matrix of x, to be multiplied by about the given number of vectors at once. For a
+// Distance kernel with few columns and vectors, a single loop computes the distances, the exponentials and
+// the sums, without storing any block of the matrix.
 func Fused(k Kernel, x *Points, targets int) tile.Source {
 	s := Matrix(k, x, x)
 	distance, radial := k.(Distance)
@@ -133,7 +135,8 @@ func (k Distance) multiplier(rows tile.Dense) tile.Multiplier {
 	loop.Dims = rows.Cols
 	var left, right tile.Dense
 	padded := func(count int) int { return tile.Count(count, simd.RadialPad) * simd.RadialPad }
-	// lay sets a side's points and weights, and returns its sums. Padding has no weight.
+	// lay packs the points and weights of one side of the block, and returns the space for its sums. Padding
+	// has zero weight.
 	lay := func(side *tile.Dense, weights tile.Dense, first int) tile.Dense {
 		side.Reshape(loop.Dims+2*loop.Targets, loop.Stride).Zero()
 		side.CopyTransposed(rows.RowRange(first, weights.Cols))
@@ -148,7 +151,7 @@ func (k Distance) multiplier(rows tile.Dense) tile.Multiplier {
 	}
 }
 
-// Squares is the squared distance itself, as accurately as its Profile needs it.
+// Squares is a Kernel whose value is the squared distance, computed as accurately as its Profile needs.
 type Squares struct{ Profile }
 
 func (Squares) Copies() int { return Distance{}.Copies() }

@@ -41,8 +41,8 @@ func (k Pairwise) filler(ctx context.Context, x, z *Points) tile.Filler {
 		}
 		for i := row; i < row+dst.Rows; i++ {
 			values := dst.Row(i - row)[:min(dst.Cols, i-col)]
-			// Counting back from the end, the start moves at another pace than the
-			// diagonal does, so that every row, column and lag has its turn.
+			// The offset of the first checked entry changes with i at a different rate from the diagonal, so
+			// that the sample covers every row, every column and every lag i − j.
 			for at := len(values) - 1 - 3*i%step; at >= 0 && !done(ctx); at -= step {
 				if err := mirrored(i, col+at, values[at]); err != nil {
 					return err
@@ -53,8 +53,8 @@ func (k Pairwise) filler(ctx context.Context, x, z *Points) tile.Filler {
 	}
 }
 
-// The lower triangle is what is evaluated. Up to checkedWhole rows, all of it is
-// compared with the upper one; beyond, one pair in checkedOneIn.
+// A Pairwise kernel is evaluated on the lower triangle, and checked for symmetry against the upper one. Up to
+// checkedWhole rows every pair is checked, and beyond that one pair in checkedOneIn.
 const checkedWhole, checkedOneIn = 500, 47
 
 // Precomputed is the kernel whose rows are already its values against the
@@ -72,7 +72,7 @@ func (Precomputed) Prepare(ctx context.Context, p, reference *Points) error {
 		return fmt.Errorf("%w: %s is %d×%d; with PrecomputedKernel it must be the square Gram matrix",
 			errs.ErrShape, p.Name, k.Rows, k.Cols)
 	}
-	const band = 64 // columns whose mirror images stay in cache
+	const band = 64 // so that the transposed entries stay in cache
 	for first := 0; first < k.Cols; first += band {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -95,7 +95,8 @@ func (Precomputed) filler(ctx context.Context, x, _ *Points) tile.Filler {
 	return tile.Held(x.Rows, false).NewFiller(ctx)
 }
 
-// checkSymmetry allows the rounding of a kernel computed in another order.
+// checkSymmetry returns an error if k(i,j) and k(j,i) differ by more than rounding in another order could
+// explain.
 func checkSymmetry(i, j int, kij, kji, kii, kjj float64) error {
 	const rounding = 1e-10
 	if math.Abs(kij-kji) <= rounding*max(math.Abs(kij), math.Sqrt(math.Abs(kii))*math.Sqrt(math.Abs(kjj))) {

@@ -10,9 +10,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Gradient sets each row of dst, which is zero, to the gradient of Σ coef[j]·k(x, zⱼ) at that
-// row of x. Both sets have been prepared by the kernel. A term that has a kink there counts with the
-// mean of its slopes in opposite directions.
+// A Gradient sets each row of dst, which is zero, to the gradient of Σ coef[j]·k(x, zⱼ) at that row of x. The
+// kernel must have prepared both x and z. Where a term is not differentiable, it contributes the mean of its
+// one-sided derivatives.
 type Gradient func(ctx context.Context, dst tile.Dense, x, z *Points, coef []float64) error
 
 // A Differentiable kernel has a Gradient.
@@ -20,7 +20,7 @@ type Differentiable interface {
 	Gradient(ctx context.Context, dst tile.Dense, x, z *Points, coef []float64) error
 }
 
-// slopes is a kernel whose points have been prepared by another.
+// slopes is a Kernel whose blocks hold derivatives of another kernel, on points that the other has prepared.
 type slopes struct {
 	Kernel
 	newFiller func(ctx context.Context, x, z *Points) tile.Filler
@@ -28,8 +28,8 @@ type slopes struct {
 
 func (k slopes) filler(ctx context.Context, x, z *Points) tile.Filler { return k.newFiller(ctx, x, z) }
 
-// moments sets dst to Σ coef[j]·s(x, zⱼ)·zⱼ in the sets' coordinates, and returns Σ coef[j]·s(x, zⱼ).
-// It takes the terms in slabs, so that no second copy of the reference set is held.
+// moments sets dst to Σ coef[j]·s(x, zⱼ)·zⱼ, with zⱼ in prepared coordinates, and returns Σ coef[j]·s(x, zⱼ).
+// It takes the rows of z a slab at a time, to avoid holding a second copy of them.
 func moments(ctx context.Context, dst tile.Dense, s Kernel, x, z *Points, coef []float64) ([]float64, error) {
 	const slab = 20 * 192
 	sums := tile.New[float64](dst.Cols+1, dst.Rows)
@@ -56,7 +56,8 @@ func (p Points) slab(first, count int) *Points {
 	return &p
 }
 
-// InnerGradient is that of h(scale·⟨x,z⟩), given the map from products to h′(scale·product).
+// InnerGradient returns the Gradient of the kernel h(scale·⟨x,z⟩). slope must replace each inner product t by
+// h′(scale·t).
 func InnerGradient(scale float64, slope Inner) Gradient {
 	return func(ctx context.Context, dst tile.Dense, x, z *Points, coef []float64) error {
 		_, err := moments(ctx, dst, slope, x, z, coef)
@@ -65,8 +66,9 @@ func InnerGradient(scale float64, slope Inner) Gradient {
 	}
 }
 
-// radialGradient is that of a function k of the distance r, given the map from r² to −k′(r)/r.
-// That may be steep near zero, so more squares are recomputed from the rows than for k itself.
+// radialGradient computes the Gradient of a function k of the distance r, from the −k′(r)/r that fall gives.
+// That function may be steep near zero, so more squared distances are recomputed from the rows than for k
+// itself.
 func radialGradient(ctx context.Context, dst tile.Dense, x, z *Points, coef []float64, fall Profile) error {
 	nearness := func(norms float64) float64 { return max(fall.nearness(norms), 1.0/256) }
 	newFiller := func(ctx context.Context, x, z *Points) tile.Filler {

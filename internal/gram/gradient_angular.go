@@ -13,15 +13,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A polar kernel is a function of the angle θ between two vectors (weight·x, bias), and of their
-// lengths. slopes returns its derivatives by θ and by the first length.
+// A polar kernel is a function of the angle θ between two vectors (weight·x, bias), and of their lengths.
+// slopes returns its partial derivatives with respect to θ and to the first length.
 type polar struct {
 	weight, bias float64
 	slopes       func(theta, sine, gap, length, otherLength float64) (byAngle, byLength float64)
 }
 
-// gradient uses that θ has the gradient (cos θ·u − v)/(length·sin θ), for the unit vectors u and v.
-// Where sin θ is zero, θ has a kink.
+// gradient is the kernel's Gradient. With u and v the unit vectors, the gradient of θ is (cos
+// θ·u − v)/(length·sin θ). Where sin θ is zero, θ is not differentiable, and its term is omitted.
 func (k polar) gradient(ctx context.Context, dst tile.Dense, x, z *Points, coef []float64) error {
 	left, right := Points{Rows: x.Rows}, Points{Rows: z.Rows}
 	lengths, err := left.normalise(ctx, k.weight, k.bias)
@@ -54,7 +54,8 @@ func (k polar) gradient(ctx context.Context, dst tile.Dense, x, z *Points, coef 
 	})
 }
 
-// CosineGradient is that of a polynomial in the cosine, given its derivative's coefficients.
+// CosineGradient returns the Gradient of a polynomial in the cosine, given the coefficients of its
+// derivative.
 func CosineGradient(derivative []float64) Gradient {
 	return polar{weight: 1, slopes: func(_, sine, gap, _, _ float64) (float64, float64) {
 		return -sine * poly.Eval(derivative, 1-gap), 0
@@ -84,7 +85,7 @@ func (k Tangent) Gradient(ctx context.Context, dst tile.Dense, x, z *Points, coe
 	p := polar{weight: 1, bias: k.Bias, slopes: func(theta, sine, gap, _, _ float64) (float64, float64) {
 		return slope(theta, sine, gap), 0
 	}}
-	if shrink := 1 / (1 + k.Bias*k.Bias); k.Unit { // the bias then shrinks the gap of the rows' own angle
+	if shrink := 1 / (1 + k.Bias*k.Bias); k.Unit { // the bias then multiplies the rows' own 1 − cos θ by shrink
 		p.bias, p.slopes = 0, func(_, ownSine, ownGap, _, _ float64) (float64, float64) {
 			theta, sine, gap := angleOfChords(shrink*ownGap, 2-shrink*ownGap)
 			return slope(theta, sine, gap) * shrink * ownSine / sine, 0
@@ -103,8 +104,8 @@ func (k DeepTangent) Gradient(ctx context.Context, dst tile.Dense, x, z *Points,
 	return polar{weight: weight, bias: k.Bias, slopes: slopes}.gradient(ctx, dst, x, z, coef)
 }
 
-// derivative runs Eval's recursion in forward mode, along the given changes of the angle and of the
-// first length.
+// derivative differentiates Eval's recursion in forward mode, with dual numbers. The dual parts of theta and
+// length give the direction of the derivative.
 func (k DeepTangent) derivative(theta dual.Number, sine, gap float64, length dual.Number, other float64) float64 {
 	if other == 0 {
 		return 0
@@ -134,8 +135,8 @@ func (k DeepTangent) derivative(theta dual.Number, sine, gap float64, length dua
 	return dual.Mul(t, length).Emag * other
 }
 
-// ThroughDirections is for a function of the rows' directions. byUnits sets dst to its gradient by
-// those, and ThroughDirections turns that into its gradient by the rows.
+// ThroughDirections applies the chain rule to a function of the unit vectors x/‖x‖. byUnits must set dst to
+// the gradient with respect to those, and ThroughDirections converts it to the gradient with respect to x.
 func ThroughDirections(ctx context.Context, dst tile.Dense, p *Points, byUnits func(units tile.Dense) error) error {
 	units, err := Directions(ctx, *p)
 	if err == nil {
@@ -148,8 +149,8 @@ func ThroughDirections(ctx context.Context, dst tile.Dense, p *Points, byUnits f
 	return err
 }
 
-// FeatureGradient sets dst to the gradient of a combination of the features, at each of the points.
-// A neuron's features are linear in the direction where it is on, and jump where it switches.
+// FeatureGradient sets dst to the gradient of a combination of the features, at each of the points. A
+// neuron's features are linear in x/‖x‖ where the neuron is active, and jump where it switches on or off.
 func (k Network) FeatureGradient(ctx context.Context, dst tile.Dense, p *Points, weights []float64) error {
 	width, slopes := 1+dst.Cols, tile.New[float64](len(k.Output), dst.Cols)
 	for j, output := range k.Output {

@@ -13,8 +13,8 @@ import (
 
 // A Kernel is a way to compute blocks of kernel values.
 type Kernel interface {
-	// Prepare readies p for use against the reference set, or, if that is nil,
-	// as a reference set.
+	// Prepare computes what the kernel needs of the points p. The reference set is the rows of the fit, with
+	// which p will be compared. If reference is nil, p is itself prepared as a reference set.
 	Prepare(ctx context.Context, p, reference *Points) error
 	// Copies returns how many copies of the rows Prepare may make.
 	Copies() int
@@ -24,13 +24,13 @@ type Kernel interface {
 // Points is a set of rows. Once prepared, it is immutable.
 type Points struct {
 	Rows  tile.Dense // as the caller gave them
-	Name  string     // of the caller's argument, for errors
+	Name  string     // the name of the caller's argument, for errors
 	First int        // the number of the first row within that argument
 
 	coords tile.Dense // the rows whose inner products the kernel maps
-	sizes  []float64  // what the map needs of each row's length
+	sizes  []float64  // each row's norm or squared norm, as the kernel needs
 	centre []float64
-	picked []int // the rows' places in the set that they were picked from, if they were
+	picked []int // if the rows were picked from a larger set, their indices in it
 }
 
 // Coordinates returns the rows whose inner products the kernel maps.
@@ -57,11 +57,12 @@ func Matrix(k Kernel, x, z *Points) tile.Source {
 	return s
 }
 
-// A rowMap finishes v, the kernel's values between row i of one set and the
-// rows from j on of the other.
+// A rowMap computes in place v, the kernel's values between row i of one set and the rows from j on of the
+// other.
 type rowMap func(v []float64, i, j int)
 
-// mapRows applies finish to the wanted part of each row of a block.
+// mapRows applies finish to each row of a block, and checks that the results are finite. In a diagonal block
+// of a symmetric matrix, it computes only the lower triangle.
 func mapRows(ctx context.Context, x, z *Points, finish rowMap) tile.Filler {
 	return func(dst tile.Dense, row, col int) error {
 		for i := range dst.Rows {
@@ -113,7 +114,8 @@ func squaredNorm(scratch *tile.Dense, x, z []float64, sign float64) float64 {
 	return simd.Dot(sum, sum)
 }
 
-// Inner is a kernel that maps inner products in place.
+// Inner is a kernel that is a function of the inner product. The function replaces each product by the
+// kernel's value.
 type Inner func(products []float64)
 
 func (Inner) Copies() int { return 0 }

@@ -10,7 +10,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Network is the tangent kernel of Σ aⱼ·relu(wⱼ·x)/√m, on unit rows.
+// Network is the neural tangent kernel of Σ aⱼ·relu(wⱼ·x)/√m, a network of m neurons, on rows scaled to unit
+// length.
 type Network struct {
 	Hidden tile.Dense // a row for each wⱼ
 	Output []float64
@@ -35,7 +36,7 @@ func (k Network) Eval(x, z []float64) float64 {
 	return sum / float64(len(k.Output))
 }
 
-// filler takes the neurons a band at a time, so that no width needs more memory.
+// filler takes the neurons a band at a time, so that its memory does not grow with the network's width.
 func (k Network) filler(ctx context.Context, x, z *Points) tile.Filler {
 	const band = 256
 	var (
@@ -67,7 +68,8 @@ func (k Network) filler(ctx context.Context, x, z *Points) tile.Filler {
 	}
 }
 
-// gradients holds ∂f/∂aⱼ, and the factor of x in ∂f/∂wⱼ, both times √m.
+// gradients holds the derivatives of the network f, times √m: activations is ∂f/∂aⱼ, and gates is the scalar
+// that multiplies x in ∂f/∂wⱼ.
 type gradients struct{ activations, gates tile.Dense }
 
 func (g *gradients) set(ctx context.Context, ops tile.Ops[float64], x, hidden tile.Dense, output []float64) error {
@@ -83,8 +85,8 @@ func (g *gradients) set(ctx context.Context, ops tile.Ops[float64], x, hidden ti
 	return err
 }
 
-// Features returns the network's gradient at each of the points: for each neuron, the
-// derivative by its output weight, and then those by its hidden ones.
+// Features returns the gradient of the network with respect to its weights, at each of the points. For each
+// neuron it gives the derivative for the output weight, and then those for the hidden weights.
 func (k Network) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 	var g gradients
 	units, err := Directions(ctx, *p)

@@ -37,15 +37,16 @@ func CosineBetween(x, z []float64) float64 {
 	return cosineOf(u, v)
 }
 
-// A direction is the unit vector along (weight·row, bias), which is never stored.
-// Its entries are row[j]·level·scale, and then last.
+// A direction represents the unit vector along (weight·row, bias) without storing it. Its entries are
+// row[j]·level·scale, followed by last. level is a power of two that prevents overflow and underflow.
 type direction struct {
 	row                []float64
 	level, scale, last float64
 	length             float64 // of (weight·row, bias)
 }
 
-// directions reports false unless the rows are finite, and of one positive length.
+// directions returns the directions of x and z. It reports false unless both are finite, and have the same
+// nonzero number of entries.
 func directions(x, z []float64, weight, bias float64) (u, v direction, ok bool) {
 	if len(x) != len(z) || len(x) == 0 || simd.FirstNotFinite(x) >= 0 || simd.FirstNotFinite(z) >= 0 {
 		return direction{}, direction{}, false
@@ -68,7 +69,7 @@ func newDirection(row []float64, weight, bias float64) direction {
 	return u
 }
 
-// withBias returns the direction of (u, bias), for a u that has none.
+// withBias returns the direction of (u, bias), for a u that has no bias yet.
 func (u direction) withBias(bias float64) direction {
 	u.length = math.Hypot(1, bias)
 	u.scale, u.last = u.scale/u.length, bias/u.length
@@ -86,11 +87,11 @@ func (u direction) dot(w []float64) (sum float64) {
 	return u.scale * sum
 }
 
-// chords returns ‖u − v‖² and ‖u + v‖², which keep their digits at every angle.
+// chords returns ‖u − v‖² and ‖u + v‖², which determine the angle accurately even near 0 and π.
 func chords(u, v direction) (apart, together float64) {
 	apart, together = (u.last-v.last)*(u.last-v.last), (u.last+v.last)*(u.last+v.last)
 	for j, entry := range u.row {
-		// The conversions forbid fusing, so that equal rows are exactly no distance apart.
+		// The conversions prevent fused multiply-adds, so that equal rows have a distance of exactly zero.
 		a, b := float64(entry*u.level*u.scale), float64(v.row[j]*v.level*v.scale)
 		apart += (a - b) * (a - b)
 		together += (a + b) * (a + b)

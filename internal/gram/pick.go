@@ -6,7 +6,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// picker copies scattered rows side by side, where they make a block like any other.
+// picker returns a function that computes the kernel on arbitrary rows and columns. It copies the chosen
+// points into contiguous storage, and computes them as an ordinary block.
 func picker(ctx context.Context, k Kernel, x, z *Points) tile.Picker {
 	if _, given := k.(Precomputed); given {
 		return pickGiven(x.Rows)

@@ -14,11 +14,11 @@ import (
 
 // A Profile is a kernel that is a function k of the distance r.
 type Profile interface {
-	// Values replaces each r² by k(r). The scratch space is as long.
+	// Values replaces each r² by k(r). scratch must be as long as squares.
 	Values(squares, scratch []float64)
 	// Fall replaces each r² by −k′(r)/r, or by zero where r is zero and k has a kink.
 	Fall(squares, scratch []float64)
-	// Roughness returns about the size, at distance r, of the part of k that is not smooth at zero.
+	// Roughness estimates the size, at distance r, of the part of k that is not smooth at zero.
 	Roughness(r float64) float64
 	// Loop returns the fused loop that multiplies by the kernel's values, if there is one.
 	Loop() (simd.Radial, bool)
@@ -90,8 +90,8 @@ func (k Distance) Roughness(r float64) float64 {
 	return math.Pow(k.Gamma*r, float64(2*max(len(k.Factor), 1)-1))
 }
 
-// ValuesAndFalls is Values and Fall at once, with one exponential for both. The squares must be
-// moderate, so that no Factor overflows.
+// ValuesAndFalls computes Values in v and Fall in falls, with one exponential for both. The squared distances
+// must be small enough that the polynomial Factor does not overflow.
 func (k Distance) ValuesAndFalls(v, falls, scratch []float64) {
 	if k.Root {
 		simd.Sqrt(v)

@@ -22,10 +22,11 @@ type Random struct {
 	Hidden tile.Dense // a row for each wⱼ
 	Phases []float64
 
-	centre []float64 // that rows are measured from, which the phases make up for
+	// centre is subtracted from the rows, and the phases are shifted to compensate.
+	centre []float64
 }
 
-// Copies counts the features as so many rows.
+// Copies returns the memory of the features, as an equivalent number of copies of the rows.
 func (k Random) Copies() int { return tile.Count(k.Hidden.Rows, k.Hidden.Cols) }
 
 func (k Random) Prepare(ctx context.Context, p, reference *Points) (err error) {
@@ -42,11 +43,12 @@ func (Random) filler(ctx context.Context, x, z *Points) tile.Filler {
 	return mapProducts(ctx, x, z, func([]float64, int, int) {})
 }
 
-// Near returns the same features, computed as Prepare does beside these rows.
+// Near returns the same features, with the centre that Prepare would choose for these reference rows.
 func (k Random) Near(rows tile.Dense) Random { return k.about(nearestToOrigin(rows)) }
 
-// about moves the origin. Far from it, each phase has a rounding of its own, which a
-// fit would take for one more feature. This way all rows share that rounding.
+// about returns the same features, computed relative to centre. Far from the origin, wⱼ·x has a different
+// rounding error in each row, which a fit would treat as one more feature. After centring, the large part of
+// that error is in the phase, and is the same for all rows.
 func (k Random) about(centre []float64) Random {
 	if len(k.Phases) == 0 || simd.Largest(centre) == 0 {
 		return k
@@ -61,12 +63,12 @@ func (k Random) about(centre []float64) Random {
 	return k
 }
 
-// nearestToOrigin returns that point of the rows' bounding box.
+// nearestToOrigin returns the point of the rows' bounding box that is nearest to the origin.
 func nearestToOrigin(rows tile.Dense) []float64 {
 	return vec.Map(input.Ranges(context.Background(), rows), input.Range.Offset)
 }
 
-// Features returns a row of them for each of the points.
+// Features returns a row of features for each of the points.
 func (k Random) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 	const band = 96
 	features := tile.New[float64](p.Rows.Rows, k.Hidden.Rows)
@@ -88,8 +90,9 @@ func (k Random) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 			}
 			return input.EachRow(ctx, block, func(i int) error {
 				if !k.activate(block.Row(i)) {
-					return evidence.Advise(errs.Imprecise("row %d of %s is so many times 1/Gamma from the origin "+
-						"that its random features are lost in rounding", p.number(task*band+i), p.Name), p.Rows)
+					return evidence.Advise(errs.Imprecise("row %d of %s is so far from the origin, in units of "+
+						"1/Gamma, that its random features are lost in rounding",
+						p.number(task*band+i), p.Name), p.Rows)
 				}
 				return nil
 			})
@@ -97,7 +100,8 @@ func (k Random) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 	})
 }
 
-// activate turns products into features, and reports whether they keep five digits.
+// activate replaces the products wⱼ·x by the features, and reports whether those are finite and keep five
+// digits.
 func (k Random) activate(v []float64) bool {
 	const largestPhase = 1e10
 	size, scale := floats.Norm(v, 1)/float64(len(v)), math.Sqrt(2/float64(len(v)))

@@ -7,8 +7,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Spline is ±r^Power for an odd Power and ±r^Power·log r for an even one, with r = ‖x−z‖.
-// The sign makes it positive definite on coefficients that no low polynomial sees.
+// Spline is the polyharmonic kernel: ±r^Power for an odd Power and ±r^Power·log r for an even one, with
+// r = ‖x−z‖. The sign makes it conditionally positive definite, that is, positive definite on coefficients
+// orthogonal to the polynomials of degree up to Power/2.
 type Spline struct{ Power int }
 
 func (k Spline) sign() float64 { return float64(2*(k.Power/2%2) - 1) }
@@ -36,8 +37,8 @@ func (k Spline) filler(ctx context.Context, x, z *Points) tile.Filler {
 	return mapProfile(ctx, x, z, k)
 }
 
-// nearness keeps each error within a few ε of the kernel's value across the rows. Only r
-// itself has a slope in r² that is steep near zero.
+// nearness returns the threshold for mapSquares. It keeps each error within a few ε of the kernel's typical
+// value on the rows. Only Power 1 needs a higher threshold, because r is a steep function of r² near zero.
 func (k Spline) nearness(float64) float64 {
 	if k.Power == 1 {
 		return 1.0 / 256

@@ -66,13 +66,13 @@ func (k Tangent) Eval(x, z []float64) float64 {
 	return tangent(angleOfChords(chords(u, v)))
 }
 
-// DeepTangent is the tangent kernel of a ReLU network with Depth hidden layers,
-// whose weights and biases have the standard deviations Weight and Bias.
+// DeepTangent is the neural tangent kernel of a ReLU network with Depth hidden layers, whose weights and
+// biases have the standard deviations Weight and Bias.
 //
-// The usual recursion on covariances loses half its digits between nearly
-// parallel rows, at every layer. This one runs on unit vectors instead. If the
-// signal has a share s of a layer's standard deviation and the bias b, with
-// s² + b² = 1, then the gap g = 1 − cos θ and the kernel T of unit vectors obey
+// The usual recursion on covariances loses half its digits between nearly parallel rows, at every layer. This
+// one runs on unit vectors instead. Let s and b be the standard deviations of a layer's signal and bias, as
+// fractions of the total, so that s² + b² = 1. Let s′ and b′ be those for the other row. Then the gap
+// g = 1 − cos θ and the kernel T of unit vectors obey
 //
 //	g ← ss′·(g − (sin θ − θ cos θ)/π) + ((s − s′)² + (b − b′)²)/2
 //	T ← 1 − g + ss′·T·(1 − θ/π)
@@ -111,12 +111,12 @@ func (k DeepTangent) pass(before float64) (after, signal, bias float64) {
 	return after, passed / after, k.Bias / after
 }
 
-// nextGap is the recursion's first line, given ss′, s − s′ and b − b′.
+// nextGap returns the update of g in DeepTangent's recursion, given ss′, s − s′ and b − b′.
 func nextGap(theta, sine, gap, both, ds, db float64) float64 {
 	return both*(gap-(sine-theta*(1-gap))*(1/math.Pi)) + (ds*ds+db*db)/2
 }
 
-// nextTangent is its second line.
+// nextTangent returns the update of T in that recursion.
 func nextTangent(t, theta, nextGap, both float64) float64 {
 	return 1 - nextGap + both*t*(1-theta*(1/math.Pi))
 }
@@ -162,7 +162,7 @@ func (k DeepTangent) filler(ctx context.Context, x, z *Points) tile.Filler {
 			for at, t := range v {
 				both := s * signals[at]
 				g := nextGap(theta[at], sine[at], gap[at], both, s-signals[at], b-biases[at])
-				gap[at] = math.Abs(g) // rounding may take a zero below
+				gap[at] = math.Abs(g) // rounding can make a zero gap slightly negative
 				v[at] = nextTangent(t, theta[at], g, both)
 			}
 		}

@@ -12,15 +12,16 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Units is the tangent kernel of Σ aⱼ·relu(wⱼ·x̃), on the rows as they are. Without output weights it is
-// Σ relu(wⱼ·x̃)·relu(wⱼ·z̃) alone. With a Bias, x̃ is x with √d appended. The slope of relu is 0 at 0.
+// Units is the neural tangent kernel of the network Σ aⱼ·relu(wⱼ·x̃), on rows that are not normalised. Here
+// x̃ is x, with √d appended if Bias is set. Without output weights aⱼ, the kernel is only Σ
+// relu(wⱼ·x̃)·relu(wⱼ·z̃). The derivative of relu at 0 is taken to be 0.
 type Units struct {
 	Hidden tile.Dense // a row for each wⱼ
 	Output []float64
 	Bias   bool
 }
 
-// Cols returns the d of the rows.
+// Cols returns d, the number of columns that the rows must have.
 func (k Units) Cols() int {
 	if k.Bias {
 		return k.Hidden.Cols - 1
@@ -74,7 +75,7 @@ func (k Units) Eval(x, z []float64) (sum float64) {
 	return finiteOrNaN(sum)
 }
 
-// unitBand is how many units are taken at a time, so that no width needs more memory.
+// unitBand is how many units are taken at a time, so that memory does not grow with the network's width.
 const unitBand = 256
 
 // band returns the units from the given one on, up to unitBand of them.
@@ -136,7 +137,8 @@ func (k Units) perUnit() int {
 // FeatureCount returns the number of columns of Features.
 func (k Units) FeatureCount() int { return k.Hidden.Rows * k.perUnit() }
 
-// Features returns, for each unit in turn, its value and then any derivatives by its hidden weights.
+// Features returns, for each unit in turn, its value and then, if there are output weights, the network's
+// derivatives with respect to that unit's hidden weights.
 func (k Units) Features(ctx context.Context, p *Points) (tile.Dense, error) {
 	return k.features(ctx, Lifted(p.Rows, k.Bias))
 }
@@ -185,7 +187,8 @@ func (k Units) Gradient(ctx context.Context, dst tile.Dense, x, z *Points, coef 
 		weights := tile.New[float64](1, units.FeatureCount())
 		for i := 0; i < len(coef); i += rowsAtOnce {
 			features, err := units.features(ctx, z.coords.RowRange(i, rowsAtOnce))
-			if err := cmp.Or(err, tile.Mul(ctx, weights, 1, tile.Vector(coef[i:][:features.Rows]), features)); err != nil {
+			err = cmp.Or(err, tile.Mul(ctx, weights, 1, tile.Vector(coef[i:][:features.Rows]), features))
+			if err != nil {
 				return err
 			}
 		}

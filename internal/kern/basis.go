@@ -17,24 +17,23 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Basis is the functions k(·, xᵢ), one for each of its own copy of the rows.
-// It is immutable.
+// A Basis is the functions k(·, xᵢ), one for each row xᵢ. It owns a copy of the rows, and is immutable.
 type Basis struct {
 	Kernel Kernel
 	Entrance
 
-	given  tile.Dense // the caller's rows, which are the points' unless the kernel has maps
+	given  tile.Dense // the caller's rows, which equal points.Rows unless the kernel has maps
 	blocks gram.Kernel
 	points *gram.Points
 }
 
-// An Entrance is the way from a caller's rows to those that a kernel compares.
+// An Entrance converts a caller's rows to the rows that the kernel compares, by applying the kernel's maps.
 type Entrance struct {
-	Cols int // that new rows must have
+	Cols int // the number of columns that new rows must have
 
 	maps metric.Chain
-	// origin, if set, is subtracted first. A kernel of distances does not feel that, and the product
-	// of a metric and a timestamp keeps its digits.
+	// origin, if set, is subtracted before the maps. That does not change a kernel of distances, and it keeps
+	// the digits of a column far from zero, such as a timestamp, when a metric multiplies it.
 	origin []float64
 }
 
@@ -45,8 +44,8 @@ func (e Entrance) admit(ctx context.Context, rows tile.Dense, name string, first
 	return &gram.Points{Rows: mapped, Name: name, First: first}, err
 }
 
-// NewBasis checks its arguments, and that the rows fit in memory along with the
-// given bytes of work, before it copies them.
+// NewBasis copies the rows of x into a new basis. It first checks its arguments, and that there is memory for
+// the rows and for work further bytes.
 func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work float64) (*Basis, error) {
 	n, d, err := input.Dims(name, x)
 	if err != nil {
@@ -66,8 +65,8 @@ func NewBasis(ctx context.Context, k Kernel, name string, x mat.Matrix, work flo
 	return b.on(ctx, name, rows)
 }
 
-// BasisOf takes over rows that are finite. Rows of no columns stand for those of
-// a precomputed kernel.
+// BasisOf returns a basis that takes ownership of the rows, which must be finite. For a precomputed kernel,
+// rows may have no columns, and then gives only the number of rows.
 func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
 	b, err := BareBasis(ctx, k, name, rows)
 	if err != nil || rows.Cols == 0 {
@@ -76,7 +75,8 @@ func BasisOf(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basi
 	return input.OrNil(b, b.blocks.Prepare(ctx, b.points, nil))
 }
 
-// BareBasis is BasisOf for a fit that predicts by features alone.
+// BareBasis is like BasisOf, but does not prepare the rows for computing kernel values. It is for a fit that
+// predicts from features alone.
 func BareBasis(ctx context.Context, k Kernel, name string, rows tile.Dense) (*Basis, error) {
 	if rows.Cols == 0 {
 		b := Basis{Kernel: k, Entrance: Entrance{Cols: rows.Rows}, blocks: gram.Precomputed{}}
@@ -100,7 +100,8 @@ func (k Kernel) basis(d int) Basis {
 	return Basis{Kernel: k, Entrance: Entrance{Cols: d, maps: k.Maps}, blocks: k.Kind.blocks(k, k.Maps.Dims(d))}
 }
 
-// unprepared returns the basis of the same kernel on other rows, which cannot give values yet.
+// unprepared returns the basis of the same kernel on other rows, without the preparation that computing
+// kernel values needs.
 func (b Basis) unprepared(ctx context.Context, name string, rows tile.Dense) (_ *Basis, err error) {
 	if b.given = rows; b.maps != nil && b.Kernel.IsMadeOfDistances() {
 		b.origin = vec.Map(input.Ranges(ctx, rows), input.Range.Offset)
@@ -121,7 +122,7 @@ func (b *Basis) on(ctx context.Context, name string, rows tile.Dense) (*Basis, e
 // Rows returns the rows that the kernel compares, which must not be changed.
 func (b *Basis) Rows() tile.Dense { return b.points.Rows }
 
-// Given returns the caller's rows, which differ from those if the kernel has maps.
+// Given returns the caller's rows, which differ from Rows if the kernel has maps.
 func (b *Basis) Given() tile.Dense { return b.given }
 
 // Size returns the number of rows.
@@ -130,7 +131,7 @@ func (b *Basis) Size() int { return b.points.Rows.Rows }
 // Bytes bounds the memory that the basis holds.
 func (b *Basis) Bytes() float64 { return b.bytes(b.Size()) }
 
-// BasisBytes is Bytes for a basis of n rows and d columns that is still to be made.
+// BasisBytes returns what Bytes would return for a basis of n rows and d columns.
 func (k Kernel) BasisBytes(n, d int) float64 {
 	b := k.basis(d)
 	return b.bytes(n)
@@ -153,10 +154,12 @@ func (b *Basis) GramDiagonal(ctx context.Context) ([]float64, error) {
 	return b.Gram().Diagonal(ctx)
 }
 
-// Fused is Gram for a matrix that is never stored, and often applied to so many targets.
+// Fused is like Gram, for a matrix that is never stored but is repeatedly multiplied by the given number of
+// vectors.
 func (b *Basis) Fused(targets int) tile.Source { return gram.Fused(b.blocks, b.points, targets) }
 
-// Points returns the rows if the kernel falls with the distance between them.
+// Points returns the rows if the kernel decreases with the distance between them, and otherwise an empty
+// matrix.
 func (b *Basis) Points() tile.Dense {
 	if _, radial := b.blocks.(gram.Distance); radial {
 		return b.Rows()
@@ -164,7 +167,7 @@ func (b *Basis) Points() tile.Dense {
 	return tile.Dense{}
 }
 
-// Profile returns the kernel as a function of the distance between Rows, or nil if it is none.
+// Profile returns the kernel as a function of the distance between Rows, or nil if the kernel is not radial.
 func (b *Basis) Profile() gram.Profile { return b.Kernel.Profile(b.Cols) }
 
 // Profile is Basis.Profile for a checked kernel on d columns.
@@ -173,11 +176,12 @@ func (k Kernel) Profile(d int) gram.Profile {
 	return profile
 }
 
-// Coordinates returns the rows, or no columns of them if they are precomputed values.
+// Coordinates returns the rows. For a precomputed kernel, it returns a matrix with no columns.
 func (b *Basis) Coordinates() tile.Dense { return b.ForPrediction().Rows() }
 
-// Remedy returns what the rows' units suggest where rounding spoils a fit. A kernel that needs
-// a trend has no scale to set right, and one with maps has been given its scale.
+// Remedy returns advice on the scale of the rows, to append to an error about rounding. There is no advice
+// for a kernel that needs a trend, which has no length scale, or for one with maps, which already set the
+// scale.
 func (b *Basis) Remedy() string {
 	if b.Kernel.NeedsTrend() || b.maps != nil {
 		return ""
@@ -193,8 +197,8 @@ func (b *Basis) Advise(err error) error {
 	return fmt.Errorf("%w%s", err, b.Remedy())
 }
 
-// ForPrediction drops what new rows do not need: a precomputed Gram matrix, or the
-// rows' random features, in whose place a fit has weights.
+// ForPrediction returns the basis without the data that prediction does not need: a precomputed Gram matrix,
+// or the random features of the rows, which a fit replaces with weights.
 func (b *Basis) ForPrediction() *Basis {
 	bare := *b
 	switch {
@@ -207,7 +211,8 @@ func (b *Basis) ForPrediction() *Basis {
 	return &bare
 }
 
-// Subset keeps some rows. Precomputed values come for all rows, so there it keeps all.
+// Subset returns the basis on the given rows, for prediction. A precomputed kernel keeps all its rows,
+// because the caller supplies values against all of them.
 func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, error) {
 	if b.Kernel.Kind == Precomputed {
 		return b.ForPrediction(), nil
@@ -215,7 +220,8 @@ func (b *Basis) Subset(ctx context.Context, name string, rows []int) (*Basis, er
 	return b.on(ctx, name, b.given.Gather(rows))
 }
 
-// Restrict is Subset for a fit, which needs a precomputed matrix cut down too.
+// Restrict is like Subset, but for fitting, so it also cuts a precomputed matrix down to the given rows and
+// columns.
 func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
 	kept := b.given.Gather(rows)
 	if b.Kernel.Kind == Precomputed {
@@ -224,7 +230,7 @@ func (b *Basis) Restrict(ctx context.Context, rows []int) (*Basis, error) {
 	return b.on(ctx, b.points.Name, kept)
 }
 
-// Symmetric returns every entry of a symmetric source.
+// Symmetric returns a symmetric source as a dense matrix, with both triangles filled.
 func Symmetric(ctx context.Context, s tile.Source) (*mat.SymDense, error) {
 	g := tile.New[float64](s.Rows, s.Cols)
 	return input.OrNil(mat.NewSymDense(g.Rows, g.Data), s.Fill(ctx, "Gram matrix", g))

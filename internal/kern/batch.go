@@ -18,13 +18,13 @@ type Span interface {
 	entrance() Entrance
 	// bytes bounds what values needs for n rows.
 	bytes(n int) float64
-	// batchRows returns how many new rows to take at once, if each needs so many more floats.
+	// batchRows returns how many new rows to take at once, if each needs work floats of extra space.
 	batchRows(work int) int
-	// values has a row for each of the batch, and a column for each function.
+	// values returns a matrix with a row for each row of the batch, and a column for each function.
 	values(ctx context.Context, batch *gram.Points) (tile.Source, error)
 	// combine sets each row of dst, which is zero, to a combination of the functions at the rows of the batch.
 	combine(ctx context.Context, dst tile.Dense, batch Batch, coef tile.Dense) error
-	// gradient sets dst to that of a combination of the functions, at each row of the batch.
+	// gradient sets dst to the gradient of a combination of the functions, at each row of the batch.
 	gradient(ctx context.Context, dst tile.Dense, batch Batch, coef []float64) error
 }
 
@@ -40,7 +40,7 @@ func (Entrance) combine(ctx context.Context, dst tile.Dense, batch Batch, coef t
 	return batch.Values.Apply(ctx, "", dst, coef)
 }
 
-// A Pass makes a row of results from each new row, a batch at a time.
+// A Pass computes one row of results for each new row, a batch at a time.
 type Pass struct {
 	Stage string // for progress reports
 	Cols  int    // of the result
@@ -61,8 +61,8 @@ func (b *Basis) Diagonal(ctx context.Context, batch Batch) ([]float64, error) {
 	return gram.Matrix(b.blocks, batch.Points, batch.Points).Diagonal(ctx)
 }
 
-// Over checks the shape of x, and that there is memory for the result and for a
-// batch, and then makes the pass.
+// Over runs the pass on the rows of x. It first checks the shape of x, and that there is memory for the
+// result and for one batch.
 func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, error) {
 	total, err := input.RequireCols("x", x, s.entrance().Cols)
 	if err != nil {
@@ -94,8 +94,8 @@ func (pass Pass) Over(ctx context.Context, s Span, x mat.Matrix) (tile.Dense, er
 	return result, nil
 }
 
-// batchRows returns how many new rows to take at once. It ignores the memory
-// limit, on which no result may depend.
+// batchRows returns how many new rows to take at once. It ignores the memory limit, because the batch size
+// affects rounding and results must not depend on that limit.
 func batchRows(bytesEach float64) int {
 	const batchBytes, least, most = 16 << 20, 48, 20 * 192
 	fit := int(batchBytes / bytesEach)

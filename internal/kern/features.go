@@ -21,18 +21,19 @@ import (
 // Features are finitely many functions φ with k(x,z) = Σ wⱼ²·φⱼ(x)·φⱼ(z). They are immutable.
 type Features struct {
 	Weights  []float64 // w
-	Rounding float64   // the relative error of their computed values; 0 if they are exact
+	Rounding float64   // the relative error of the features' computed values; 0 if they are exact
 
 	Entrance
 	// slopes sets dst to the gradient of a combination of the features, at some rows.
 	slopes func(ctx context.Context, dst tile.Dense, p *gram.Points, weights []float64) error
-	// at returns their values at some rows, and what they are powers of if they are monomials.
+	// at returns the features' values at some rows. If they are monomials, it also returns the rows that they
+	// are powers of.
 	at func(ctx context.Context, p *gram.Points) (tile.Dense, qr.Monomials, error)
 }
 
-// FeatureCount returns the number of the kernel's features on n rows of d columns. It is 0 if
-// they are infinitely many, or more than are worth a QR factorisation. A saved fit relies on
-// these limits never falling.
+// FeatureCount returns the number of the kernel's features on n rows of d columns. It is 0 if there are
+// infinitely many, or too many for a QR factorisation to be worthwhile. These limits must never be lowered,
+// because saved fits rely on them.
 func (k Kernel) FeatureCount(n, d int) int {
 	const few, fewEntries = 4096, 1 << 22
 	d = k.Maps.Dims(d)
@@ -54,11 +55,11 @@ func (k Kernel) FeatureCount(n, d int) int {
 // IsPolynomial reports whether the kernel's features are monomials.
 func (k Kernel) IsPolynomial() bool { return k.coefficients() != nil }
 
-// IsMadeOfFeatures reports whether the kernel's values are computed from its features. A fit
-// then predicts by weights on those, however it was found.
+// IsMadeOfFeatures reports whether the kernel's values are computed from its features, as for random
+// features. A fit then predicts from weights on the features, whichever algorithm found it.
 func (k Kernel) IsMadeOfFeatures() bool { return k.Width() > 0 }
 
-// Features returns the kernel's, or nil if FeatureCount is 0.
+// Features returns the kernel's features, or nil if FeatureCount is 0.
 func (b *Basis) Features() *Features {
 	count := b.Kernel.FeatureCount(b.Size(), b.Cols)
 	switch {
@@ -74,7 +75,7 @@ func (b *Basis) Features() *Features {
 	return b.Kernel.monomials(b.Entrance)
 }
 
-// A layer is features that drawn weights give.
+// A layer computes features from the weights of a network's hidden layer.
 type layer interface {
 	Features(ctx context.Context, p *gram.Points) (tile.Dense, error)
 	FeatureGradient(ctx context.Context, dst tile.Dense, p *gram.Points, weights []float64) error
@@ -88,8 +89,9 @@ func drawn(l layer, count int, e Entrance) *Features {
 	return &Features{Weights: vec.Ones(count), Rounding: scalar.Epsilon, Entrance: e, at: at, slopes: l.FeatureGradient}
 }
 
-// coefficients returns those of a polynomial kernel, up to its degree. It returns nil for any
-// other kernel, or if the monomials would have no real weights.
+// coefficients returns the coefficients of a polynomial kernel, without trailing zeros. It returns nil for
+// any other kernel, for a degree above highestDegree, and if a coefficient is negative, since the monomials'
+// weights are square roots.
 func (k Kernel) coefficients() []float64 {
 	const highestDegree = 64
 	if k.Kind == nil || k.Kind.polynomial == nil {
@@ -103,14 +105,14 @@ func (k Kernel) coefficients() []float64 {
 	return slices.Clone(coef)
 }
 
-// panelRows rows have their monomials computed together.
+// panelRows is the number of rows whose monomials are computed together.
 const panelRows = 64
 
 // monomials returns the features of a polynomial kernel, in package poly's order.
 func (k Kernel) monomials(e Entrance) *Features {
 	coef, d := k.coefficients(), e.maps.Dims(e.Cols)
 	degree, roundings := len(coef)-1, max(len(coef)-2, 0)
-	if k.Kind.angular { // whose products are not divided by d
+	if k.Kind.angular { // a cosine is not divided by d, so cancel the division that the basis assumes
 		roundings = max(2*degree, 1)
 		for i := range coef {
 			coef[i] *= math.Pow(float64(d), float64(i))
@@ -144,10 +146,10 @@ func (k Kernel) monomials(e Entrance) *Features {
 	return &Features{Weights: basis.Weights, Rounding: rounding, Entrance: e, at: at, slopes: slopes}
 }
 
-// Problem returns the features of a basis's rows.
+// Problem returns the feature matrix of a basis's rows, ready for a QR factorisation.
 func (f *Features) Problem(ctx context.Context, b *Basis) (p qr.Problem, err error) {
 	p = qr.Problem{Weights: f.Weights, Rounded: f.Rounding > 0}
-	if p.X = b.points.Coordinates(); !b.Kernel.IsMadeOfFeatures() { // or else the basis has them already
+	if p.X = b.points.Coordinates(); !b.Kernel.IsMadeOfFeatures() { // a basis of random features holds them already
 		p.X, p.Origin, err = f.at(ctx, b.points)
 	}
 	return p, err

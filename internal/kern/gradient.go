@@ -15,14 +15,15 @@ import (
 	"github.com/minnorm/minnorm/internal/trend"
 )
 
-// Gradient is Combine for the gradient of one target's combination.
+// Gradient is like Combine, but returns the gradient of one target's combination.
 func Gradient(
 	ctx context.Context, s Span, coef tile.Dense, added trend.Fit, target int, x mat.Matrix,
 ) (tile.Dense, error) {
 	e := s.entrance()
 	var mapped tile.Dense
 	fill := func(ctx context.Context, dst tile.Dense, batch Batch) error {
-		if err := s.gradient(ctx, mapped.Reshape(dst.Rows, batch.Rows.Cols).Zero(), batch, coef.Row(target)); err != nil {
+		if err := s.gradient(ctx, mapped.Reshape(dst.Rows, batch.Rows.Cols).Zero(),
+			batch, coef.Row(target)); err != nil {
 			return err
 		}
 		pulled, err := e.maps.PullBack(ctx, mapped, batch.Given)
@@ -42,7 +43,7 @@ func Gradient(
 func (b *Basis) gradient(ctx context.Context, dst tile.Dense, batch Batch, coef []float64) error {
 	if b.Kernel.Kind.gradient == nil {
 		return fmt.Errorf("%w: Gradient needs the formula of a built-in kernel, and this one is precomputed or "+
-			"is your own code; take differences of Predict", errs.ErrArgument)
+			"is your own code; use finite differences of Predict", errs.ErrArgument)
 	}
 	return b.Kernel.Kind.gradient(b.Kernel, dst.Cols)(ctx, dst, batch.Points, b.points, coef)
 }
@@ -51,7 +52,7 @@ func (f *Features) gradient(ctx context.Context, dst tile.Dense, batch Batch, we
 	return f.slopes(ctx, dst, batch.Points, weights)
 }
 
-// ownGradient is for a kind whose blocks can differentiate themselves.
+// ownGradient is the gradient function of a kind whose gram.Kernel implements gram.Differentiable.
 func ownGradient(k Kernel, d int) gram.Gradient {
 	return k.Kind.blocks(k, d).(gram.Differentiable).Gradient
 }

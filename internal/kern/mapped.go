@@ -23,7 +23,8 @@ func (k Kernel) After(matrix mat.Matrix) (Kernel, error) {
 		return Kernel{}, err
 	}
 	if !k.HasCoordinates() {
-		return Kernel{}, fmt.Errorf("%w: PrecomputedKernel has no rows for a metric to multiply", errs.ErrArgument)
+		return Kernel{}, fmt.Errorf("%w: PrecomputedKernel has no rows for a metric to multiply; "+
+			"apply the metric before you compute the kernel's values", errs.ErrArgument)
 	}
 	m, err := readMap(matrix)
 	k.Maps = slices.Concat(metric.Chain{m}, k.Maps)
@@ -45,7 +46,8 @@ func readMap(matrix mat.Matrix) (metric.Map, error) {
 	return metric.Linear(entries), nil
 }
 
-// EvalMapped returns a kernel with maps on one pair of rows, or NaN if their lengths are wrong.
+// EvalMapped evaluates a kernel with maps on one pair of rows. It returns NaN if they have the wrong number
+// of entries.
 func (k Kernel) EvalMapped(x, z []float64) float64 {
 	if k.Maps == nil || len(x) != k.Maps[0].Cols() || len(z) != len(x) {
 		return math.NaN()

@@ -14,15 +14,17 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Rough returns a checked kernel on d columns as the multipole route needs it, or false if that cannot
-// serve it. Smoother kernels are too ill-conditioned for a local preconditioner.
+// Rough returns the kernel, which must have passed Check on d columns, in the form that the multipole solver
+// needs. It returns false unless the kernel is radial, in two or three dimensions, and of low smoothness.
+// Smoother kernels are too ill-conditioned for a local preconditioner.
 func (k Kernel) Rough(d int) (kriging.Kernel, bool) {
 	if dims := k.Maps.Dims(d); dims < 2 || dims > 3 {
 		return kriging.Kernel{}, false
 	}
 	switch p := k.Profile(d).(type) {
 	case gram.Spline:
-		// A warp would bend the trend that the spline needs away from the one that the fit has.
+		// After a nonlinear warp, the spline would need a trend in the warped columns, but the fit's trend is
+		// in the original ones.
 		return kriging.Kernel{Profile: p, Degree: p.Power / 2}, p.Power <= 3 && k.Maps.IsLinear()
 	case gram.Distance:
 		return kriging.Kernel{Profile: p, Degree: -1}, p.Root && len(p.Factor) <= 3
@@ -37,9 +39,9 @@ func (b *Basis) Fast(order int, x mat.Matrix) Span {
 	if order == 0 || err != nil {
 		return b
 	}
-	// A direct sum takes as long for a pair of rows as the multipole method does for this share of a row.
+	// share is the time of one pair of rows in a direct sum, divided by the multipole method's time per row.
 	share := [...]float64{2: 1.0 / 1000, 3: 1.0 / 4000}[b.Rows().Cols]
-	const setUp = 20_000 // the transfers take as long as so many rows
+	const setUp = 20_000 // building the transfer operators takes as long as this many rows
 	if share*float64(rows)*float64(b.Size()) < float64(rows+b.Size()+setUp) {
 		return b
 	}
@@ -51,7 +53,8 @@ type fastBasis struct {
 	order int
 }
 
-// batchRows is so many that the basis's own rows cost less than the batch.
+// batchRows is large, so that processing the basis's own rows again for each batch costs less than the batch
+// does.
 func (f fastBasis) batchRows(int) int { return max(2*f.Size(), 1<<20) }
 
 func (f fastBasis) bytes(n int) float64 {
@@ -62,7 +65,8 @@ func (f fastBasis) newSum(ctx context.Context, batch Batch, order int) (*multipo
 	claim := func(bytes float64) error {
 		return par.Grow(ctx, fmt.Sprintf("a sum at %d rows", batch.Rows.Rows), f.Basis.bytes(batch.Rows.Rows)+bytes)
 	}
-	return multipole.New(ctx, f.Profile(), batch.Rows, f.Rows(), multipole.Settings{Order: order, Shift: 1, Claim: claim})
+	return multipole.New(ctx, f.Profile(), batch.Rows, f.Rows(),
+		multipole.Settings{Order: order, Shift: 1, Claim: claim})
 }
 
 func (f fastBasis) combine(ctx context.Context, dst tile.Dense, batch Batch, coef tile.Dense) error {

@@ -7,8 +7,9 @@ import (
 	"github.com/minnorm/minnorm/internal/gram"
 )
 
-// Trained is the row of a network's tangent kernel, and of the kernel that it has adapted, whose layer has
-// no output weights. Its parameter is 1 if the network has a bias.
+// Trained is the Kind of a trained network's tangent kernel. It also covers the kernel of the network's
+// learned features, for which the layer has no output weights. Its one parameter is 1 if the network has a
+// bias.
 var Trained = row(Kind{
 	Name:       "network",
 	parameters: []string{"the network's bias"},
@@ -18,7 +19,8 @@ var Trained = row(Kind{
 		case units.Hidden.Rows == 0 || units.Output != nil && len(units.Output) != units.Hidden.Rows:
 			return fmt.Errorf("%w: the kernel's network has no weights; take it from a Descent", errs.ErrArgument)
 		case d != units.Cols():
-			return fmt.Errorf("%w: the rows have %d columns, and the kernel's network takes %d", errs.ErrShape, d, units.Cols())
+			return fmt.Errorf("%w: the rows have %d columns, and the kernel's network takes %d",
+				errs.ErrShape, d, units.Cols())
 		}
 		return nil
 	},
@@ -26,7 +28,7 @@ var Trained = row(Kind{
 	gradient: ownGradient,
 })
 
-// OfUnits returns the kernel of some units.
+// OfUnits returns the kernel of a network's hidden units.
 func OfUnits(u gram.Units) Kernel {
 	k := Trained.With(0)
 	if k.Layer = (Layer{Hidden: u.Hidden, Each: u.Output}); u.Bias {

@@ -12,19 +12,20 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Layer is the drawn weights of a kernel that has them.
+// A Layer holds the weights of a kernel that is defined by a network's hidden layer.
 type Layer struct {
 	Hidden tile.Dense // a row for each unit
 	Each   []float64  // each unit's output weight or phase; nil if it has neither
 }
 
-// Tangent returns the layer as FiniteTangent computes with it.
+// Tangent returns the layer in the form that FiniteTangent computes with.
 func (l Layer) Tangent() gram.Network { return gram.Network{Hidden: l.Hidden, Output: l.Each} }
 
 // Random returns the layer as random features.
 func (l Layer) Random() gram.Random { return gram.Random{Hidden: l.Hidden, Phases: l.Each} }
 
-// layerOf returns the check of a kind with a layer, which the caller knows by the given name.
+// layerOf returns the check function of a kind with a layer. name is the kind's public name, for errors, and
+// each says whether Layer.Each must be set.
 func layerOf(name string, each bool) func(Kernel, int) error {
 	return func(k Kernel, d int) error {
 		switch hidden := k.Layer.Hidden; {
@@ -38,8 +39,8 @@ func layerOf(name string, each bool) func(Kernel, int) error {
 	}
 }
 
-// randomFeatures returns the row for the features that tend to a limit. length draws
-// the factor that turns a standard normal vector into one unit's weights.
+// randomFeatures registers and returns the Kind of the random features whose kernel converges to limit.
+// length draws the factor that turns a standard normal vector into one unit's weights.
 func randomFeatures(limit *Kind, length func(k Kernel, d int, rng *rand.Rand) float64) *Kind {
 	limit.features = row(Kind{
 		Name:       "random-" + limit.Name,
@@ -65,8 +66,9 @@ var (
 	})
 )
 
-// DrawFeatures returns random features that tend to k. What a seed gives is released
-// behaviour. They are drawn one after another, so a wider draw begins with a narrower one.
+// DrawFeatures returns random features whose kernel converges to k. The features that a seed gives are part
+// of the public behaviour, and must not change. They are drawn one after another, so a wider draw begins with
+// a narrower one.
 func (k Kernel) DrawFeatures(rng *rand.Rand, width, d int) (Kernel, error) {
 	if k.Kind != nil && k.Kind.features == nil {
 		return Kernel{}, fmt.Errorf("%w: a kernel of type %T has no random features here; "+
@@ -101,7 +103,7 @@ func (k Kernel) Width() int {
 	return k.Layer.Hidden.Rows
 }
 
-// Limit returns the kernel that random features tend to, and any other kernel itself.
+// Limit returns the kernel that random features converge to. For any other kernel it returns k.
 func (k Kernel) Limit() Kernel {
 	if k.Width() == 0 {
 		return k
@@ -111,7 +113,8 @@ func (k Kernel) Limit() Kernel {
 	return limit
 }
 
-// Waves returns the law of a kernel's features on d columns, if they are waves.
+// Waves returns the distribution of the frequencies of random Fourier features on d columns. It returns false
+// for any other kernel.
 func (k Kernel) Waves(d float64) (harmonic.Waves, bool) {
 	if k.Width() == 0 || k.Kind.limit.waves == nil {
 		return harmonic.Waves{}, false

@@ -15,7 +15,7 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// TypicalValue returns the size of the kernel's values on the rows, from a few of them.
+// TypicalValue estimates the magnitude of the kernel's values on the rows, from a small sample of them.
 func (b *Basis) TypicalValue(ctx context.Context) (float64, error) {
 	rows := spaced(b.Size(), 16)
 	block := tile.New[float64](len(rows), len(rows))
@@ -23,7 +23,7 @@ func (b *Basis) TypicalValue(ctx context.Context) (float64, error) {
 	return cmp.Or(simd.Largest(block.Data), 1), err
 }
 
-// spaced returns up to count of n places, evenly spaced.
+// spaced returns up to count evenly spaced indices below n.
 func spaced(n, count int) []int {
 	places := make([]int, min(n, count))
 	for at := range places {
@@ -32,8 +32,9 @@ func spaced(n, count int) []int {
 	return places
 }
 
-// CheckDefaultScale refuses a default Gamma under which the rows are so far apart that a fit
-// would be flat between them. Its evidence would look excellent all the same.
+// CheckDefaultScale returns an error if Gamma has its default, and the rows are so far apart that a fit would
+// be flat between them. Nothing else would reveal this: such a fit has an excellent residual and condition
+// number.
 func (b *Basis) CheckDefaultScale(ctx context.Context) error {
 	const fewestRows = 10
 	k, rows := b.Kernel, b.Rows()
@@ -51,8 +52,9 @@ func (b *Basis) CheckDefaultScale(ctx context.Context) error {
 	if squares == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	// The default is right for columns of unit variance. A Gaussian kernel that wide would be
-	// singular on many rows of few columns, so it also keeps neighbours apart.
+	// Suggest the Gamma that matches the columns' variance, as the default does for unit variance. A Gaussian
+	// kernel that wide would be singular on many rows of few columns, so its Gamma is also kept large enough
+	// to distinguish neighbouring rows.
 	slices.Sort(squares)
 	nearest, variance := squares[len(squares)/2], 0.0
 	for columns, j := rows.Transposed(), 0; j < columns.Rows; j++ {
@@ -67,8 +69,9 @@ func (b *Basis) CheckDefaultScale(ctx context.Context) error {
 		"set Gamma to about %.2g", errs.ErrArgument, math.Sqrt(nearest), gamma)
 }
 
-// isolated returns nil unless nine in ten rows have a kernel value near zero with their nearest
-// different row. It then returns the squared distances to those. A large table is judged by a sample.
+// isolated returns nil unless at least nine rows in ten have a kernel value near zero with their nearest
+// distinct row. Otherwise it returns the squared distances from those rows to their neighbours. On large data
+// it examines only a sample of the rows.
 func (k Kernel) isolated(ctx context.Context, rows tile.Dense) (squares []float64) {
 	const nearZero, mostWork, leastSample = 1e-6, 2e8, 100
 	sample := spaced(rows.Rows, max(int(mostWork/float64(rows.Rows)/float64(rows.Cols)), leastSample))

@@ -12,7 +12,7 @@ import (
 	"github.com/minnorm/minnorm/internal/harmonic"
 )
 
-// This file has the table's rows for the kernels whose smoothness is a parameter.
+// This file defines the Kinds of the kernels whose smoothness is a parameter.
 
 const highestOrder, highestPower = 20, 12
 
@@ -30,7 +30,8 @@ func maternOrder(nu float64) (int, bool) {
 	return int(order), 0 <= order && order <= highestOrder && order == math.Floor(order)
 }
 
-// matern returns the order of a checked kernel, and the factor from distance to s on d columns.
+// matern returns the order ν − ½ of a valid Matérn kernel on d columns, and the rate √(2ν)·Gamma by which it
+// multiplies the distance.
 func matern(nu, gamma, d float64) (order int, rate float64) {
 	order, _ = maternOrder(nu)
 	return order, math.Sqrt(float64(2*order+1)) * cmp.Or(gamma, 1/math.Sqrt(d))
@@ -63,7 +64,7 @@ var (
 		check: func(k Kernel, _ int) error {
 			if _, ok := maternOrder(k.Parameters[0]); !ok {
 				return fmt.Errorf("%w: MaternKernel.Nu is %v; it must be a half-integer from 0.5 to %v, "+
-					"and GaussianKernel is its limit", errs.ErrArgument, k.Parameters[0], highestOrder+0.5)
+					"and GaussianKernel is its limit for large Nu", errs.ErrArgument, k.Parameters[0], highestOrder+0.5)
 			}
 			return nil
 		},

@@ -14,8 +14,8 @@ import (
 	"github.com/minnorm/minnorm/internal/simd"
 )
 
-// saveable is the rows that have a name. docs/formats.md lists them, and no name
-// or order of parameters may ever change.
+// saveable lists the kinds that have a Name. docs/formats.md documents them. Saved files depend on the names
+// and on the order of the parameters, so neither may ever change.
 var saveable []*Kind
 
 func row(kind Kind) *Kind {
@@ -167,7 +167,8 @@ var (
 			const deepest = 100 // each layer takes half a millisecond
 			net := k.deep().resolved()
 			if net.Depth > deepest {
-				return harmonic.Kernel{}, fmt.Errorf("%w: DeepNTK.Depth is %d; a spectrum takes at most %d",
+				return harmonic.Kernel{}, fmt.Errorf("%w: DeepNTK.Depth is %d; the spectrum can be computed "+
+					"for a Depth of at most %d",
 					errs.ErrArgument, net.Depth, deepest)
 			}
 			return k.withCoefficients(harmonic.DeepTangent(net.Depth, net.WeightVariance, net.BiasVariance))
@@ -188,7 +189,7 @@ var (
 		blocks:   func(Kernel, int) gram.Kernel { return gram.Arc{} },
 		gradient: ownGradient,
 		series: func(k Kernel, _ float64) (harmonic.Kernel, error) {
-			k.Given = gram.Arc{} // the limit of random features has none
+			k.Given = gram.Arc{} // Given is nil if the kernel came from Limit
 			return k.withCoefficients(harmonic.Series(harmonic.Arc))
 		},
 		radial: func(_ Kernel, l harmonic.Lengths, d, n float64) (harmonic.Radial, error) {
@@ -212,7 +213,7 @@ var (
 		},
 	})
 
-	// Pairwise is any other kernel of a caller's.
+	// Pairwise is any other kernel that a caller supplies.
 	Pairwise = row(Kind{
 		blocks: func(k Kernel, _ int) gram.Kernel { return gram.Pairwise(k.Given.Eval) },
 		series: ownSeries,
@@ -220,7 +221,7 @@ var (
 	})
 )
 
-// What follows says what a zero parameter means, for the table and for Eval alike.
+// The functions below replace a zero parameter by its default. The table and the Eval methods share them.
 
 // GaussianGamma returns the γ of a Gaussian kernel on d columns.
 func GaussianGamma(given float64, d int) float64 { return cmp.Or(given, 1/float64(d)) }
@@ -231,7 +232,7 @@ func LaplaceGamma(given float64, d int) float64 { return cmp.Or(given, 1/math.Sq
 // ExpScale returns the scale of an exp kernel.
 func ExpScale(given float64) float64 { return cmp.Or(given, 1) }
 
-// maxDepth keeps a row of a block within the time allowed for cancellation.
+// maxDepth limits the time to compute one row of a block, so that cancellation is noticed promptly.
 const maxDepth = 10_000
 
 // Deep is the parameters of DeepTangent.

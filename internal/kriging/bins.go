@@ -7,16 +7,16 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// bins are groups of points whose noise hides what is rough in the kernel between them. Bins that are
-// near each other have near numbers, as a rule.
+// bins are groups of points so close together that the noise exceeds the non-smooth part of the kernel
+// between them. Bins that are near each other usually have nearby indices.
 type bins struct {
 	centres tile.Dense
-	noise   []float64 // of each bin's mean
+	noise   []float64 // the noise variance of each bin's mean
 	all     []member  // bin by bin
-	starts  []int     // in all, with its length last
+	starts  []int     // each bin's first index in all, followed by len(all)
 }
 
-// A member is a point, with its share in the mean of its bin.
+// A member is a point, with its weight in the mean of its bin.
 type member struct {
 	point int
 	share float64
@@ -31,12 +31,12 @@ func (b bins) mean(bin int, v []float64) (mean float64) {
 	return mean
 }
 
-// A binner halves the box of some points until they may share a bin.
+// A binner bisects the bounding box of the points recursively, until the points in each part can share a bin.
 type binner struct {
 	bins
 	ctx    context.Context
 	kernel Kernel
-	most   int // points in a bin
+	most   int // the most points in one bin
 }
 
 type site struct {
@@ -45,9 +45,9 @@ type site struct {
 	precision float64
 }
 
-// newBins is arbitrary under a cancelled context.
+// newBins groups the points into bins. If the context is cancelled, the result is arbitrary.
 func newBins(ctx context.Context, k Kernel, points tile.Dense, noise []float64) bins {
-	const leastBins = 256 // which must show the kernel's shape, however large the noise
+	const leastBins = 256 // enough to resolve the kernel's shape, however large the noise
 	sites := make([]site, points.Rows)
 	for i := range sites {
 		sites[i] = site{point: pointOf(points.Row(i)), number: i, precision: 1 / noise[i]}
@@ -95,7 +95,8 @@ func (b *binner) split(sites []site) {
 }
 
 func (b *binner) add(sites []site, precision float64) {
-	var offset point // of the centre from the first point, so that map coordinates keep their digits
+	// The centre is computed as an offset from the first point, so that large coordinates keep their digits.
+	var offset point
 	for _, s := range sites {
 		share := 1.0
 		if len(sites) > 1 {

@@ -2,7 +2,7 @@ package kriging
 
 import "github.com/minnorm/minnorm/internal/tile"
 
-// A point has zeros beyond its dimensions.
+// A point has up to three coordinates, and the unused ones are zero.
 type point [3]float64
 
 func pointOf(row []float64) (p point) {
@@ -20,16 +20,18 @@ func (p point) plus(factor float64, q point) point {
 	return point{p[0] + factor*q[0], p[1] + factor*q[1], p[2] + factor*q[2]}
 }
 
-// A frame is the corners of a simplex. A linear function is the mean of its values there, weighted by the
-// barycentric coordinates. With one corner, the same holds for a constant.
+// A frame is the corners of a simplex. The value of a linear function at any point is the mean of its values
+// at the corners, weighted by the point's barycentric coordinates. With one corner, that holds for a constant
+// function.
 type frame struct {
 	size   int
 	origin point // the first corner
-	// Each later corner has its edge from the origin, and the gradient of its coordinate.
+	// For each later corner, these hold its edge from the origin and the gradient of its barycentric
+	// coordinate.
 	edges, gradients [3]point
 }
 
-// height returns the way to p from the nearest point that the corners span.
+// height returns the perpendicular from the affine span of the corners to p.
 func (f *frame) height(p point) point { return f.across(p.minus(f.origin)) }
 
 func (f *frame) across(edge point) point {
@@ -45,7 +47,7 @@ func (f *frame) add(corner point) {
 		f.size, f.origin = 1, corner
 		return
 	}
-	edge, height := corner.minus(f.origin), f.across(f.height(corner)) // twice, to be orthogonal to rounding
+	edge, height := corner.minus(f.origin), f.across(f.height(corner)) // project twice, to correct rounding
 	gradient := point{}.plus(1/height.dot(edge), height)
 	for r := range f.size - 1 {
 		f.gradients[r] = f.gradients[r].plus(-f.gradients[r].dot(edge), gradient)
@@ -54,7 +56,7 @@ func (f *frame) add(corner point) {
 	f.size++
 }
 
-// coordinates sets the barycentric ones of p.
+// coordinates sets dst to the barycentric coordinates of p.
 func (f *frame) coordinates(dst []float64, p point) {
 	if f.size == 0 {
 		return
@@ -67,10 +69,10 @@ func (f *frame) coordinates(dst []float64, p point) {
 	}
 }
 
-// anchors returns points that determine a trend of the given degree, each as far as can be from the
-// span of those before it. They are fewer if the points lie on a line or a plane.
+// anchors returns points that determine a trend of the given degree, each as far as possible from the affine
+// span of those before it. It returns fewer if all the points lie on a line or a plane.
 func anchors(points tile.Dense, degree int) (chosen []int) {
-	const flat = 1e-24 // the squared height that is rounding, over the squared extent
+	const flat = 1e-24 // a squared height below this fraction of the squared extent is rounding error
 	if degree < 0 {
 		return nil
 	}

@@ -1,14 +1,16 @@
-// Package kriging approximates the inverse of a kernel matrix with noise on its diagonal, for points in
-// two or three dimensions. It is Vecchia's approximation: the points go from coarse to fine, and each is
-// predicted from its nearest earlier ones. The errors of those predictions are nearly independent.
+// Package kriging approximates the inverse of K + N, where K is a kernel matrix on points in two or three
+// dimensions and N is a diagonal matrix of noise variances. It uses Vecchia's approximation: the points are
+// ordered from coarse to fine, and each is predicted from its nearest earlier ones. The errors of those
+// predictions are nearly independent.
 //
-// Neighbours say little where the noise exceeds the kernel's variation between them. So such points first
-// share a bin, and the approximation is made on the bins' means. Let A take those means, and E copy them back
-// to the points. Let G have the bins' standardised errors, and W predict the points from the bins. Then
+// Neighbours carry little information where the noise exceeds the kernel's variation between them. Such
+// points are therefore grouped into bins, and the approximation is applied to the bins' means. Let the matrix
+// A compute those means, and E copy them back to the points. Let G map the means to their standardised
+// prediction errors, and W predict the points from the means. Then
 //
-//	(K + N)⁻¹ ≈ AᵀGᵀGA + RᵀN⁻¹R,  with R = (I − EA)(I − WA),
+//	(K + N)⁻¹ ≈ AᵀGᵀGA + RᵀN⁻¹R,  with R = (I − EA)(I − WA).
 //
-// for the diagonal matrix N of the noise. Both terms are zero on the trend that the kernel needs.
+// Both terms are zero on the trend that the kernel needs.
 package kriging
 
 import (
@@ -22,10 +24,10 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Kernel is one of finite smoothness.
+// A Kernel is a radial kernel of finite smoothness.
 type Kernel struct {
 	gram.Profile
-	// Degree is that of the trend that it needs: −1 for none, 0 or 1.
+	// Degree is the degree of the trend that the kernel needs: 0, 1, or −1 for none.
 	Degree int
 }
 
@@ -38,27 +40,29 @@ func Bytes(n, dims int) float64 {
 	return float64(n) * float64(entryBytes*(neighbours(dims)+dims)+pointBytes)
 }
 
-// An Inverse is for one call at a time.
+// An Inverse is the approximation to (K + N)⁻¹. It is not safe for concurrent use.
 type Inverse struct {
-	// LeastVariance is that of the best-predicted bin. The true inverse has a norm of at least its reciprocal.
+	// LeastVariance is the smallest prediction variance of any bin. The norm of the true inverse is at least
+	// its reciprocal.
 	LeastVariance float64
 
 	bins
 	points  tile.Dense
 	anchors []int // the first bins, which determine the trend
 
-	// Each bin has its row of G, and a shared bin has the rows of W for its points.
+	// errors holds each bin's row of G. For a bin of several points, predictions holds their rows of W.
 	errors, predictions []stencil
 	means, sums         []float64
 }
 
-// A stencil is some rows of weights on the same bins.
+// A stencil is some rows of a sparse matrix that are nonzero on the same bins.
 type stencil struct {
 	bins    []int32
 	weights []float64
 }
 
-// New takes distinct points. The noise is positive at all of them, or zero at all.
+// New builds the approximation. The points must be distinct, and the noise either positive at all of them or
+// zero at all.
 func New(ctx context.Context, k Kernel, points tile.Dense, noise []float64) (*Inverse, error) {
 	m := &Inverse{points: points, bins: newBins(ctx, k, points, noise)}
 	if err := ctx.Err(); err != nil {
@@ -127,7 +131,8 @@ func (m *Inverse) setPredictions(l *local, bin int) {
 	m.predictions[bin] = s
 }
 
-// Annihilated returns functions on the points, which span the trend that the inverse is zero on.
+// Annihilated returns a basis of the trend that the inverse maps to zero, with a row of values at the points
+// for each function.
 func (m *Inverse) Annihilated() tile.Dense {
 	var f frame
 	for _, bin := range m.anchors {
@@ -157,7 +162,7 @@ func (m *Inverse) Apply(dst, v []float64) {
 	}
 }
 
-// applyWithin sets dst to N⁻¹Rv on the points of a bin, and takes Wᵀ times that from the sums.
+// applyWithin sets dst to N⁻¹Rv on the points of a bin, and subtracts Wᵀ times that from m.sums.
 func (m *Inverse) applyWithin(bin int, dst, v []float64) {
 	members, s := m.members(bin), m.predictions[bin]
 	if len(members) == 1 {

@@ -12,11 +12,12 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A local predicts from a few bins, on one goroutine.
+// A local computes kriging predictions from a few bins, on one goroutine.
 //
-// The first of those are the corners of a frame. Each other bin i stands for its difference from what
-// the corners predict by their barycentric coordinates λᵢ. No trend shows in such differences, and so their
-// covariance is positive definite. With C the corners' own kernel matrix and cᵢ their values with bin i, it is
+// The first bins are the corners of a frame. Each other bin i is replaced by its difference from the linear
+// interpolant of the corners, whose weights are its barycentric coordinates λᵢ. The trend cancels in these
+// differences, so their covariance is positive definite. Let C be the kernel matrix of the corners, and cᵢ
+// the kernel's values between the corners and bin i. Then the covariance is
 //
 //	Kᵢⱼ − λᵢᵀbⱼ − bᵢᵀλⱼ,  where bᵢ = cᵢ − Cλᵢ/2.
 type local struct {
@@ -30,13 +31,13 @@ type local struct {
 	points []point
 	frame  frame
 	among  [4][4]float64 // C
-	// factor has a column for each bin that is no corner. Its rows are those of λ, those of b, and then the
-	// upper triangle of Cholesky's factor, with the reciprocals on its diagonal.
+	// factor has a column for each bin that is not a corner. Its rows hold λ, then b, and then the upper
+	// triangular Cholesky factor, whose diagonal entries are stored as reciprocals.
 	factor                       tile.Dense
 	values, scratch, multipliers []float64
 }
 
-// lostShare is the share of its terms below which a variance is rounding.
+// lostShare is the fraction of the size of its terms below which a computed variance is only rounding error.
 const lostShare = 32 * scalar.Epsilon
 
 func newLocal(k Kernel, b bins, anchors []int) *local {
@@ -47,7 +48,7 @@ func newLocal(k Kernel, b bins, anchors []int) *local {
 	}
 }
 
-// binsAnd returns the bins that predictions are made from, and then some more.
+// binsAnd returns the bins that predictions are made from, followed by more.
 func (l *local) binsAnd(more ...int) []int32 {
 	bins := make([]int32, len(l.near)+len(more))
 	for at, bin := range append(l.near, more...) {
@@ -112,10 +113,11 @@ func (l *local) halfAmong(r int, lambda *[4]float64) float64 {
 	return (c[0]*lambda[0] + c[1]*lambda[1] + c[2]*lambda[2] + c[3]*lambda[3]) / 2
 }
 
-// chooseFrame brings the corners to the front. It prefers near bins of little noise, since the differences
-// then cancel least. Where those lie on a line or a plane, as a survey's do, it takes an anchor.
+// chooseFrame chooses the corners, and moves them to the front of the bins. It prefers near bins with little
+// noise, since the differences then suffer the least cancellation. If the near bins lie on a line or a plane,
+// as along a survey track, it uses an anchor as a corner.
 func (l *local) chooseFrame() {
-	const flat = 1e-6 // a squared height, over the neighbours' squared extent
+	const flat = 1e-6 // the least squared height, as a fraction of the neighbours' squared extent
 	if l.frame = (frame{}); len(l.anchors) == 0 {
 		return
 	}
@@ -142,7 +144,8 @@ func (l *local) chooseFrame() {
 	}
 }
 
-// highestAnchor returns the place of the anchor that is furthest from the frame. It adds that to the bins if need be.
+// highestAnchor returns the index in l.near of the anchor that is furthest from the frame's span. It appends
+// that anchor if it is missing.
 func (l *local) highestAnchor() int {
 	best, highest := l.anchors[0], 0.0
 	for _, bin := range l.anchors {
@@ -156,7 +159,8 @@ func (l *local) highestAnchor() int {
 	return slices.Index(l.near, best)
 }
 
-// eliminate finishes row j of the factor. A bin that the earlier ones determine to rounding gets no weight.
+// eliminate computes row j of the Cholesky factor. A bin that the earlier ones determine to within rounding
+// gets zero weight.
 func (l *local) eliminate(j int) {
 	q, data, stride := l.frame.size, l.factor.Data, l.factor.Stride
 	multipliers, row := l.multipliers[:2*q+j], l.factor.Row(2*q + j)[j:]
@@ -178,7 +182,7 @@ func (l *local) eliminate(j int) {
 	row[0] = reciprocal
 }
 
-// subtractRows takes multiples of the factor's first rows from dst, which starts at the given column.
+// subtractRows subtracts multiples of the factor's first rows from dst, which starts at the given column.
 func (l *local) subtractRows(dst []float64, column int, multipliers []float64) {
 	data, stride, k := l.factor.Data, l.factor.Stride, 0
 	for ; k+4 <= len(multipliers); k += 4 {
@@ -189,7 +193,8 @@ func (l *local) subtractRows(dst []float64, column int, multipliers []float64) {
 	}
 }
 
-// predict sets the weights of the bins that best predict the process at x, and returns the variance that they leave.
+// predict sets the kriging weights of the bins for the point x, and returns the variance of the prediction's
+// error.
 func (l *local) predict(weights, x []float64) float64 {
 	q, p := l.frame.size, pointOf(x)
 	weights = appendSquares(weights[:0], p, l.points)

@@ -9,14 +9,14 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A block is one group's rows of G.
+// A block is one group's rows of the sparse factor G.
 type block struct {
 	first   int        // the number of its first row among those of G
 	cols    []int      // the group's neighbours, then the group
 	entries tile.Dense // in those columns
 }
 
-// newBlocks returns G, and G·L. Groups are independent, so each is one task.
+// newBlocks returns the blocks of G, and G·L. The groups are independent, so each is one parallel task.
 func newBlocks(ctx context.Context, l *lowRank, plan Plan) ([]block, tile.Dense, error) {
 	g, err := newGrouping(ctx, l.matrix, plan)
 	if err != nil {
@@ -35,7 +35,9 @@ func newBlocks(ctx context.Context, l *lowRank, plan Plan) ([]block, tile.Dense,
 		alone := par.WithWorkers(par.Quiet(ctx), 1)
 		b := builder{lowRank: l, pick: l.newPicker(alone), local: tile.NewLower[float64](alone, plan.widest())}
 		return func(task int) error {
-			place := len(blocks) - 1 - task // the last have the closest neighbours, and fail first
+			// The last groups have the closest neighbours and are the most likely to fail, so they are built
+			// first.
+			place := len(blocks) - 1 - task
 			group := g.groups[place]
 			return b.build(alone, &blocks[place], elect(ballots, group, plan.Neighbours), group, whitened)
 		}
@@ -50,7 +52,7 @@ type builder struct {
 	known tile.Dense // rows of L
 }
 
-// build factorises what L leaves of a group and its neighbours as T·Tᵀ. The block is
+// build factorises the remainder (the matrix minus L·Lᵀ) on a group and its neighbours as T·Tᵀ. The block is
 // the group's rows of T⁻¹.
 func (b *builder) build(ctx context.Context, dst *block, neighbours, group []int, whitened tile.Dense) error {
 	dst.cols = slices.Concat(neighbours, group)
@@ -68,7 +70,7 @@ func (b *builder) build(ctx context.Context, dst *block, neighbours, group []int
 	}
 	for c, root := range t.Diagonal() {
 		if dropped[c] || root*root <= leastVariance {
-			return stall("K + Ridge·I is singular to rounding, or not positive definite, at row %d", dst.cols[c])
+			return stall("K + Ridge·I is singular to within rounding, or not positive definite, at row %d", dst.cols[c])
 		}
 	}
 

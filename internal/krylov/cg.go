@@ -27,8 +27,8 @@ type Method struct {
 	c constraints
 }
 
-// Improve adds to each row of coef the solution for that row of y, as far as the residual that the
-// method sees is within that row's goal. After a Stall, coef has the progress so far.
+// Improve solves for each row of y, and adds the solution to that row of coef. It iterates until the norm of
+// the recursively updated residual is within that row's goal. After a Stall, coef holds the progress so far.
 func (s *Method) Improve(ctx context.Context, coef, y tile.Dense, goals []float64, budget Budget) error {
 	var searches []*search
 	for t, goal := range goals {
@@ -41,15 +41,15 @@ func (s *Method) Improve(ctx context.Context, coef, y tile.Dense, goals []float6
 	return err
 }
 
-// A search is the conjugate gradients of one right-hand side.
+// A search is the state of conjugate gradients for one right-hand side.
 type search struct {
 	x, rest, direction []float64
-	energy             float64   // the residual's square in the preconditioner's norm
+	energy             float64   // rᵀMr, for the residual r and the preconditioner M
 	weights            []float64 // of the residual's entries; nil for none
 	goal               float64
 }
 
-// newSearch takes over the right-hand side.
+// newSearch takes ownership of the right-hand side y.
 func newSearch(y, weights []float64, goal float64) *search {
 	return &search{
 		x: make([]float64, len(y)), rest: y, direction: make([]float64, len(y)),
@@ -57,7 +57,7 @@ func newSearch(y, weights []float64, goal float64) *search {
 	}
 }
 
-// gap returns the logarithm of the residual over its goal.
+// gap returns log(‖residual‖/goal), or 0 if the goal is met.
 func (s *search) gap(scratch []float64) float64 {
 	rest := s.rest
 	if s.weights != nil {
@@ -70,7 +70,7 @@ func (s *search) gap(scratch []float64) float64 {
 	return math.Log(length) - math.Log(s.goal)
 }
 
-// turn sets the next direction, given the preconditioned residual.
+// turn sets the next search direction, given the preconditioned residual. It reports false on a breakdown.
 func (s *search) turn(z []float64) bool {
 	energy := simd.Dot(s.rest, z)
 	floats.AddScaledTo(s.direction, z, energy/s.energy, s.direction)
@@ -78,7 +78,8 @@ func (s *search) turn(z []float64) bool {
 	return energy > 0
 }
 
-// advance moves along the direction, given the matrix times it.
+// advance steps along the search direction, given the matrix times that direction. It reports false on a
+// breakdown.
 func (s *search) advance(image []float64) bool {
 	step := s.energy / simd.Dot(s.direction, image)
 	if !(step > 0) || math.IsInf(step, 0) {
@@ -89,7 +90,7 @@ func (s *search) advance(image []float64) bool {
 	return true
 }
 
-// converge runs the searches side by side, so that they share each pass.
+// converge runs the searches together, so that they share each pass over the matrix.
 func (s *Method) converge(ctx context.Context, searches []*search, budget Budget) error {
 	var (
 		in, out, scratch tile.Dense
@@ -143,7 +144,8 @@ func (s *Method) converge(ctx context.Context, searches []*search, budget Budget
 	}
 }
 
-// A course is the least gap so far, before each pass. It falls almost in a line.
+// A course is the history of convergence: the smallest gap so far, recorded before each pass. The gap is a
+// logarithm, so it falls almost linearly.
 type course []float64
 
 func (c *course) record(gap float64) {
@@ -153,7 +155,7 @@ func (c *course) record(gap float64) {
 	*c = append(*c, gap)
 }
 
-// passesLeft carries on the line through the latter half of the course.
+// passesLeft estimates the remaining passes, by extrapolating the second half of the course linearly.
 func (c course) passesLeft() float64 {
 	last := len(c) - 1
 	return c[last] * float64(last-last/2) / (c[last/2] - c[last])
@@ -164,8 +166,8 @@ func (c course) isHopeless(budget float64) bool {
 	return len(c) > trial && !(c.passesLeft() <= budget)
 }
 
-// total estimates all the passes, with the check that follows. It is 0 where the course
-// shows no way to the goal.
+// total estimates the total number of passes, including the final check of the residual. It returns 0 if the
+// goal does not look reachable within the budget.
 func (c course) total(done int, budget float64) int {
 	if left := c.passesLeft(); left <= budget {
 		return done + int(math.Ceil(left)) + 1

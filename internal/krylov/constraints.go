@@ -10,14 +10,16 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// constraints keep the search where C·x = 0. With M the preconditioner, each direction comes
-// from M − M·Cᵀ(C·M·Cᵀ)⁻¹C·M, which takes no more passes than M would without them.
+// constraints keep the iterates in the subspace C·x = 0, where the rows of C are the constraints. The
+// preconditioner M is replaced by its projection M − M·Cᵀ(C·M·Cᵀ)⁻¹C·M, which needs no more passes than M
+// would without constraints.
 type constraints struct {
-	plain, preconditioned tile.Dense // V, with V·Vᵀ the term taken from I, and from M
+	// Each is a matrix V. The projection is I − V·Vᵀ for plain, and M − V·Vᵀ for preconditioned.
+	plain, preconditioned tile.Dense
 }
 
-// Constrain keeps the solution orthogonal to all the rows given, and ignores the residual along them.
-// unmet spans those of them that the preconditioner does not annihilate by itself.
+// Constrain keeps the solution orthogonal to the rows of all, and ignores the residual's component along
+// them. The rows of unmet must span the constraints that the preconditioner does not already map to zero.
 func (s *Method) Constrain(ctx context.Context, all, unmet tile.Dense) (err error) {
 	if all.Rows == 0 {
 		return nil
@@ -54,7 +56,7 @@ func whiten(ctx context.Context, rows, images tile.Dense) (tile.Dense, error) {
 	return v, cmp.Or(err, chol.Forward(ctx, l, v))
 }
 
-// subtract takes r·V·Vᵀ from dst, which may be r.
+// subtract subtracts r·V·Vᵀ from dst, which may be r.
 func subtract(ctx context.Context, dst, r, v tile.Dense) error {
 	if v.Cols == 0 {
 		return nil

@@ -11,15 +11,16 @@ import (
 
 // A grouping is the order in which rows are conditioned on one another.
 type grouping struct {
-	groups [][]int // each rising
+	groups [][]int // the rows of each group, in increasing order
 	place  []int   // the group of each row
 }
 
-// leftOut is the place of a row that does not count, after every group.
+// leftOut is the place of a row that is excluded from the problem. It comes after every group.
 const leftOut = math.MaxInt
 
-// newGrouping shuffles the rows, and cuts them into levels that each double the rows
-// so far. So earlier rows surround a group at every scale.
+// newGrouping shuffles the rows, and cuts them into levels, each as large as all the earlier ones together.
+// It then divides each level into groups of nearby rows. Every group is therefore surrounded by earlier rows
+// at every scale.
 func newGrouping(ctx context.Context, a *matrix, plan Plan) (grouping, error) {
 	rows, cuts := slices.Clone(a.used), []int{len(a.used)}
 	shuffle(rows)
@@ -47,8 +48,8 @@ func newGrouping(ctx context.Context, a *matrix, plan Plan) (grouping, error) {
 	return g, nil
 }
 
-// cellsOf takes a level's first rows for centres, and gives each row to the one with
-// the largest |K|. A cell has the given size on average.
+// cellsOf clusters the rows of a level. It uses the first rows as centres, and assigns each row to the centre
+// with which its |K| is largest. A cell has the given size on average.
 func cellsOf(ctx context.Context, a *matrix, level []int, size int) ([][]int, error) {
 	centres, nearest := level[:max(len(level)/size, 1)], make([]int, len(level))
 	job := par.Job{Tasks: tile.Count(len(level), pickedAtOnce)}

@@ -17,19 +17,19 @@ import (
 
 const (
 	pivotBatch = 32
-	// shift on the pivots' diagonal keeps the remainder definite without a ridge.
+	// shift is added to the pivots' diagonal, to keep the remainder positive definite when there is no ridge.
 	shift = 1e-10
-	// leastVariance is the pivot that rounding could account for.
+	// leastVariance is the largest squared pivot that could be due to rounding alone.
 	leastVariance = 1e-13
 )
 
-// A lowRank is an L with L·Lᵀ ≤ S·K·S, by Cholesky's method with pivots drawn in
-// proportion to what is left of the diagonal.
+// A lowRank is a factor L with L·Lᵀ ≤ S·K·S, where S is the scaling to unit diagonal. It is built by randomly
+// pivoted Cholesky: pivots are drawn in proportion to the diagonal of the remainder S·K·S − L·Lᵀ.
 type lowRank struct {
 	*matrix
 	storage tile.Dense // L, and room for more columns
 	rank    int
-	left    []float64 // of the diagonal
+	left    []float64 // the diagonal of the remainder
 	traces  []float64 // the sum of left, at first and after each batch
 	rng     *rand.Rand
 	norm    float64 // the largest 1-norm of the pivots' columns of the matrix
@@ -48,14 +48,15 @@ func (l *lowRank) factor() tile.Dense { return l.storage.ColRange(0, l.rank) }
 
 func (l *lowRank) trace() float64 { return l.traces[len(l.traces)-1] }
 
-// isComplete reports whether the remainder is lost beside the ridge, or in rounding.
+// isComplete reports whether the remainder is negligible relative to the ridge or to rounding.
 func (l *lowRank) isComplete() bool {
 	n := float64(len(l.used))
 	return l.trace() <= max(floats.Sum(l.ridge)/n, n*leastVariance)
 }
 
-// wantsMore reports whether the later half of the columns took two thirds of what the
-// earlier half had left. Neighbours screen so smooth a kernel badly, and more rank helps.
+// wantsMore reports whether the second half of the columns removed two thirds of the trace that the first
+// half left. If so, the kernel is smooth. Conditioning on neighbours then works badly (the screening effect
+// is weak), and a higher rank helps.
 func (l *lowRank) wantsMore() bool {
 	halfway := l.traces[(len(l.traces)-1)/2]
 	return !l.isComplete() && l.trace() < halfway/3
@@ -72,7 +73,7 @@ func (l *lowRank) extend(ctx context.Context, rank int) error {
 	return nil
 }
 
-// draw returns up to count different pivots, rising.
+// draw returns up to count distinct pivots, in increasing order.
 func (l *lowRank) draw(count int) []int {
 	sums := floats.CumSum(make([]float64, len(l.left)), l.left)
 	pivots := make([]int, count)

@@ -1,9 +1,9 @@
-// Package krylov solves (K + ridge·I)a = y by conjugate gradients, for a K that it
-// only multiplies by and picks entries from.
+// Package krylov solves (K + ridge·I)a = y by preconditioned conjugate gradients. It needs only products with
+// K and selected entries of K. One product with K is called a pass.
 //
-// At unit diagonal, the preconditioner takes the matrix for L·Lᵀ + (GᵀG)⁻¹. L is a
-// low-rank factor of K, and G a sparse inverse Cholesky factor of what L leaves:
-// groups of nearby rows are conditioned on their nearest earlier rows alone.
+// The matrix is scaled to unit diagonal, and the preconditioner approximates it by L·Lᵀ + (GᵀG)⁻¹. L is a
+// low-rank factor of K. G is a sparse inverse Cholesky factor of the remainder, from Vecchia's approximation:
+// each group of nearby rows is conditioned only on its nearest earlier rows.
 package krylov
 
 import (
@@ -14,30 +14,31 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Problem is K + Ridge·I, on those of its rows that count.
+// A Problem is K + Ridge·I, restricted to the rows whose Counts are positive.
 type Problem struct {
 	// Operator multiplies by K. The preconditioner alone reads Entries, which must have a picker.
 	Operator tile.Operator
 	Entries  tile.Source
 	Diagonal []float64 // of K
 	Ridge    float64
-	// Counts says how many equal rows each row stands for, which is its weight in a
-	// residual. A row with none is left out, and its coefficient is zero.
+	// Counts says how many equal rows each row represents, which is its weight in a residual. A row whose
+	// count is zero is left out, and its coefficient is zero.
 	Counts []float64
-	// Points holds the rows, if K falls with the distance between them.
+	// Points holds the rows' coordinates if K decreases with the distance between them, and is otherwise
+	// empty.
 	Points tile.Dense
 	// Constraints has rows that a solution must be orthogonal to. In return, any
 	// combination of them may be left in the residual.
 	Constraints tile.Dense
 }
 
-// A matrix is a problem at unit diagonal, S·(K + Ridge·I)·S. Vectors keep the
+// A matrix is a problem scaled to unit diagonal, S·(K + Ridge·I)·S, where S = diag(scale). Vectors keep the
 // problem's order, with zeros for the rows that are left out.
 type matrix struct {
 	Problem
 	scale []float64
-	ridge []float64 // its share of each diagonal entry
-	used  []int     // the rows that count, rising
+	ridge []float64 // the ridge's share of each diagonal entry
+	used  []int     // the rows that are not left out, in increasing order
 }
 
 func newMatrix(p Problem) (*matrix, error) {
@@ -61,7 +62,7 @@ func (a *matrix) size() int { return len(a.scale) }
 // pickedAtOnce is the number of rows whose entries are picked in one call.
 const pickedAtOnce = 192
 
-// newPicker returns one goroutine's way to the entries of S·K·S.
+// newPicker returns a function that reads entries of S·K·S, for use by one goroutine.
 func (a *matrix) newPicker(ctx context.Context) tile.Picker {
 	return a.Entries.Scaled(a.scale).NewPicker(ctx)
 }

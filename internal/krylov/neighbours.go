@@ -11,7 +11,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// ballotSize is the number of rows that each row votes for.
+// ballotSize is the number of rows that each row votes for. The neighbours on which a group is conditioned
+// are chosen by these votes; see elect.
 const ballotSize = 32
 
 // A ballot is a row's closest rows in earlier groups, the closest first.
@@ -20,7 +21,7 @@ type ballot struct {
 	count int32
 }
 
-// A shortlist fills a ballot.
+// A shortlist keeps the closest rows seen so far while a ballot is filled.
 type shortlist struct {
 	*ballot
 	closeness [ballotSize]float64
@@ -29,7 +30,7 @@ type shortlist struct {
 
 func newShortlist(b *ballot) shortlist { return shortlist{ballot: b, bar: math.Inf(-1)} }
 
-// admit takes a row that clears the bar.
+// admit inserts a row whose closeness exceeds bar, keeping the list sorted.
 func (s *shortlist) admit(row int, closeness float64) {
 	at := min(s.count, ballotSize-1)
 	for ; at > 0 && s.closeness[at-1] < closeness; at-- {
@@ -41,8 +42,9 @@ func (s *shortlist) admit(row int, closeness float64) {
 	}
 }
 
-// elect returns a group's neighbours, rising. Each row gives its p-th closest a vote of
-// 1/p, which serves every row; the closest overall would serve a few.
+// elect returns up to seats neighbours for a group, in increasing order. Each row of the group gives its p-th
+// closest row a vote of 1/p, so that every row gets some close neighbours. Taking the closest rows overall
+// would help only a few.
 func elect(ballots []ballot, group []int, seats int) []int {
 	votes := make(map[int]float64, 2*seats)
 	for _, i := range group {
@@ -57,7 +59,7 @@ func elect(ballots []ballot, group []int, seats int) []int {
 	return elected
 }
 
-// newBallots returns one for each row.
+// newBallots returns a ballot for each row.
 func newBallots(ctx context.Context, a *matrix, g grouping) ([]ballot, error) {
 	ballots := make([]ballot, a.size())
 	switch {
@@ -69,10 +71,13 @@ func newBallots(ctx context.Context, a *matrix, g grouping) ([]ballot, error) {
 	return ballots, scan(ctx, a, g, ballots)
 }
 
-// scan fills the ballots by |K|. Each task reads the tiles in one band's rows and columns.
+// scan fills the ballots by examining every pair, with |K| as the closeness. Each task reads the tiles in one
+// band's rows and columns.
 func scan(ctx context.Context, a *matrix, g grouping, ballots []ballot) error {
 	edge := a.Entries.Edge(ctx)
-	order := newRand().Perm(tile.Count(a.size(), edge)) // on sorted data, each row would displace the last
+	// The order is random because, on sorted data, each row in turn would displace the previous one from the
+	// list.
+	order := newRand().Perm(tile.Count(a.size(), edge))
 	return par.Job{Stage: "neighbours", Tasks: len(order)}.Run(ctx, func(*par.Worker) par.Task {
 		read, b := a.Entries.NewReader(ctx), band{scale: a.scale, place: g.place}
 		return func(i int) error {
@@ -93,13 +98,14 @@ func scan(ctx context.Context, a *matrix, g grouping, ballots []ballot) error {
 	})
 }
 
-// A band is the shortlists of consecutive rows. A row's own scale changes no order.
+// A band is the shortlists of consecutive rows. Closeness omits a row's own scale, which does not affect the
+// order of its list.
 type band struct {
 	scale []float64
 	place []int
 	first int
 	lists []shortlist
-	bars  []float64 // side by side, for the inner loops
+	bars  []float64 // a contiguous copy of each list's bar, for the inner loops
 }
 
 func (b *band) start(ballots []ballot, first, count int) {

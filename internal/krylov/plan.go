@@ -19,7 +19,7 @@ type Plan struct {
 	Rows, Cols, Targets int
 
 	Rank       int // of the low-rank part
-	Neighbours int // that a group is conditioned on; it has an eighth as many rows
+	Neighbours int // the rows that a group is conditioned on; a group has an eighth as many
 }
 
 const (
@@ -39,7 +39,7 @@ func NewPlan(n, d, targets int) Plan {
 	return p
 }
 
-// Within halves the plan until it takes at most the given bytes, or is the least.
+// Within halves the plan until it takes at most the given bytes, or has reached its minimum size.
 func (p Plan) Within(ctx context.Context, bytes float64) Plan {
 	for p.Bytes(ctx) > bytes && p.Neighbours > leastNeighbours {
 		p.Neighbours /= 2
@@ -50,13 +50,13 @@ func (p Plan) Within(ctx context.Context, bytes float64) Plan {
 
 func (p Plan) groupSize() int { return p.Neighbours / 8 }
 
-// head is the most rows that are factorised whole, as the first group.
+// head is the largest size of the first group, which is factorised exactly.
 func (p Plan) head() int { return p.Neighbours + p.groupSize() }
 
 // widest bounds the rows of a group together with its neighbours.
 func (p Plan) widest() int { return min(p.Rows, p.Neighbours+2*p.groupSize()) }
 
-// Bytes bounds what a solver holds beside K, when one worker builds it.
+// Bytes bounds the memory of a solver, apart from K, when one worker builds it.
 func (p Plan) Bytes(ctx context.Context) float64 {
 	const perRow, perTarget = 32 + ballotSize/2, 7
 	width := p.widest() + 2*min(p.Rank, p.Rows) + perRow + perTarget*(p.Targets+probes)
@@ -84,9 +84,9 @@ func (p Plan) SetUpFlops() float64 {
 // Entries is how many numbers one use of the preconditioner reads.
 func (p Plan) Entries() float64 { return 2 * float64(p.Rows) * float64(p.head()+p.Rank) }
 
-// Rehearse estimates the passes to a relative residual of tol, by solving for an eighth
-// of the rows with an eighth of the neighbours. That costs a twentieth of the whole. It
-// stalls if they would be more than most, and does nothing if it has no room.
+// Rehearse estimates the passes needed for a relative residual of tol, by a trial solve on an eighth of the
+// rows with an eighth of the neighbours. That costs a twentieth of the full solve. It returns a Stall if the
+// estimate exceeds most, and does nothing if there is no memory for the trial.
 func Rehearse(ctx context.Context, p Problem, plan Plan, held, tol, most float64) error {
 	const shrink = 8
 	a, err := newMatrix(p)
@@ -115,16 +115,17 @@ func Rehearse(ctx context.Context, p Problem, plan Plan, held, tol, most float64
 	goals, budget := []float64{tol * floats.Norm(y, 2)}, func(passes int) float64 { return most - float64(passes) }
 	err = s.Solve(ctx, tile.New[float64](1, small.Rows), tile.Vector(y), goals, budget)
 	if err == nil && atFullSize(float64(s.Passes)) > most {
-		return stall("a rehearsal foretells more than %.0f passes", most)
+		return stall("a trial on a sample of the rows predicts more than %.0f passes", most)
 	}
 	return err
 }
 
-// atFullSize is a fit to four kernels at 3 to 784 columns: a hard problem grows harder
-// with its rows. It was within a third for most, and within a factor of 2.5 for all.
+// atFullSize extrapolates the passes of the trial solve to the full problem. It is superlinear because a hard
+// problem grows harder with more rows. The formula was fitted to four kernels at 3 to 784 columns. It was
+// within a third for most, and within a factor of 2.5 for all.
 func atFullSize(passes float64) float64 { return passes * math.Sqrt(passes/20) }
 
-// restrictedTo returns the problem on some of its rows, stored.
+// restrictedTo returns the problem on some of its rows, with the matrix stored.
 func (p Problem) restrictedTo(ctx context.Context, rows []int) (Problem, error) {
 	k := tile.NewLower[float64](ctx, len(rows))
 	err := remainder(k, p.Entries.NewPicker(ctx), rows, tile.New[float64](len(rows), 0))

@@ -19,8 +19,8 @@ type preconditioner struct {
 	whitened tile.Dense // scratch
 }
 
-// newPreconditioner takes more memory than the plan's where that helps and the limit
-// allows. held is what the caller has claimed beside the plan.
+// newPreconditioner builds the preconditioner. It uses more memory than the plan's if that helps and the
+// limit allows. held is the bytes that the caller has claimed in addition to the plan's.
 func newPreconditioner(ctx context.Context, a *matrix, plan Plan, held float64) (*preconditioner, error) {
 	const what = "a preconditioner"
 	room := float64(par.MaxBytes(ctx)) - held
@@ -40,7 +40,7 @@ func newPreconditioner(ctx context.Context, a *matrix, plan Plan, held float64) 
 		}
 	}
 	if len(a.used) <= plan.head() {
-		l.rank = 0 // one block is exact, and L has served for the norm
+		l.rank = 0 // a single block is exact, so L was needed only to estimate the norm
 	}
 
 	helpers := int(min(float64(par.Workers(ctx)-1), (room-plan.Bytes(ctx))/plan.workerBytes(ctx)))
@@ -54,7 +54,7 @@ func newPreconditioner(ctx context.Context, a *matrix, plan Plan, held float64) 
 	return &preconditioner{blocks: blocks, w: b, norm: max(l.norm, 1)}, woodbury(par.Quiet(ctx), b, l.storage)
 }
 
-// woodbury turns B into W, with the help of a matrix at least as large.
+// woodbury overwrites B with W. scratch must be at least as large as B.
 func woodbury(ctx context.Context, b, scratch tile.Dense) error {
 	if b.Cols == 0 {
 		return nil
@@ -76,8 +76,8 @@ func woodbury(ctx context.Context, b, scratch tile.Dense) error {
 	return chol.Forward(ctx, c, b)
 }
 
-// apply sets each row of dst to the preconditioner times that row of r. Its two halves
-// each read G and W once, and a gate fixes the order of their sums.
+// apply sets each row of dst to the preconditioner times that row of r. Each of its two stages reads G and W
+// once. The tasks add their results in a fixed order, so that rounding does not depend on scheduling.
 func (m *preconditioner) apply(ctx context.Context, dst, r tile.Dense) error {
 	whitened, along := m.whitened.Reshape(r.Rows, m.w.Rows).Zero(), tile.New[float64](r.Rows, m.w.Cols)
 	job := par.Job{Tasks: len(m.blocks), Gates: 1}

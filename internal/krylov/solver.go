@@ -13,29 +13,29 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Stall is a sign that conjugate gradients will not solve a problem. It says nothing
-// certain of the matrix's rank.
+// A Stall is an error that says that conjugate gradients will not solve a problem. It does not prove that the
+// matrix is singular.
 type Stall string
 
 func (s Stall) Error() string { return string(s) }
 
 func stall(format string, args ...any) error { return Stall(fmt.Sprintf(format, args...)) }
 
-const errSingular = Stall("K + Ridge·I is singular to rounding, or not positive definite")
+const errSingular = Stall("K + Ridge·I is singular to within rounding, or not positive definite")
 
 // A Solver is a problem with its preconditioner.
 type Solver struct {
 	Method
-	// Condition estimates the 1-norm condition number at unit diagonal, from below. The
-	// first Solve sets it.
+	// Condition is a lower estimate of the 1-norm condition number, after scaling to unit diagonal. The first
+	// Solve sets it.
 	Condition float64
 
 	a       *matrix
 	m       *preconditioner
-	weights []float64 // that take a residual from unit diagonal to the caller's units and rows
+	weights []float64 // convert a scaled residual to the caller's units, counting equal rows
 }
 
-// New builds the preconditioner. The caller has claimed the plan's bytes, and held more.
+// New builds the preconditioner. The caller must have claimed the plan's bytes, plus held bytes of its own.
 func New(ctx context.Context, p Problem, plan Plan, held float64) (*Solver, error) {
 	a, err := newMatrix(p)
 	if err != nil {
@@ -58,18 +58,18 @@ func New(ctx context.Context, p Problem, plan Plan, held float64) (*Solver, erro
 	return s, s.Constrain(ctx, rows, rows)
 }
 
-// A Budget returns how many more passes are worth making, after so many.
+// A Budget returns how many more passes are worth making, given the number made so far.
 type Budget func(passes int) float64
 
-// probes is the number of right-hand sides that the first Solve adds. A singular matrix
-// may well converge on a y in its range, but cannot on a random one. The other is the
-// unit vector that the inverse stretches most, and gives its 1-norm.
+// probes is the number of extra right-hand sides in the first Solve. One is random, and detects a singular
+// matrix: the iteration may converge for a y in the matrix's range, but cannot for a random one. The other is
+// the unit vector that the inverse stretches most, which gives the inverse's 1-norm.
 const probes = 2
 
-// Solve adds to each row of coef the solution for that row of y, until the residual as
-// the method sees it is within that row's goal. That residual falls through the floor
-// that rounding sets, so the caller must measure the true one. After a Stall, coef has
-// the progress so far.
+// Solve solves for each row of y, and adds the solution to that row of coef. It iterates until the norm of
+// the recursively updated residual is within that row's goal. That residual keeps falling after rounding has
+// stopped the true one, so the caller must measure the true one. After a Stall, coef holds the progress so
+// far.
 func (s *Solver) Solve(ctx context.Context, coef, y tile.Dense, goals []float64, budget Budget) error {
 	first := s.Condition == 0
 	var searches []*search
@@ -119,8 +119,8 @@ func (s *Solver) randomProbe() []float64 {
 }
 
 func (s *Solver) newProbes(ctx context.Context) ([]*search, error) {
-	// The random probe has about 1 along any null vector, and less than this one time in
-	// a thousand. The unit vector is needed for an estimate only.
+	// The random probe's component along any null vector is about 1, and is below randomGoal only one time in
+	// a thousand. The unit vector gives only an estimate, so its goal is looser.
 	const randomGoal, unitGoal = 1e-3, 1e-2
 
 	// One step of Hager's method, on the preconditioner, from the random probe.
@@ -153,8 +153,9 @@ func setToLargest(unit, v []float64) {
 	unit[largest] = 1
 }
 
-// judge sets Condition from the solutions for the probes. No pivot of any Cholesky
-// factor is below 1/‖A⁻¹‖, so the rank is full if that is well above their floor.
+// judge sets Condition from the solutions for the probes, or returns errSingular. For the scaled matrix A, no
+// pivot of any Cholesky factorisation is below 1/‖A⁻¹‖. So A has full rank if that bound is well above
+// chol.PivotFloor.
 func (s *Solver) judge(random, unit []float64) error {
 	const margin = 4
 	rayleigh := simd.Dot(random, random) / math.Abs(simd.Dot(random, s.randomProbe()))

@@ -10,8 +10,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A tree is a k-d tree that can be searched among the groups before any place. Gonum's
-// can only be searched whole, and would have to be built again for each level.
+// A tree is a k-d tree whose searches can be restricted to the groups before a given one. Gonum's tree can
+// only be searched whole, and would have to be rebuilt for each level.
 type tree struct {
 	points tile.Dense
 	place  []int
@@ -20,7 +20,7 @@ type tree struct {
 
 type node struct {
 	low, high []float64 // the corners of its box
-	earliest  int       // the first place of any of its rows
+	earliest  int       // the earliest group of any of its rows
 	halves    [2]*node  // nil in a leaf
 	rows      []int
 }
@@ -28,7 +28,7 @@ type node struct {
 // treePays reports whether a tree is quicker than looking at every pair of n points.
 func treePays(n, d int) bool { return d > 0 && float64(n) >= math.Ldexp(500, d) }
 
-// newTree is cut short under a cancelled context.
+// newTree builds the tree. If the context is cancelled, it stops splitting early.
 func newTree(ctx context.Context, a *matrix, g grouping) *tree {
 	t := &tree{points: a.Points, place: g.place}
 	t.root = t.split(ctx, slices.Clone(a.used))
@@ -61,7 +61,8 @@ func (t *tree) split(ctx context.Context, rows []int) *node {
 	return n
 }
 
-// fill takes the rows in the tree's order, in which each search follows a like one.
+// fill fills the ballots. It takes the rows in the tree's order, so that consecutive searches visit the same
+// nodes.
 func (t *tree) fill(ctx context.Context, ballots []ballot) error {
 	const rowsPerTask = 256
 	job := par.Job{Stage: "neighbours", Tasks: tile.Count(len(t.root.rows), rowsPerTask)}
@@ -74,7 +75,8 @@ func (t *tree) fill(ctx context.Context, ballots []ballot) error {
 	})
 }
 
-// visit offers a list the rows before a place. Closeness is minus the squared distance from x.
+// visit adds to list the rows under n that are nearest to x and in groups before place. Closeness is minus
+// the squared distance from x.
 func (t *tree) visit(n *node, list *shortlist, x []float64, place int) {
 	if n.earliest >= place {
 		return
@@ -107,7 +109,7 @@ func (t *tree) visit(n *node, list *shortlist, x []float64, place int) {
 	}
 }
 
-// closeness bounds that of any point in the box.
+// closeness returns an upper bound on the closeness to x of any point in the box.
 func (n *node) closeness(x []float64) (closeness float64) {
 	for k, v := range x {
 		gap := max(n.low[k]-v, v-n.high[k], 0)

@@ -25,7 +25,7 @@ type Map struct {
 	Matrix   tile.Dense
 }
 
-// Linear returns the map by a matrix, which it takes over.
+// Linear returns the map that multiplies by m. It takes ownership of m.
 func Linear(m tile.Dense) Map {
 	diagonal := make([]float64, m.Rows)
 	for i := range m.Rows {
@@ -66,14 +66,18 @@ func (m Map) warp(dst, x, origin []float64) {
 	}
 }
 
-// band rows are mapped together.
+// band is the number of rows that are mapped together.
 const band = 192
 
-// apply maps rows about an origin. Equal rows must stay equal, and a product sums in another order
-// for a thin block. So every band has one height, and the last reaches back over the one before.
+// apply maps the rows of x − origin. Equal rows must stay exactly equal, but the matrix product sums in a
+// different order for a block of few rows. So every band has the same height, and the last overlaps the one
+// before it.
 func (m Map) apply(ctx context.Context, x tile.Dense, origin []float64) (tile.Dense, error) {
 	mapped, height := tile.New[float64](x.Rows, m.Dims()), min(band, x.Rows)
-	job := par.Job{Tasks: tile.Count(x.Rows, band), Flops: float64(x.Rows) * float64(x.Cols) * float64(m.Matrix.Rows+20)}
+	job := par.Job{
+		Tasks: tile.Count(x.Rows, band),
+		Flops: float64(x.Rows) * float64(x.Cols) * float64(m.Matrix.Rows+20),
+	}
 	return mapped, job.Run(ctx, func(*par.Worker) par.Task {
 		var warped, product tile.Dense
 		ops := tile.NewOps[float64]()
@@ -85,7 +89,8 @@ func (m Map) apply(ctx context.Context, x tile.Dense, origin []float64) (tile.De
 			if m.Diagonal != nil {
 				product = warped
 				tile.ScaleCols(product, m.Diagonal)
-			} else if err := tile.Inner(ctx, ops, product.Reshape(height, m.Dims()), warped, m.Matrix, false); err != nil {
+			} else if err := tile.Inner(ctx, ops, product.Reshape(height, m.Dims()),
+				warped, m.Matrix, false); err != nil {
 				return err
 			}
 			mapped.RowRange(task*band, band).Copy(product.RowRange(task*band-first, band))
@@ -118,15 +123,15 @@ func (c Chain) Bytes(n int) (bytes float64) {
 	return bytes
 }
 
-// Apply maps each of the rows less the origin, which may be nil. For its error, the rows are those
-// of the named argument from first on.
+// Apply maps each row of x − origin, where origin may be nil. Errors refer to x as the rows of the argument
+// called name, starting at row first.
 func (c Chain) Apply(ctx context.Context, x tile.Dense, origin []float64, name string, first int) (tile.Dense, error) {
 	for _, m := range c {
 		mapped, err := m.apply(ctx, x, origin)
 		if err == nil {
 			err = input.EachRow(ctx, mapped, func(i int) error {
 				if simd.FirstNotFinite(mapped.Row(i)) >= 0 {
-					return fmt.Errorf("%w: the metric times row %d of %s overflows; rescale one of them",
+					return fmt.Errorf("%w: the metric times row %d of %s overflows; rescale the rows or the metric",
 						errs.ErrNotFinite, first+i, name)
 				}
 				return nil
@@ -140,7 +145,8 @@ func (c Chain) Apply(ctx context.Context, x tile.Dense, origin []float64, name s
 	return x, nil
 }
 
-// PullBack is the chain rule. It turns gradients by the mapped rows into gradients by the rows x.
+// PullBack applies the chain rule. It converts gradients with respect to the mapped rows into gradients with
+// respect to the rows x.
 func (c Chain) PullBack(ctx context.Context, gradients, x tile.Dense) (tile.Dense, error) {
 	if len(c) == 0 {
 		return gradients, nil
@@ -171,8 +177,8 @@ func (c Chain) PullBack(ctx context.Context, gradients, x tile.Dense) (tile.Dens
 
 var scratches = sync.Pool{New: func() any { return new(tile.Dense) }}
 
-// Compare returns the kernel k on two mapped rows, with no allocation. They are measured from
-// the origin, which may be nil.
+// Compare evaluates the kernel k on the mapped rows x − origin and z − origin, with no allocation. origin may
+// be nil.
 func (c Chain) Compare(k interface{ Eval(x, z []float64) float64 }, x, z, origin []float64) float64 {
 	scratch, width := scratches.Get().(*tile.Dense), 0
 	defer scratches.Put(scratch)

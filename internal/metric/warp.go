@@ -2,7 +2,7 @@ package metric
 
 import "math"
 
-// A Warp is a smooth rising function of one column. With z = (x − Centre)/Scale, it is
+// A Warp is a smooth increasing function of one column. With z = (x − Centre)/Scale, it is
 //
 //	Linear·z + Σ Height·asinh((z − At)/Width),
 //
@@ -18,8 +18,8 @@ type Bend struct{ At, Width, Height float64 }
 // Value returns the bend's term at a standardised value.
 func (b Bend) Value(z float64) float64 { return b.Height * math.Asinh((z-b.At)/b.Width) }
 
-// Standard returns z.
-func (w Warp) Standard(x float64) float64 { return (x/2 - w.Centre/2) / w.Scale * 2 } // in halves, lest it overflow
+// Standard returns the standardised value z = (x − Centre)/Scale.
+func (w Warp) Standard(x float64) float64 { return (x/2 - w.Centre/2) / w.Scale * 2 } // halved to avoid overflow
 
 // At returns the warped value.
 func (w Warp) At(x float64) float64 {

@@ -12,8 +12,8 @@ type grid struct {
 	dims, order, size int
 	nodes             []float64 // along one axis
 	barycentric       []float64 // 1/Π(nodes[i] − nodes[j]), over j ≠ i
-	// These act along one axis. down takes values at the nodes to those of a child, and up is its
-	// transpose. derivative takes them to the slopes of their interpolant.
+	// These matrices act along one axis. down interpolates from a box's nodes to those of a child, and up is
+	// its transpose. derivative maps values at the nodes to the derivatives of their interpolant there.
 	down, up   [2]tile.Dense
 	derivative tile.Dense
 }
@@ -50,8 +50,9 @@ func newGrid(dims, order int) *grid {
 	return g
 }
 
-// cardinals sets row i of dst to Lagrange's polynomial of node i, at each (x − centre)·scale. That is the
-// product of the distances to the nodes before i and after it, which needs no division and no special case.
+// cardinals sets row i of dst to the Lagrange polynomial of node i, evaluated at each (x − centre)·scale. It
+// multiplies the differences from the nodes before i by those from the nodes after i, which needs no division
+// and no special case at a node.
 func (g *grid) cardinals(dst tile.Dense, x []float64, centre, scale float64, scratch *tile.Dense) {
 	scratch.Reshape(g.order+3, len(x))
 	t, ones, product := scratch.Row(g.order), scratch.Row(g.order+1), scratch.Row(g.order+2)
@@ -75,11 +76,12 @@ func (g *grid) cardinals(dst tile.Dense, x []float64, centre, scale float64, scr
 	}
 }
 
-// An interpolator moves numbers between points and the nodes of boxes, on one goroutine.
+// An interpolator transfers values between points and the nodes of boxes, on one goroutine.
 type interpolator struct {
 	*grid
 	ops tile.Ops[float64]
-	// A node's polynomial at a point is that of its last axis, times the product of the others.
+	// A node's Lagrange polynomial is a product over the axes. last holds the factor for the last axis, and
+	// leading the product of the others.
 	leading, last    tile.Dense
 	first, second    tile.Dense
 	scratch, partial tile.Dense
@@ -93,7 +95,7 @@ func (g *grid) newInterpolator() *interpolator {
 // pointsAtOnce keeps the polynomials' values in the cache.
 const pointsAtOnce = 128
 
-// lay sets leading and last for some points of a box.
+// lay evaluates leading and last at some points of a box.
 func (in *interpolator) lay(b *box, c *cloud, points span) {
 	along := func(dst *tile.Dense, axis int) {
 		x := c.axes.Row(axis)[points.first:points.end]
@@ -133,7 +135,8 @@ func (in *interpolator) interpolate(sums tile.Dense, b *box, c *cloud, targets s
 	for points := range targets.pieces(pointsAtOnce) {
 		in.lay(b, c, points)
 		for r := range sums.Rows {
-			in.ops.Mul(in.partial.Reshape(in.leading.Rows, points.size()).Zero(), 1, in.byLastAxis(values.Row(r)), in.last)
+			in.ops.Mul(in.partial.Reshape(in.leading.Rows, points.size()).Zero(), 1,
+				in.byLastAxis(values.Row(r)), in.last)
 			simd.Multiply(in.partial.Data, in.partial.Data, in.leading.Data)
 			for i := range in.partial.Rows {
 				simd.Axpy(sums.Row(r)[points.first:], in.partial.Row(i), 1)
@@ -142,8 +145,8 @@ func (in *interpolator) interpolate(sums tile.Dense, b *box, c *cloud, targets s
 	}
 }
 
-// transform adds to dst the numbers at the nodes, after a matrix has acted along each axis. An empty
-// matrix is the identity. Each step acts on the last axis and makes it the first.
+// transform applies the matrix along(axis) along each axis of the nodal values v, and adds factor times the
+// result to dst. An empty matrix means the identity. Each step acts on the last axis and makes it the first.
 func (in *interpolator) transform(dst, v []float64, factor float64, along func(axis int) tile.Dense) {
 	for axis := in.dims - 1; axis >= 0; axis-- {
 		turned := in.turning[axis%2].Reshape(in.order, in.size/in.order)

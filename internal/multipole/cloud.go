@@ -8,14 +8,14 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A point has zeros beyond its dimensions.
+// A point has up to three coordinates, and the unused ones are zero.
 type point [3]float64
 
-// A cloud is distinct points, which a tree reorders so that each box holds a span of them.
+// A cloud is a set of distinct points. A tree reorders them so that the points of each box are contiguous.
 type cloud struct {
 	axes  tile.Dense // a row for each coordinate
-	sites []int32    // the number that each point had at first
-	// siteOf has that number for each of the caller's rows.
+	sites []int32    // each point's index before reordering
+	// siteOf holds that original index for each of the caller's rows.
 	siteOf []int32
 }
 
@@ -32,7 +32,8 @@ func (s span) pieces(most int) func(yield func(span) bool) {
 	}
 }
 
-// offsets returns a point to measure from, so that boxes can be far smaller than a column's distance from zero.
+// offsets returns an origin near the rows. Measuring from it lets boxes be far smaller than the rows'
+// distance from zero.
 func offsets(ctx context.Context, rows tile.Dense) []float64 {
 	return vec.Map(input.Ranges(ctx, rows), input.Range.Offset)
 }

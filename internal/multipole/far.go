@@ -10,16 +10,18 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A farField is the pairs of boxes that meet through their nodes.
+// A farField is the well-separated pairs of boxes, whose interactions are interpolated at the Chebyshev
+// nodes.
 type farField struct {
 	*grid
 	tree   *tree
-	levels [][]*box // those that are expanded
-	// A task has all the transfers to a few boxes, so that no other writes to those.
+	levels [][]*box // the boxes that have expansions, level by level
+	// Each task holds all the transfers into a few boxes, so that no two tasks write to the same box.
 	tasks [][]group
 }
 
-// A group is the pairs of a task that share a transfer and its direction, and so a matrix product.
+// A group is the pairs of a task that use the same transfer in the same direction, and so need only one
+// matrix product.
 type group struct {
 	transfer   *transfer
 	isReversed bool
@@ -31,7 +33,7 @@ type farPair struct {
 	symmetry       *symmetry
 }
 
-// A transferKey names a transfer: boxes of one side at a canonical offset.
+// A transferKey identifies a transfer by the boxes' side length and their canonical offset.
 type transferKey struct {
 	side   float64
 	offset offset
@@ -54,7 +56,7 @@ func newFarField(ctx context.Context, k gram.Profile, t *tree, s Settings) (*far
 		}
 	}
 	const pointBytes, pairBytes = 100, 64
-	rank := s.Order * (3*t.dims - 4) // about that of a transfer
+	rank := s.Order * (3*t.dims - 4) // roughly the rank of a transfer
 	bytes := par.MatrixBytes(2*(boxes+rank*len(p.keys)), f.size) + pairBytes*float64(pairs) +
 		pointBytes*float64(len(t.sources.siteOf)+len(t.targets.siteOf))
 	if err := cmp.Or(ctx.Err(), s.Claim(bytes)); err != nil {
@@ -77,7 +79,7 @@ type planner struct {
 	keys       []transferKey
 }
 
-// groups sorts the far pairs of some boxes of one level.
+// groups sorts the far pairs of some boxes of one level into groups.
 func (p *planner) groups(targets []*box) (groups []group) {
 	for _, b := range targets {
 		for _, l := range b.far {
@@ -90,7 +92,8 @@ func (p *planner) groups(targets []*box) (groups []group) {
 				return g.isReversed == s.isReversed && g.pairs[0].symmetry.canonical == s.canonical
 			})
 			if at < 0 {
-				at, groups = len(groups), append(groups, group{transfer: p.transfer(b.side, s), isReversed: s.isReversed})
+				at, groups = len(groups), append(groups,
+					group{transfer: p.transfer(b.side, s), isReversed: s.isReversed})
 			}
 			groups[at].pairs = append(groups[at].pairs, farPair{b, l.source, s})
 		}
@@ -144,7 +147,8 @@ func (b *box) byChild(points func(*box) span, through func(child *box), directly
 	directly(rest)
 }
 
-// upward sets a box's weights, given its children's.
+// upward is the upward pass for one box: it sets the weights at the box's nodes from its children and its
+// sources.
 func (f *farField) upward(in *interpolator, b *box, weights []float64) {
 	clear(b.weights)
 	clear(b.values)
@@ -154,7 +158,8 @@ func (f *farField) upward(in *interpolator, b *box, weights []float64) {
 	b.byChild(func(b *box) span { return b.sources }, gather, func(s span) { in.spread(b, f.tree.sources, s, weights) })
 }
 
-// downward hands a box's values on, to its children or to its targets.
+// downward is the downward pass for one box: it interpolates the box's values to its children or to its
+// targets.
 func (f *farField) downward(in *interpolator, b *box, e evaluation) {
 	values := tile.Vector(b.values)
 	if e.slopes {
@@ -168,7 +173,7 @@ func (f *farField) downward(in *interpolator, b *box, e evaluation) {
 	b.byChild(func(b *box) span { return b.targets }, handOn, interpolate)
 }
 
-// across makes the transfers.
+// across applies the transfers, which are the multipole-to-local translations.
 func (f *farField) across(ctx context.Context) error {
 	const pairsAtOnce = 48
 	return par.Job{Tasks: len(f.tasks)}.Run(ctx, func(*par.Worker) par.Task {

@@ -15,23 +15,24 @@ import (
 
 // Settings say how a sum is approximated.
 type Settings struct {
-	// Order is the number of nodes along each side of a box. Each one divides the error by about 6.
+	// Order is the number of nodes along each side of a box. Each extra node divides the error by about 6.
 	Order int
-	// Shift numbers the tree. Trees of different shifts share no faces, and so err almost independently.
+	// Shift selects a displacement of the tree. Trees with different shifts share no box faces, so their
+	// errors are almost independent.
 	Shift int
 	// Claim asks for the memory that a sum holds, once its tree shows how much that is.
 	Claim func(bytes float64) error
 }
 
-// A Sum gives Σⱼ aⱼ·k(xᵢ, zⱼ) at each target xᵢ, for any coefficients aⱼ of the sources zⱼ. It is for one
-// call at a time. Its results do not depend on the number of workers.
+// A Sum gives Σⱼ aⱼ·k(xᵢ, zⱼ) at each target xᵢ, for any coefficients aⱼ of the sources zⱼ. It is not safe
+// for concurrent use. Its results do not depend on the number of workers.
 type Sum struct {
 	tree *tree
 	near nearField
 	far  *farField
 }
 
-// Bytes is what a sum on so many points, sources and targets together, holds as a rule.
+// Bytes estimates the typical memory of a Sum. points counts the sources and the targets together.
 func Bytes(points, dims int) float64 {
 	perPoint, transfers := 250.0, 8e6
 	if dims == 3 {
@@ -40,15 +41,15 @@ func Bytes(points, dims int) float64 {
 	return perPoint*float64(points) + min(transfers, 1e4*float64(points))
 }
 
-// NewSymmetric returns the sum whose targets are its sources. As a matrix, it is symmetric to rounding.
-// The points should be distinct, or else the time grows as the square of their copies.
+// NewSymmetric returns the sum whose targets are its sources. As a matrix, it is symmetric to within
+// rounding. The points should be distinct, because the time is quadratic in the number of copies of a point.
 func NewSymmetric(ctx context.Context, k gram.Profile, points tile.Dense, s Settings) (*Sum, error) {
 	origin := offsets(ctx, points)
 	both := newCloud(points, origin, false)
 	return newSum(ctx, k, both, both, s)
 }
 
-// New returns the sum of some sources at other points. Either may have copies.
+// New returns the sum over the sources, evaluated at the targets. Either set may contain repeated points.
 func New(ctx context.Context, k gram.Profile, targets, sources tile.Dense, s Settings) (*Sum, error) {
 	origin, clouds := offsets(ctx, sources), make([]*cloud, 2)
 	err := par.Job{Tasks: 2}.Each(ctx, func(i int) error {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	blockSide  = 512     // points, whose coordinates, weights and sums fit in the first-level cache
-	taskValues = 1 << 19 // kernel values
+	blockSide  = 512     // points in a block, so that their coordinates, weights and sums fit in L1 cache
+	taskValues = 1 << 19 // kernel values in a task
 )
 
 // A nearField is the pairs that are summed directly, in tasks of about equal work.
@@ -27,10 +27,11 @@ type nearField struct {
 type block struct {
 	targets span
 	sources []part
-	width   int // the number of those
+	width   int // the total number of sources
 }
 
-// A part is a span of sources. In a symmetric sum, those of another box are targets too.
+// A part is a span of sources. In a symmetric sum, the sources from another box are also targets (isMutual),
+// so each kernel value is used in both directions.
 type part struct {
 	span
 	isMutual bool
@@ -55,7 +56,7 @@ func newNearField(k gram.Profile, t *tree) nearField {
 	return f
 }
 
-// blocks hands on those that join some targets of a box to all its near sources.
+// blocks calls finish for each block that pairs the given targets of box a with its near sources.
 func (t *tree) blocks(a *box, targets span, finish func(block)) {
 	current := block{targets: targets}
 	for _, b := range a.near {
@@ -73,7 +74,8 @@ func (t *tree) blocks(a *box, targets span, finish func(block)) {
 	}
 }
 
-// add lets the tasks add their results in turn, so that the order of each sum is fixed.
+// add adds the near field to the sums. The tasks add their results in a fixed order, so that rounding does
+// not depend on scheduling.
 func (f nearField) add(ctx context.Context, e evaluation) error {
 	return par.Job{Tasks: len(f.tasks), Gates: 1}.Run(ctx, func(w *par.Worker) par.Task {
 		s := newBlockSummer(f, e)
@@ -142,7 +144,7 @@ func (s *blockSummer) sum(b block) {
 	}
 }
 
-// measure sets the gaps from one target to each source, and returns their squared lengths.
+// measure sets s.gaps to the vectors from one target to each source, and returns their squared lengths.
 func (s *blockSummer) measure(target, width int) (squares, scratch []float64) {
 	d := s.tree.dims
 	squares, scratch = s.gaps.Row(d)[:width], s.gaps.Row(d + 1)[:width]
@@ -157,7 +159,7 @@ func (s *blockSummer) measure(target, width int) (squares, scratch []float64) {
 	return squares, scratch
 }
 
-// sumValues does the work of the fused loop, where there is none.
+// sumValues sums a block when the kernel has no fused loop.
 func (s *blockSummer) sumValues(height, width int) {
 	d := s.tree.dims
 	for i := range height {

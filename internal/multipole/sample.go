@@ -14,8 +14,8 @@ import (
 // A Direct is one sum over every source, with no approximation, and rounded only at the end.
 type Direct struct {
 	Sum float64
-	// Length and Size are the Euclidean and the 1-norm of its terms. The rounding of the kernel's
-	// values makes an error of about ε·Length, and at most ε·Size.
+	// Length and Size are the 2-norm and the 1-norm of the sum's terms. Rounding the kernel's values causes
+	// an error of about ε·Length, and at most ε·Size.
 	Length, Size float64
 	RowSize      float64 // the 1-norm of the kernel's values
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A symmetry takes a pair of boxes to one whose offset is canonical: not negative, and rising. That leaves
-// 7 offsets in two dimensions, and 16 in three.
+// A symmetry reflects and permutes the axes, to map a pair of boxes to one with a canonical offset, whose
+// entries are non-negative and in increasing order. That leaves only 7 offsets in two dimensions, and 16 in
+// three.
 type symmetry struct {
 	canonical offset
-	// isReversed says that the boxes change places first. The transfers of a pair in its two directions
-	// are then transposes of each other, with the same errors.
+	// isReversed says that the two boxes are swapped first. The transfers of a pair in its two directions are
+	// then transposes of each other, with the same errors.
 	isReversed bool
-	nodes      []int // the node of the pair for each of the canonical one's
+	nodes      []int // for each node of the canonical pair, the matching node of this pair
 }
 
 func (g *grid) newSymmetry(o offset) symmetry {
@@ -50,10 +51,11 @@ func (g *grid) newSymmetry(o offset) symmetry {
 	return s
 }
 
-// A transfer is the kernel between the nodes of two boxes, as Σₖ atTargetsₖᵀ·atSourcesₖ over the rows k.
+// A transfer is a low-rank approximation, atTargetsᵀ·atSources, to the kernel matrix between the nodes of two
+// boxes. It is the multipole-to-local operator.
 type transfer struct{ atTargets, atSources tile.Dense }
 
-// between is the matrix that a transfer approximates, a line at a time.
+// between computes the matrix that a transfer approximates, one row or column (a line) at a time.
 type between struct {
 	*grid
 	kernel  gram.Profile
@@ -75,8 +77,9 @@ func (m between) line(dst []float64, node int, o offset) []float64 {
 	return dst
 }
 
-// newTransfer is cross approximation, which reads only the rows and columns that it takes. It looks for
-// each pivot in a sample of the rows, and then down that column. It stops well below the error of interpolation.
+// newTransfer builds a transfer by adaptive cross approximation, which computes only the rows and columns
+// that it uses. It finds each pivot by searching a sample of the rows for a column, and then searching that
+// column. It stops when the remainder is well below the interpolation error.
 func (g *grid) newTransfer(k gram.Profile, side float64, o offset) transfer {
 	const sampleEntries, leastSample = 1 << 17, 48
 	m := between{grid: g, kernel: k, side: side, scratch: make([]float64, g.size)}
@@ -89,7 +92,7 @@ func (g *grid) newTransfer(k gram.Profile, side float64, o offset) transfer {
 	negligible := share * max(simd.Largest(rest.Data), gram.AtZero(k))
 
 	var columns, rows [][]float64
-	// remainder takes from a line of the matrix what the crosses so far have of it.
+	// remainder returns a row or column of the matrix, minus its approximation so far.
 	remainder := func(node int, o offset, own, other [][]float64) []float64 {
 		line := m.line(make([]float64, g.size), node, o)
 		for k, cross := range other {

@@ -11,18 +11,20 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A tree halves a cube along every axis, as far as the pairs of its boxes need. Every pair joins two boxes
-// of one size, and every target meets every source in exactly one pair.
+// A tree is an adaptive quadtree or octree. Boxes are subdivided only as far as their pairs need. Every pair
+// joins two boxes of the same size, and each combination of a target and a source belongs to exactly one
+// pair.
 type tree struct {
-	targets, sources *cloud // which are one in a symmetric sum
+	targets, sources *cloud // the same cloud in a symmetric sum
 	dims             int
 	root             *box
 	levels           [][]*box
-	// A pair is summed directly up to so many kernel values, if its boxes touch and if they do not.
+	// A pair is summed directly if it has at most this many kernel values. The first limit is for boxes that
+	// touch, and the second for those that do not.
 	mostTouching, mostApart float64
 }
 
-// A box is a cube, with the pairs in which it has the targets.
+// A box is a cube. It lists the pairs in which it supplies the targets.
 type box struct {
 	centre           point
 	side             float64
@@ -33,8 +35,8 @@ type box struct {
 
 	near []*box // a symmetric sum lists each of these pairs only once
 	far  []link
-	// These are at the nodes of a box that is in a far pair: the weights that stand for its sources,
-	// and the sum over the sources that are far from it.
+	// A box in a far pair is expanded. At its nodes it then holds weights, which represent its sources, and
+	// values, the sum over the sources that are far from it.
 	isExpanded      bool
 	weights, values []float64
 }
@@ -67,7 +69,8 @@ func newTree(ctx context.Context, targets, sources *cloud, s Settings) (*tree, e
 
 func (t *tree) isSymmetric() bool { return t.targets == t.sources }
 
-// enclose returns the root. Its side and its corner have few digits, so that the centres of all boxes are exact.
+// enclose returns the root box. Its side and its corner have few significant bits, so that the centres of all
+// boxes are exactly representable.
 func (t *tree) enclose(shift int) *box {
 	const grain, golden = 1024, 0.381966
 	var least point
@@ -87,7 +90,8 @@ func (t *tree) enclose(shift int) *box {
 	return root
 }
 
-// pair decides how the targets of a meet the sources of b.
+// pair decides whether the sources of b are summed at the targets of a by a transfer, directly, or by
+// subdividing.
 func (t *tree) pair(ctx context.Context, a, b *box, o offset) {
 	values := float64(tile.Count(a.targets.size(), simd.RadialPad)*simd.RadialPad) * float64(b.sources.size())
 	switch {
@@ -98,7 +102,7 @@ func (t *tree) pair(ctx context.Context, a, b *box, o offset) {
 			b.far = append(b.far, link{a, o.reversed()})
 		}
 	case !o.touches() || values <= t.mostTouching || a.isFinest() || b.isFinest():
-		if t.isSymmetric() && a.targets.size() < b.targets.size() { // less is then lost to padding
+		if t.isSymmetric() && a.targets.size() < b.targets.size() { // this wastes less work on padding
 			a, b = b, a
 		}
 		a.near = append(a.near, b)
@@ -132,7 +136,9 @@ func (t *tree) childrenOf(b *box) []*box {
 		if b.level+1 == len(t.levels) {
 			t.levels = append(t.levels, nil)
 		}
-		t.halve(b, box{centre: b.centre, side: b.side / 2, level: b.level + 1, targets: b.targets, sources: b.sources}, 0)
+		t.halve(b, box{
+			centre: b.centre, side: b.side / 2, level: b.level + 1, targets: b.targets, sources: b.sources,
+		}, 0)
 		t.levels[b.level+1] = append(t.levels[b.level+1], b.children...)
 	}
 	return b.children

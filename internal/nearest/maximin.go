@@ -9,10 +9,10 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// CoarseFirst returns the rows in about the maximin order, in which each is as far as it can be from those
-// before it. It starts with the given rows, and goes on in rounds. A round takes rows that are further than
-// some distance from all that are taken, and that distance falls by √2 or more from one to the next.
-// Under a cancelled context the result is arbitrary.
+// CoarseFirst returns the rows in an approximate maximin order, in which each row is as far as possible from
+// those before it. It starts with the rows in first, and continues in rounds. Each round selects rows that
+// are further than a threshold from all rows selected so far, and the threshold falls by a factor of at least
+// √2 between rounds. If the context is cancelled, the result is arbitrary.
 func (t *Tree) CoarseFirst(ctx context.Context, first []int) []int {
 	c := cover{tree: t, squares: vec.Filled(len(t.rows), math.Inf(1)), gaps: make([]float64, t.points.Cols)}
 	order, rng := append(make([]int, 0, len(t.rows)), first...), rand.New(rand.NewPCG(1, 1))
@@ -37,7 +37,8 @@ func (t *Tree) CoarseFirst(ctx context.Context, first []int) []int {
 	return order
 }
 
-// A cover has each point's squared distance to the nearest that is taken, or −1 if it is taken itself.
+// A cover holds each point's squared distance to the nearest selected point, or −1 if the point is itself
+// selected.
 type cover struct {
 	tree    *Tree
 	squares []float64 // in the order of the leaves
@@ -45,7 +46,8 @@ type cover struct {
 	reach   float64
 }
 
-// take need only look as far as the largest of the squares, which is given.
+// take selects a point, and updates the squared distances of the others. reach is the largest of those, so
+// points further away cannot change.
 func (c *cover) take(at int, reach float64) {
 	c.x, c.reach, c.squares[at] = c.tree.points.Row(at), reach, -1
 	if reach > 0 {

@@ -13,7 +13,8 @@ import (
 // leaf is the most rows that a leaf holds.
 const leaf = 24
 
-// A Tree is immutable. It halves the rows along the longest side of their box, until few are left.
+// A Tree is an immutable k-d tree. Each node splits its rows at the median, along the longest side of their
+// bounding box.
 type Tree struct {
 	points tile.Dense // in the order of the leaves
 	rows   []int      // the caller's number for each
@@ -23,7 +24,7 @@ type Tree struct {
 type node struct {
 	axis     int
 	cut      float64
-	earliest int // the least number of any of its rows
+	earliest int // the smallest index of any of its rows
 }
 
 // New copies the points.
@@ -63,7 +64,8 @@ func (t *Tree) split(at, first, end int, low, high []float64) {
 	n.earliest = min(t.nodes[2*at+1].earliest, t.nodes[2*at+2].earliest)
 }
 
-// selectRank is Hoare's selection. It orders the points from low to high as far as puts one in its place.
+// selectRank is quickselect. It partially sorts the points from low to high along an axis, until the one at
+// place is in its sorted position, and returns that coordinate.
 func (t *Tree) selectRank(axis, low, high, place int) float64 {
 	along, stride := t.points.Data[axis:], t.points.Stride
 	for low < high {
@@ -95,7 +97,8 @@ func (t *Tree) selectRank(axis, low, high, place int) float64 {
 // A half is a node, with the range of its points.
 type half struct{ at, first, end int }
 
-// halves returns those of a node, the one on the side of x first, and the offset of x from the cut.
+// halves returns the children of a node, the one on the side of x first, and the signed distance of x from
+// the cut.
 func (n *node) halves(at, first, end int, x []float64) (near, far half, gap float64) {
 	middle := (first + end) / 2
 	near, far = half{2*at + 1, first, middle}, half{2*at + 2, middle, end}
@@ -118,15 +121,15 @@ type Search struct {
 	x, gaps       []float64 // gaps has the distance from x to the present box, along each axis
 	count, before int
 	rows          []int
-	squares       []float64 // rising
-	bar           float64   // which a squared distance must be under
+	squares       []float64 // the rows' squared distances, in increasing order
+	bar           float64   // the squared distance that a new row must be under
 }
 
 // NewSearch returns a search of the tree.
 func (t *Tree) NewSearch() *Search { return &Search{tree: t, gaps: make([]float64, t.points.Cols)} }
 
-// Nearest returns up to count rows, the nearest to x first, of those whose number is under before.
-// The result lasts until the next call.
+// Nearest returns the count rows nearest to x, nearest first, among those whose index is less than before. It
+// returns fewer if there are too few. The result is valid until the next call.
 func (s *Search) Nearest(x []float64, count, before int) []int {
 	s.x, s.count, s.before, s.rows, s.squares, s.bar = x, count, before, s.rows[:0], s.squares[:0], math.Inf(1)
 	s.visit(0, 0, len(s.tree.rows), 0)

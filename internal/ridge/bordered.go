@@ -12,12 +12,13 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// bordered factorises A = K + Ridge·I itself, and finds the trend by generalised least squares.
-// Deflation mixes all rows, so where K's diagonal spans many orders of magnitude, as an ExpKernel's
-// can, it buries the short rows in the rounding of the long ones. This does not.
+// bordered is the route that factorises A = K + Ridge·I itself, and finds the trend by generalised least
+// squares. The cholesky route projects the trend out of K instead, which mixes all rows. Where K's diagonal
+// spans many orders of magnitude, as an ExpKernel's can, the rounding errors of the large rows then swamp the
+// small rows. This route does not mix them.
 type bordered struct{}
 
-// estimate makes it a last resort.
+// estimate returns an infinite time, which makes this route a last resort.
 func (bordered) estimate(ctx context.Context, s shape, room float64) (cost, bool) {
 	c, direct := cholesky{}.estimate(ctx, s, room)
 	c.seconds = math.Inf(1)
@@ -34,12 +35,13 @@ func (bordered) solve(ctx context.Context, p *problem) (candidate, error) {
 		*p.storage.At(i, i) += p.options.Ridge
 	}
 	if err := chol.Plain(ctx, p.storage, 0); errors.Is(err, chol.ErrSmallPivot) {
-		return candidate{gaveUp: errs.Imprecise("Ridge = %g is lost in the rounding of the Gram matrix; set a larger one",
-			p.options.Ridge)}, nil
+		return candidate{gaveUp: errs.Imprecise("Ridge = %g is lost in the rounding of the Gram matrix; "+
+			"set a larger Ridge", p.options.Ridge)}, nil
 	} else if err != nil {
 		return candidate{}, err
 	}
-	// With A = L·Lᵀ, the coefficients are L⁻ᵀ times what the trend L⁻¹Q leaves of L⁻¹y.
+	// With A = L·Lᵀ, the coefficients are L⁻ᵀr, where r is the least-squares residual of L⁻¹y on the whitened
+	// trend basis L⁻¹Q.
 	coef, trend := p.targets.scaled.Clone(), p.span.Q.Clone()
 	if err := cmp.Or(chol.Forward(ctx, p.storage, coef), chol.Forward(ctx, p.storage, trend)); err != nil {
 		return candidate{}, err

@@ -19,16 +19,16 @@ import (
 	"github.com/minnorm/minnorm/internal/trend"
 )
 
-// cholesky is Cholesky's factorisation in float64, with pivots if K is singular.
+// cholesky is the route that uses a Cholesky factorisation in float64, with pivoting if K is singular.
 type cholesky struct{}
 
 func choleskySeconds(n float64) float64 { return 3.6e-12 * n * n * n }
 
-// keepsGram reports whether a copy of the Gram matrix is a better price than computing it again:
-// it is small, in itself or beside the rows, or it will serve several ridges.
+// keepsGram reports whether keeping a copy of the Gram matrix is cheaper than computing it again. That is so
+// if the matrix is small, either absolutely or relative to x, or if it will be used for several ridges.
 func (s shape) keepsGram() bool { return s.rows <= max(128, s.cols/2) || s.needs.Ridges > 0 }
 
-// keepGram makes that copy, unless it is too late to be of use.
+// keepGram makes that copy, unless a route has already allocated the storage, when it is too late to help.
 func (p *problem) keepGram(ctx context.Context) error {
 	if !p.keepsGram() || p.storage.N > 0 {
 		return nil
@@ -75,18 +75,18 @@ func (s System) explainIndefinite(ctx context.Context, err error) error {
 		return s.splineRefusal(0)
 	}
 	if diagonal, _ := s.basis.Gram().Diagonal(ctx); simd.Largest(diagonal) == 0 {
-		return fmt.Errorf("%w. This one is zero on its diagonal, as a thin plate is, and is definite only beside "+
-			"a polynomial trend: use SplineKernel, or set Intercept or Degree", err)
+		return fmt.Errorf("%w. This kernel is zero on its diagonal, like a thin plate spline, so it can be "+
+			"positive definite only with a polynomial trend: use SplineKernel, or set Intercept or Degree", err)
 	}
 	return fmt.Errorf("%w, or a Ridge that outweighs its negative eigenvalues", err)
 }
 
-// onGram is the factor of the Gram matrix itself.
+// onGram implements inverse with a Cholesky factor of the Gram matrix.
 type onGram struct {
 	system    System
 	cholesky  *chol.Factor
 	diagonal  []float64        // of K
-	deflation *trend.Deflation // which is what was factorised, if there is a trend
+	deflation *trend.Deflation // the deflated matrix that was factorised in place of K, if there is a trend
 }
 
 func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error) {
@@ -94,7 +94,8 @@ func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error
 	steps := 2
 	if singular {
 		steps = 1
-		// What the factor left out of K matters where its last pivots are no larger.
+		// Without a clear gap at the numerical rank, the part of K that the truncated factor omits is as
+		// large as its last pivots, so least squares needs more refinement steps.
 		if s.options.LeastSquares && !f.cholesky.HasClearRank() {
 			steps = 4
 		}
@@ -113,7 +114,8 @@ func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error
 	if err == nil && best.Residual > s.options.Tol {
 		best.RankMayBeHigher = s.options.Ridge > 0 || !f.cholesky.HasClearRank() ||
 			s.kernel.IsStrict() && f.cholesky.Rank < s.basis.Rows().DistinctRows()
-		// Where the range of K is the choice of the pivots' floor, no fit is owed its projection.
+		// If the numerical range of K depends on the pivot threshold, the projection of y onto that range is
+		// arbitrary, and the fit is not compared with it.
 		if !singular || !best.RankMayBeHigher {
 			reachable := best.rest.Clone()
 			err = f.cholesky.Project(ctx, reachable)
@@ -126,8 +128,8 @@ func (f onGram) solve(ctx context.Context, t targets) (best candidate, err error
 	return best, err
 }
 
-// improve adds the solution for what another leaves of the targets. With a line search, it adds
-// as much of that as lowers each target's residual most.
+// improve takes one step of iterative refinement: it solves for the residual of from, and adds that
+// correction. With lineSearch, it scales each target's correction to minimise that target's residual.
 func (f onGram) improve(ctx context.Context, t targets, from candidate, lineSearch bool) (candidate, error) {
 	coef := from.rest.Clone()
 	if err := f.cholesky.Solve(ctx, coef); err != nil {
@@ -149,7 +151,7 @@ func (f onGram) improve(ctx context.Context, t targets, from candidate, lineSear
 	return f.measure(ctx, t, next.coef)
 }
 
-// measure multiplies by the Gram matrix itself.
+// measure computes the true residual of coef, by multiplying by the Gram matrix and not by its factor.
 func (f onGram) measure(ctx context.Context, t targets, coef tile.Dense) (candidate, error) {
 	if _, err := f.system.span.Remove(ctx, coef); err != nil {
 		return candidate{}, err
@@ -193,13 +195,14 @@ func (f onGram) leaveOneOut(ctx context.Context, t targets) (tile.Dense, error) 
 	return coef, nil
 }
 
-// relativeError estimates that of a solution, which the rounding of the matrix's entries causes.
+// relativeError estimates the relative error in a solution that is caused by rounding the matrix's entries.
 func (f onGram) relativeError() float64 {
 	return 4 * scalar.Epsilon * f.cholesky.Condition / math.Sqrt(float64(f.system.rows))
 }
 
-// leaveOneOutOfLeastSquares divides each residual by 1 less the row's leverage. A row of leverage 1
-// has no residual, and the formula for interpolation holds there with the pseudo-inverse.
+// leaveOneOutOfLeastSquares returns the leave-one-out residuals rᵢ/(1 − hᵢ), where rᵢ is the residual of row
+// i and hᵢ its leverage. A row of leverage 1 has no residual. There the formula for interpolation,
+// aᵢ/(A⁻¹)ᵢᵢ, holds with the pseudo-inverse in place of A⁻¹.
 func (f onGram) leaveOneOutOfLeastSquares(ctx context.Context, t targets) (tile.Dense, error) {
 	n := f.system.rows
 	fit, err := f.solve(ctx, t)

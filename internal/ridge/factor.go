@@ -18,7 +18,8 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Factor is a factorised system. It is immutable. A nil Factor answers with errors.
+// A Factor is a factorised system. It is immutable. On a nil Factor, the methods that can fail return an
+// error.
 type Factor struct {
 	system    System
 	inverse   inverse
@@ -26,20 +27,21 @@ type Factor struct {
 	condition float64
 }
 
-// An inverse is one factorisation of A = K + Ridge·I. With a trend, read for A⁻¹ the
-// matrix that takes y to the coefficients a.
+// An inverse is one factorisation of A = K + Ridge·I. With a trend, A⁻¹ stands for the matrix that maps y to
+// the kernel coefficients a.
 type inverse interface {
 	solve(ctx context.Context, t targets) (candidate, error)
-	// noiseGain and variance return a pass over new rows, and the functions that it reads.
+	// noiseGain and variance each return a pass that computes the quantity at new rows, and the functions
+	// (kernel basis or features) that the pass evaluates there.
 	noiseGain() (kern.Span, kern.Pass)
 	variance() (kern.Span, kern.Pass)
-	// leaveOneOut returns what the fit to the other rows leaves of each weighted target.
+	// leaveOneOut returns the residual of each weighted target at each row, under the fit to the other rows.
 	leaveOneOut(ctx context.Context, t targets) (tile.Dense, error)
-	// logDet returns that of A, on the vectors orthogonal to the trend.
+	// logDet returns log det A, with A restricted to the vectors orthogonal to the trend.
 	logDet() float64
 }
 
-// Factorise factorises K + Ridge·I, which may be singular. The system must need a Factor.
+// Factorise factorises K + Ridge·I, which may be singular. The system must have been made with Needs.Factor.
 func (s System) Factorise(ctx context.Context) (*Factor, error) {
 	return (&problem{System: s}).factorise(ctx)
 }
@@ -60,7 +62,7 @@ func (f *Factor) solve(ctx context.Context, t targets) (best candidate, err erro
 // Rank returns the numerical rank of K + Ridge·I.
 func (f *Factor) Rank() int { return input.OrZero(f).rank }
 
-// Condition estimates its condition number at unit diagonal.
+// Condition estimates the condition number of K + Ridge·I after scaling to unit diagonal.
 func (f *Factor) Condition() float64 { return input.OrZero(f).condition }
 
 // Fit solves for y.
@@ -97,7 +99,7 @@ func (f *Factor) readTargets(ctx context.Context, y mat.Matrix, needs Needs) (ta
 	return f.system.readTargets(ctx, y)
 }
 
-// requireFullRank is for a call that needs A⁻¹ itself.
+// requireFullRank returns an error if A is singular, on behalf of the named call, which needs A⁻¹ itself.
 func (f *Factor) requireFullRank(call string) error {
 	if f.Rank() == f.system.rows {
 		return nil
@@ -106,8 +108,9 @@ func (f *Factor) requireFullRank(call string) error {
 		errs.ErrNotInterpolable, call, f.Rank(), f.system.rows)
 }
 
-// LogLikelihood returns that of each target under a Gaussian process of covariance
-// K + Ridge·diag(1/w). With a trend, it is that of orthonormal contrasts.
+// LogLikelihood returns the log-likelihood of each target under a Gaussian process of covariance
+// K + Ridge·diag(1/w), where w holds the row weights. With a trend it is the restricted (REML) likelihood:
+// that of orthonormal contrasts, which are combinations of y that the trend does not affect.
 func (f *Factor) LogLikelihood(ctx context.Context, y mat.Matrix) ([]float64, error) {
 	t, err := f.readTargets(ctx, y, Needs{})
 	if err == nil {
@@ -204,7 +207,8 @@ func (f *Factor) canLeaveOneOut() error {
 	return f.requireFullRank("leave-one-out")
 }
 
-// predictDropped sets the rows of no weight, which the fit to all has left out already.
+// predictDropped fills in the predictions for rows of zero weight. The full fit already leaves those rows
+// out, so it gives their leave-one-out predictions.
 func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t targets) error {
 	dropped := f.system.Dropped()
 	if dropped == nil {
@@ -221,8 +225,8 @@ func (f *Factor) predictDropped(ctx context.Context, predictions tile.Dense, t t
 	return err
 }
 
-// leaveOneOutMisses returns each prediction less its target, laid out and
-// scaled as the targets are, but not weighted.
+// leaveOneOutMisses returns each leave-one-out prediction minus its target. The result has the layout and the
+// scaling of t.scaled, but not the row weights.
 func (f *Factor) leaveOneOutMisses(ctx context.Context, t targets) (tile.Dense, error) {
 	misses, err := f.inverse.leaveOneOut(ctx, t)
 	if err != nil {

@@ -15,12 +15,12 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// featureQR is the QR factorisation of a kernel's features. Their Gram matrix has the square
-// of their condition number.
+// featureQR is the route that uses a QR factorisation of the kernel's feature matrix. It is more accurate
+// than factorising the Gram matrix, whose condition number is the square of the feature matrix's.
 type featureQR struct{}
 
-// estimate makes this the last resort, unless the kernel is computed from fewer features than
-// there are rows. A Gram matrix of those would only add work.
+// estimate makes this route the last resort, unless the kernel is computed from fewer features than there are
+// rows. In that case, forming the Gram matrix would only add work.
 func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 	if s.features == 0 || s.options.Solver.Iterates() {
 		return cost{}, false
@@ -31,14 +31,17 @@ func (featureQR) estimate(ctx context.Context, s shape, _ float64) (cost, bool) 
 		c.bytes += par.MatrixBytes(s.rows, width)
 	}
 	if s.hasFewFeatures() {
-		c.seconds = math.SmallestNonzeroFloat32 // less than any Gram matrix takes, with room for a quicker route
+		// This is less than any route on the Gram matrix takes, but positive, so that normalEquations can be
+		// quicker still.
+		c.seconds = math.SmallestNonzeroFloat32
 	}
 	return c, true
 }
 
 func (s shape) hasFewFeatures() bool { return s.kernel.IsMadeOfFeatures() && s.features < s.rows }
 
-// solve reports the Gram matrix's condition, from its own factor if there has been one.
+// solve reports the condition number of the Gram matrix, taken from its Cholesky factor if an earlier route
+// made one.
 func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 	features := p.whole.Features()
 	table, err := features.Problem(ctx, p.basis)
@@ -50,8 +53,8 @@ func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 		monomials = p.span.At(p.basis.Given())
 	}
 	table.Damping = math.Sqrt(p.options.Ridge)
-	// Drawn features have no exact rank to find. Their least directions would fit noise with
-	// weights so large that the sums are lost in rounding.
+	// Random features have no exact rank to find. Their smallest singular directions would fit noise with
+	// weights so large that predictions would be lost in rounding, so those directions are truncated.
 	if p.options.LeastSquares && p.options.Ridge == 0 && !p.kernel.IsPolynomial() {
 		table.Floor = 1e-10
 	}
@@ -77,7 +80,7 @@ func (featureQR) solve(ctx context.Context, p *problem) (candidate, error) {
 	return f.solve(ctx, p.targets)
 }
 
-// onFeatures is the factor of the features.
+// onFeatures implements inverse with a QR factor of the feature matrix.
 type onFeatures struct {
 	system   System
 	features *kern.Features

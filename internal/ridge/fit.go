@@ -22,16 +22,18 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Fit is a solution in the caller's units, which has been accepted.
+// A Fit is a solution that has passed the accuracy checks, converted back to the caller's units.
 type Fit struct {
 	Basis *kern.Basis
 	Coef  tile.Dense // a row for each target
-	// Features is nil unless the fit predicts by Weights on them.
+	// If Features is set, the fit predicts as a combination of them, with the coefficients in Weights.
 	Features *kern.Features
 	Weights  tile.Dense
-	// Pieces is nil unless the fit is a spline on a line. They then predict alone, trend and all.
+	// Pieces is set only for a spline in one dimension. These piecewise polynomials include the trend, and
+	// predictions use nothing else.
 	Pieces *smoother.Pieces
-	// Order is that of the multipole method which may predict large batches. It is 0 unless that made the fit.
+	// Order is the order of the multipole method that may be used to predict large batches. It is 0 unless
+	// the multipole route made the fit.
 	Order                      int
 	Trend                      trend.Fit
 	Norms                      []float64
@@ -53,10 +55,11 @@ func (f Fit) Predict(ctx context.Context, x mat.Matrix) (tile.Dense, error) {
 	return kern.Combine(ctx, f.Basis.Fast(f.Order, x), f.Coef, f.Trend, x)
 }
 
-// Gradient returns that of one target's fit at each row of x.
+// Gradient returns the gradient of one target's fit at each row of x.
 func (f Fit) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense, error) {
 	if target < 0 || target >= f.Coef.Rows {
-		return tile.Dense{}, fmt.Errorf("%w: target is %d; it must be from 0 to %d", errs.ErrArgument, target, f.Coef.Rows-1)
+		return tile.Dense{}, fmt.Errorf("%w: target is %d; it must be from 0 to %d",
+			errs.ErrArgument, target, f.Coef.Rows-1)
 	}
 	if f.Pieces != nil {
 		return f.byPieces(ctx, x, "gradient", 1, func(_ int, x float64) float64 {
@@ -70,7 +73,7 @@ func (f Fit) Gradient(ctx context.Context, x mat.Matrix, target int) (tile.Dense
 	return kern.Gradient(ctx, f.Basis.Fast(f.Order, x), f.Coef, f.Trend, target, x)
 }
 
-// Fit solves for y, which has a row for each of the system's.
+// Fit solves for y, which has one row for each row of x.
 func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 	t, err := s.readTargets(ctx, y)
 	if err != nil {
@@ -90,8 +93,8 @@ func (s System) Fit(ctx context.Context, y mat.Matrix) (Fit, error) {
 	return s.finish(ctx, t, best)
 }
 
-// leastRidge returns about the least ridge at which a refused spline has a fit. Where refits are
-// quick, it tries powers of ten, since a ridge that is too large would erase the signal.
+// leastRidge returns roughly the smallest ridge at which a spline that was rejected as inaccurate can be
+// fitted. Where refits are quick it tries powers of ten, because too large a ridge would erase the signal.
 func (s System) leastRidge(ctx context.Context, y tile.Dense) float64 {
 	const quickRows = 4000
 	least, most := evidence.SplineRidges(s.basis.Rows(), s.kernel.Power())
@@ -110,17 +113,19 @@ func (s System) leastRidge(ctx context.Context, y tile.Dense) float64 {
 	return most
 }
 
-// splineRefusal names a ridge that would do. If that is 0, it names one that is surely enough.
+// splineRefusal returns the error for a spline that is lost in rounding, and suggests the given ridge. If
+// ridge is 0, it suggests one that is certainly large enough.
 func (s System) splineRefusal(ridge float64) error {
 	if ridge == 0 {
 		_, most := evidence.SplineRidges(s.basis.Rows(), s.kernel.Power())
 		ridge = max(most, 10*s.options.Ridge)
 	}
-	return errs.Imprecise("the terms of this spline on %d rows cancel, and rounding leaves too little of them; %s",
+	return errs.Imprecise("the terms of this spline on %d rows cancel, so rounding errors dominate their sum; %s",
 		s.rows, evidence.SplineRemedy(ridge))
 }
 
-// measure takes over the coefficients, and K times them. It adds the trend that leaves least.
+// measure builds a candidate from the coefficients a and the product K·a, and takes ownership of both. It
+// adds the trend that minimises the residual.
 func (s System) measure(ctx context.Context, t targets, coef, product tile.Dense) (candidate, error) {
 	c := candidate{coef: coef, trend: t.trend.Clone()}
 	for i := range t.count() {
@@ -132,7 +137,8 @@ func (s System) measure(ctx context.Context, t targets, coef, product tile.Dense
 	return c, err
 }
 
-// operator returns the product by every entry of a source for K, whose diagonal is given.
+// operator returns an operator that multiplies by K entry by entry, given a source of those entries and K's
+// diagonal.
 func (s System) operator(gram tile.Source, diagonal []float64) tile.Operator {
 	largest := math.SmallestNonzeroFloat64
 	for i, v := range diagonal {
@@ -141,7 +147,8 @@ func (s System) operator(gram tile.Source, diagonal []float64) tile.Operator {
 	return tile.Entrywise{Source: gram, Sizes: diagonal, EntryError: s.kernel.Rounding(largest)}
 }
 
-// finish undoes the scaling and the weighting of the targets, and has the fit judged.
+// finish converts a candidate to a Fit by undoing the scaling and the weighting of the targets. It returns an
+// error if the candidate fails the accuracy checks.
 func (s System) finish(ctx context.Context, t targets, best candidate) (Fit, error) {
 	refusal := s.refusal(best)
 	best, err := s.withContrasts(ctx, t, best)
@@ -196,18 +203,18 @@ func (s System) refusal(c candidate) error {
 	return s.basis.Advise(err)
 }
 
-// targets holds the columns of y as rows, each divided by a power of two so
-// that its squares neither overflow nor vanish. They are weighted, and have lost
-// their least-squares trend.
+// targets holds the columns of y as rows, each divided by a power of two so that its squares neither overflow
+// nor underflow. The row weights have been applied, and the least-squares trend has been subtracted.
 type targets struct {
 	given  tile.Dense // y itself
 	scaled tile.Dense
-	// contrasts is the part that equal rows disagree on, which scaled has lost too, if there are ties.
+	// If there are ties, contrasts holds the deviations of y from its mean over each group of equal rows.
+	// Those have been subtracted from scaled too.
 	contrasts tile.Dense
 	units     []float64
-	trend     tile.Dense // the coefficients of what they lost
-	// lengths are what errors are measured against. With a trend they are those about
-	// the mean, so that an offset in y changes nothing.
+	trend     tile.Dense // the coefficients of the trend that was subtracted
+	// lengths holds the norm of each target, to which errors are relative. With a trend it is the norm about
+	// the mean, so that adding a constant to y changes nothing.
 	lengths []float64
 }
 
@@ -236,7 +243,8 @@ func (s System) newTargets(ctx context.Context, given tile.Dense) (targets, erro
 	if s.ties != nil {
 		t.contrasts = t.scaled.Clone()
 		t.contrasts.Add(-1, s.ties.project(t.scaled))
-		t.contrasts.Add(-1, s.ties.project(t.contrasts.Clone())) // or else small ones would be mere rounding
+		// Project a second time, or small contrasts would consist of rounding error.
+		t.contrasts.Add(-1, s.ties.project(t.contrasts.Clone()))
 	}
 	return t, err
 }

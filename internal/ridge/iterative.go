@@ -17,9 +17,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// iterative is preconditioned conjugate gradients, on a Gram matrix that is stored or
-// recomputed in each pass. If the caller chose it, it stops at Tol. Otherwise it stands in
-// for Cholesky's factorisation, and gives up as soon as that would be quicker.
+// iterative is the route that uses preconditioned conjugate gradients, on a Gram matrix that is either stored
+// or recomputed in each pass (matrix-vector product). If the caller chose this solver, it stops at Tol.
+// Otherwise it is a substitute for a Cholesky factorisation, and gives up as soon as that would be quicker.
 type iterative struct{}
 
 const (
@@ -27,7 +27,7 @@ const (
 	mostPasses = 500
 )
 
-// An iterativeCost is the quickest preconditioner that fits, and what goes with it.
+// An iterativeCost is the plan of the quickest preconditioner that fits in memory, with the resulting costs.
 type iterativeCost struct {
 	plan        krylov.Plan
 	stored      float64 // the bytes of the Gram matrix
@@ -37,7 +37,7 @@ type iterativeCost struct {
 func newIterativeCost(ctx context.Context, s shape, room float64) (c iterativeCost) {
 	c.plan = krylov.NewPlan(s.rows, s.cols, s.needs.Targets)
 	if !s.kernel.HasCoordinates() {
-		c.plan.Cols = 0 // entries are picked where they lie
+		c.plan.Cols = 0 // precomputed entries are read in place, so no coordinates are copied
 	}
 	if s.options.Solver != MatrixFree {
 		c.stored = tile.LowerBytes(ctx, s.rows)
@@ -48,8 +48,9 @@ func newIterativeCost(ctx context.Context, s shape, room float64) (c iterativeCo
 	return c
 }
 
-// estimate counts the passes that the easiest kernels take, so that a rehearsal is made only
-// where it could pay. Conjugate gradients need a matrix that is definite without a trend.
+// estimate is optimistic: it counts the passes that the easiest kernels take. It only has to ensure that the
+// trial solve in krylov.Rehearse is run where it could pay. Conjugate gradients need a matrix that is
+// positive definite without a trend.
 func (iterative) estimate(ctx context.Context, s shape, room float64) (cost, bool) {
 	c, fewestPasses := newIterativeCost(ctx, s, room), min(2+2*float64(s.cols), 25)
 	return cost{bytes: c.stored + c.plan.Bytes(ctx), seconds: c.setUp + fewestPasses*c.pass},
@@ -63,14 +64,15 @@ func (r iterative) solve(ctx context.Context, p *problem) (candidate, error) {
 		return best, err
 	}
 	if p.rival > 0 {
-		runtime.GC() // the next route may need the preconditioner's room
+		runtime.GC() // the next route may need the preconditioner's memory
 	}
 	best.gaveUp = fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; set a larger Ridge or "+
 		"Tol, or DirectSolver", errs.ErrNoConvergence, stall, best.Residual, p.options.Tol, p.options.Ridge)
 	return best, nil
 }
 
-// iterate returns the residual reached along with a stall.
+// iterate runs conjugate gradients. If the error is a krylov.Stall, the candidate still holds the residual
+// that was reached.
 func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err error) {
 	costs := newIterativeCost(ctx, p.shape, float64(par.MaxBytes(ctx))-p.held)
 	matrix := krylov.Problem{Ridge: p.options.Ridge, Points: p.basis.Points()}
@@ -97,7 +99,7 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 	best.Rank, best.condition = it.merging.rank, float64(min(it.merging.rank, 1))
 	if it.merging.rank <= p.span.Size() {
 		if p.rival > 0 {
-			err = cmp.Or(err, error(krylov.Stall("nothing is left to iterate on")))
+			err = cmp.Or(err, error(krylov.Stall("there are too few distinct rows to iterate on")))
 		}
 		return best, err
 	}
@@ -120,7 +122,8 @@ func (iterative) iterate(ctx context.Context, p *problem) (best candidate, err e
 	return best, err
 }
 
-// lightRowShare returns the factor on a tolerance that keeps a few heavy rows from hiding the residual of the others.
+// lightRowShare returns a factor, at most 1, that tightens the tolerance when a few rows have very large
+// weights. Those rows would otherwise dominate the norm and hide the residual of the others.
 func (s System) lightRowShare() float64 {
 	if s.Roots == nil {
 		return 1
@@ -134,10 +137,10 @@ type iteration struct {
 	*problem
 	merging     merging
 	solver      *krylov.Solver
-	tol, budget float64 // the latter in passes that are still to come
+	tol, budget float64 // budget is the number of further passes that are worth making
 }
 
-// run improves a solution until it meets tol, or rounding lets it come no nearer.
+// run improves a solution until it meets tol, or until rounding prevents further progress.
 func (it iteration) run(ctx context.Context, best candidate) (candidate, error) {
 	const leastGain = 8
 	rest := it.merging.project(best.rest.Clone())
@@ -146,8 +149,9 @@ func (it iteration) run(ctx context.Context, best candidate) (candidate, error) 
 		goals[t] = goal(it.tol*it.targets.lengths[t], floats.Distance(it.targets.scaled.Row(t), rest.Row(t), 2))
 	}
 	budget := func(passes int) float64 { return min(it.budget, float64(mostPasses-passes)) }
-	// The true residual follows the method's closely, until rounding stops it. So a restart
-	// is most likely at that floor already, and need only show whether it is.
+	// The true residual tracks the one that conjugate gradients update, until it reaches the floor that
+	// rounding sets. So a restart most likely begins at that floor, and needs to aim only for a small gain to
+	// find out.
 	for margin, gain := 0.9, 1e14; ; margin, gain = 0.5, leastGain*leastGain {
 		before := lengths(rest)
 		for t := range aims {

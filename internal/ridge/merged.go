@@ -9,20 +9,21 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A merging lets one row stand for all that equal it. Equal rows make K singular: it is zero on
-// their contrasts, which are the vectors whose weighted mean over each group is zero.
+// A merging groups equal rows, and lets one row of each group, its leader, represent the others. Equal rows
+// make K singular: its null space contains their contrasts, which are the vectors whose weighted mean over
+// each group is zero.
 type merging struct {
 	input.Weighting
-	leader []int     // the row that stands for each
-	counts []float64 // the weight that each stands for, over its own
-	rank   int       // the number of rows that stand for any
+	leader []int     // the leader of each row's group
+	counts []float64 // for a leader, its group's total weight divided by its own; otherwise 0
+	rank   int       // the number of leaders
 }
 
-// merge groups the equal rows, or with apart leaves each by itself.
+// merge groups the equal rows. If apart is set, it puts every row in a group of its own.
 func (s System) merge(apart bool) merging {
 	m := merging{Weighting: s.Weighting, leader: vec.Indices(s.rows), counts: make([]float64, s.rows)}
 	rows := s.basis.Rows()
-	if s.options.Degree > 0 { // a trend tells apart the rows that a singular metric does not
+	if s.options.Degree > 0 { // a trend distinguishes rows that a singular metric maps to the same point
 		rows = s.basis.Given()
 	}
 	if !apart {
@@ -49,11 +50,11 @@ func (m *merging) dropVanishing(diagonal []float64) {
 	}
 }
 
-// ratio returns the multiple that row i of the weighted K is of its leader's.
+// ratio returns the factor by which row i of the weighted K is a multiple of its leader's row.
 func (m merging) ratio(i int) float64 { return m.Root(i) / m.Root(m.leader[i]) }
 
-// project replaces each row of v by its means over equal rows, which is its part in the
-// range of K. A coefficient that a leader holds alone is so shared out.
+// project replaces each row of v by its weighted means over the groups, which removes the contrasts and
+// leaves its part in the range of K. This also spreads a leader's coefficient over its group.
 func (m merging) project(v tile.Dense) tile.Dense {
 	sums := make([]float64, v.Cols)
 	for t := range v.Rows {
@@ -72,8 +73,9 @@ func (m merging) project(v tile.Dense) tile.Dense {
 	return v
 }
 
-// goal returns the residual within the range of K at which the whole is what is allowed,
-// or all of that if the part of y beyond the range is more.
+// goal returns how large the residual within the range of K may be, if the norm of the whole residual must
+// not exceed allowed. beyond is the norm of the part of y outside that range, which no fit can reduce. If
+// that part alone is too large, goal returns allowed.
 func goal(allowed, beyond float64) float64 {
 	if beyond >= allowed {
 		return allowed

@@ -8,13 +8,13 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// mixed factorises in float32, and refines against the float64 Gram matrix. It
-// gives up at any difficulty: float64 alone decides ranks and errors.
+// mixed is the mixed-precision route: it factorises in float32, and refines against the float64 Gram matrix.
+// It gives up at any difficulty, so that ranks and errors are always decided in float64.
 type mixed struct{}
 
-// estimate has the sizes from which a factor in single precision saves more than its refinement
-// costs; BenchmarkMixed chose them. A kernel that needs a trend is too ill-conditioned as a rule.
-// The formula for the seconds was fitted to larger sizes, and is too high near those.
+// estimate offers the route only at sizes where a float32 factor saves more time than refinement costs;
+// BenchmarkMixed chose the thresholds. A kernel that needs a trend is usually too ill-conditioned. The
+// formula for the time was fitted at larger sizes, and overestimates near the thresholds.
 func (mixed) estimate(ctx context.Context, s shape, _ float64) (cost, bool) {
 	const leastTiles, rowsPerTarget = 12, 150
 	n := float64(s.rows)

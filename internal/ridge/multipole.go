@@ -21,16 +21,17 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// nearLinear is conjugate gradients in two or three columns, with a multipole product and local
-// kriging as the preconditioner. It stops at Tol. The residual is measured by another product, of a higher
-// order and on another tree.
+// nearLinear is the route for x of two or three columns. It uses conjugate gradients, with the fast multipole
+// method for products and local kriging as the preconditioner, and stops at Tol. It measures the residual
+// with an independent multipole product, of a higher order and on a shifted tree.
 type nearLinear struct{}
 
-// A multipoleTuning has what depends on the number of columns.
+// A multipoleTuning holds the constants that depend on the number of columns.
 type multipoleTuning struct {
-	working, checking int     // the orders at the start
-	mostGain          float64 // that a round of passes is worth, given the working order's error
-	// These are the seconds for the transfers, for each row's neighbours, and for each row of a target.
+	working, checking int     // the initial orders of the products that iterate and that check
+	mostGain          float64 // the largest residual reduction worth seeking in a round, given the working order
+	// These are times in seconds: to build the multipole transfer operators, to set up each row's neighbours,
+	// and to solve for each row of one target.
 	fixed, setUp, solve float64
 }
 
@@ -39,10 +40,10 @@ var multipoleTunings = [...]multipoleTuning{
 	3: {working: 8, checking: 12, mostGain: 1e7, fixed: 0.4, setUp: 1.5e-5, solve: 3.5e-5},
 }
 
-// Both orders rise by orderStep at a time, up to mostRaise.
+// The working and checking orders rise together by orderStep at a time, by at most mostRaise in all.
 const orderStep, mostRaise = 2, 4
 
-// The Order of a fit is 0, or within these.
+// LeastOrder and HighestOrder bound the Order of a fit, unless that is 0.
 const LeastOrder, HighestOrder = 12, 22
 
 func (nearLinear) estimate(_ context.Context, s shape, _ float64) (cost, bool) {
@@ -53,11 +54,13 @@ func (nearLinear) estimate(_ context.Context, s shape, _ float64) (cost, bool) {
 	dims := s.kernel.Maps.Dims(s.cols)
 	tuning := multipoleTunings[dims]
 	n, passes := float64(s.rows), tuning.solve*float64(s.needs.Targets)
-	if s.options.Tol < 1/tuning.mostGain { // which takes more rounds, at higher orders
+	if s.options.Tol < 1/tuning.mostGain { // so tight a tolerance takes more rounds, at higher orders
 		passes *= 4
 	}
 	seconds := tuning.fixed + n*(tuning.setUp+passes)
-	if s.options.Solver == Auto { // whose other routes do not count the time to fill the Gram matrix
+	// The other routes' estimates omit the time to fill the Gram matrix, so subtract that time to compare
+	// fairly.
+	if s.options.Solver == Auto {
 		seconds = max(seconds-1e-9*n*n, 0)
 	}
 	return cost{
@@ -83,23 +86,25 @@ func (r nearLinear) solve(ctx context.Context, p *problem) (candidate, error) {
 		best.gaveUp, err = fmt.Errorf("%w: %s; the residual is %.3g, with Tol = %g and Ridge = %g; set a larger "+
 			"Ridge or Tol", errs.ErrNoConvergence, stall, best.TrueResidual(), p.options.Tol, p.options.Ridge), nil
 	}
-	if errors.Is(err, errs.ErrTooLarge) && p.rival > 0 { // the tree was larger than most, and another route may be leaner
+	// If the tree turned out larger than estimated, another route may need less memory.
+	if errors.Is(err, errs.ErrTooLarge) && p.rival > 0 {
 		best.gaveUp, err = err, nil
 	}
 	if best.isLastWord = true; err == nil && p.rival > 0 && !p.isSettled(best) {
-		runtime.GC() // the next route may need the room
+		runtime.GC() // the next route may need the memory
 	}
 	return best, err
 }
 
-// A multipoleIteration works on the sites.
+// A multipoleIteration is the state of the nearLinear route. It works on the sites, which are the distinct
+// rows.
 type multipoleIteration struct {
 	*problem
 	sites
 	multipoleTuning
 	krylov.Method
 	rough         kriging.Kernel
-	besideSum     float64 // the bytes that are held
+	besideSum     float64 // the bytes held apart from the multipole sum
 	leastVariance float64
 }
 
@@ -126,7 +131,8 @@ func (it *multipoleIteration) precondition(ctx context.Context) error {
 	return it.Constrain(ctx, trend, beyond(annihilated, trend))
 }
 
-// product returns that with D·K·D + ridge·I.
+// product returns a function that multiplies by D·K·D + ridge·I, where D is the diagonal matrix of the sites'
+// roots.
 func (it *multipoleIteration) product(ctx context.Context, order, shift int, ridge float64) (krylov.Product, error) {
 	claim := func(bytes float64) error {
 		return par.Grow(ctx, fmt.Sprintf("a multipole product on %d rows", it.rows), it.besideSum+bytes)
@@ -144,8 +150,8 @@ func (it *multipoleIteration) product(ctx context.Context, order, shift int, rid
 	}, err
 }
 
-// run makes rounds of passes, each from the residual of the last check. A round that gains little shows that
-// the products are too rough, unless rounding has set a floor.
+// run restarts conjugate gradients in rounds, each from the residual that the last check measured. If a round
+// gains little, and rounding is not the cause, the products are too inaccurate and run raises their order.
 func (it *multipoleIteration) run(ctx context.Context) (best candidate, err error) {
 	const leastGain, mostPasses = 8, 150
 	budget := func(passes int) float64 { return float64(mostPasses - passes) }
@@ -190,7 +196,8 @@ func (it *multipoleIteration) run(ctx context.Context) (best candidate, err erro
 		case it.demand().IsSolved(best.Fit):
 			return best, nil
 		default:
-			return best, cmp.Or(stalled, error(krylov.Stall("the multipole product is too rough for coefficients so large")))
+			return best, cmp.Or(stalled,
+				error(krylov.Stall("the multipole product is not accurate enough for such large coefficients")))
 		}
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// check measures coefficients on the sites, with a product of their own. A sample of direct sums shows the
-// error of that product, and the floor that the rounding of the coefficients sets.
+// check measures the residual of coefficients on the sites, with a new multipole product of the given order
+// and shift. It compares that product with direct sums at a sample of sites. The sample estimates the
+// product's error, and the floor that rounding the coefficients puts under the residual.
 func (it *multipoleIteration) check(
 	ctx context.Context, coef tile.Dense, order, shift int,
 ) (c candidate, floor float64, err error) {
@@ -47,7 +48,7 @@ func (it *multipoleIteration) check(
 	if c.Rank = len(it.roots); it.options.Ridge > 0 {
 		c.Rank = it.rows
 	}
-	// New rows are predicted at an order that errs by under a millionth, however large Tol is.
+	// Choose an order for predicting new rows whose relative error is under 1e-6, however large Tol is.
 	const predictionError, gainOfStep = 3e-7, 30
 	c.order = order
 	for e := sampled.ProductError(); e > predictionError && c.order < it.checking+mostRaise; e /= gainOfStep {

@@ -21,15 +21,15 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// This file answers what a factor knows of new rows, whatever the targets. A prediction
-// there is Σ λᵢyᵢ, for some λ.
+// This file computes the quantities at new rows that depend on the factor but not on the targets. A
+// prediction at a new row is linear in the targets: it is Σ λᵢyᵢ, for some vector of weights λ.
 
 // NoiseGain returns ‖λ‖² for each row of x.
 func (f *Factor) NoiseGain(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	return f.forEachRow(ctx, "noise gain", inverse.noiseGain, x)
 }
 
-// Variance returns that of the prediction's error under a Gaussian process, for each row of x.
+// Variance returns the variance of the prediction's error under a Gaussian process, for each row of x.
 func (f *Factor) Variance(ctx context.Context, x mat.Matrix) (*mat.VecDense, error) {
 	if f != nil && !f.system.kernel.HasCoordinates() {
 		return nil, fmt.Errorf("%w: Variance needs k(x,x), which the rows of a PrecomputedKernel do not hold; "+
@@ -45,8 +45,9 @@ func (f *Factor) forEachRow(
 		return nil, errs.ErrZeroValue
 	}
 	if o := f.system.options; o.Ridge > 0 && f.rank < f.system.rows && !o.LeastSquares {
-		return nil, f.system.basis.Advise(errs.Imprecise("Ridge = %g is lost in the rounding of the Gram matrix, which "+
-			"has rank %d of %d even so; the %s needs a larger one, or LeastSquares", o.Ridge, f.rank, f.system.rows, stage))
+		return nil, f.system.basis.Advise(errs.Imprecise("Ridge = %g is lost in the rounding of the Gram matrix, "+
+			"which still has rank %d of %d; the %s needs a larger Ridge, or LeastSquares",
+			o.Ridge, f.rank, f.system.rows, stage))
 	}
 	span, pass := prepare(f.inverse)
 	pass.Stage, pass.Cols = stage, 1
@@ -57,13 +58,14 @@ func (f *Factor) forEachRow(
 	return input.OrNil(mat.NewVecDense(values.Rows, values.Data), input.FiniteResult("the "+stage, values))
 }
 
-// A reduction is a batch of new rows, ready for the factor. See trend.Deflation.Reduce.
+// A reduction is a batch of new rows, prepared for a solve with the factor. u holds their kernel values, and
+// p their coordinates in the trend's basis. See trend.Deflation.Reduce.
 type reduction struct {
 	u, p      tile.Dense
 	variances []float64 // what the trend adds to k(x,x)
 }
 
-// reducing returns the pass that hands each batch's reduction on.
+// reducing returns a pass that computes the reduction of each batch and gives it to then.
 func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduction) error) (kern.Span, kern.Pass) {
 	s := f.system
 	var values tile.Dense
@@ -90,7 +92,8 @@ func (f onGram) reducing(then func(context.Context, []float64, kern.Batch, reduc
 
 func (f onGram) noiseGain() (kern.Span, kern.Pass) {
 	return f.reducing(func(ctx context.Context, gains []float64, _ kern.Batch, r reduction) error {
-		// Least squares at a numerical rank has the gain of that rank, whatever rounding made it.
+		// Least squares is truncated at the numerical rank, so its gain is the one for that rank, even if
+		// rounding decided the rank. Other fits need an accurate solve.
 		if !f.system.options.LeastSquares && !evidence.IsClear(1, f.relativeError()) {
 			return evidence.ErrRoughGain
 		}
@@ -133,15 +136,17 @@ func (f onGram) variance() (kern.Span, kern.Pass) {
 	})
 }
 
-// varianceBesideNearest is for a new row x whose variance is lost in the subtraction, as it is
-// near a training row z when K is huge beside the ridge. The error of predicting f(x) is also that
-// of predicting f(x) − y(z), whose terms are small. rounding is the relative error of the kernel's
-// values, and terms the size of those at x.
+// varianceBesideNearest recomputes the variance at a new row x when the usual formula, prior minus explained
+// variance, loses it to cancellation. That happens near a training row z when K is huge relative to the
+// ridge. The error of predicting f(x) equals that of predicting f(x) − y(z), whose terms are small. rounding
+// is the relative error of the kernel's values, and terms is the size of the terms at x.
 func (f onGram) varianceBesideNearest(
 	ctx context.Context, batch kern.Batch, i int, prior, rounding, terms float64,
 ) (float64, error) {
 	s, x := f.system, batch.Rows.Row(i)
-	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 { return floats.Distance(s.basis.Rows().Row(j), x, 2) }))
+	z := floats.MinIdx(vec.Generate(s.rows, func(j int) float64 {
+		return floats.Distance(s.basis.Rows().Row(j), x, 2)
+	}))
 	both := tile.New[float64](2, s.cols)
 	copy(both.Row(0), batch.Given.Row(i))
 	copy(both.Row(1), s.basis.Given().Row(z))
@@ -150,7 +155,7 @@ func (f onGram) varianceBesideNearest(
 		return 0, err
 	}
 	isTrainingRow := slices.Equal(both.Row(0), both.Row(1))
-	if isTrainingRow { // whose three kernel values are one, however each was rounded
+	if isTrainingRow { // k(x,x), k(x,z) and k(z,z) must then be equal, however each was rounded
 		prior = values.Row(1)[z]
 		copy(values.Row(0), values.Row(1))
 	}
@@ -158,7 +163,7 @@ func (f onGram) varianceBesideNearest(
 	variance := (prior - values.Row(0)[z]) + (values.Row(1)[z] - values.Row(0)[z]) + noise
 	u.Add(-1, values.RowRange(1, 1))
 	u.Row(0)[z] -= noise
-	// Where z has equals, their mean is what the factor can solve for.
+	// If other training rows equal z, the factor can solve only for their mean.
 	if s.Weigh(u); s.ties != nil {
 		s.ties.project(u)
 		variance -= noise * s.ties.entry(z, z)
@@ -180,8 +185,9 @@ func (f onGram) varianceBesideNearest(
 	if err := cmp.Or(err, f.solveInPlace(ctx, lambda)); err != nil {
 		return 0, err
 	}
-	ofGram := simd.Dot(vec.Product(lambda.Data, lambda.Data), f.diagonal) // λᵀ(K's error)λ, over rounding
-	// Away from z itself, the two rows' values are rounded differently.
+	// With E the rounding error of K, this is the size of λᵀEλ, in units of rounding.
+	ofGram := simd.Dot(vec.Product(lambda.Data, lambda.Data), f.diagonal)
+	// Unless x is z, the kernel values of the two rows have different rounding errors, which do not cancel.
 	length, estimate := floats.Norm(s.Weigh(lambda).Data, 2)+floats.Norm(p.RowRange(0, 1).Data, 2), 0.0
 	if variance = max(variance-explained[0], 0); !isTrainingRow {
 		estimate = 1 + length
@@ -193,7 +199,8 @@ func (f onGram) varianceBesideNearest(
 	return variance, nil
 }
 
-// extending returns the pass that hands on each batch's features, with the trend's beside them.
+// extending returns a pass that computes each batch's features, appends the trend's monomials as further
+// columns, and gives the result to then.
 func (f onFeatures) extending(then func(context.Context, []float64, tile.Dense) error) (kern.Span, kern.Pass) {
 	var rows tile.Dense
 	count, span := len(f.features.Weights), f.system.span

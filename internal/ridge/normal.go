@@ -17,9 +17,10 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// normalEquations is ridge regression on features Φ that are fewer than the rows. It factorises
-// ΦᵀΦ + Ridge·I, in half the arithmetic of QR and with no copy of Φ, and refines on Φ itself. It gives up
-// where that matrix is too ill-conditioned for refinement to reach the accuracy of QR.
+// normalEquations is the route for ridge regression on a feature matrix Φ with fewer columns than rows. It
+// factorises ΦᵀΦ + Ridge·I, which takes half the arithmetic of QR and no copy of Φ, and refines the solution
+// against Φ itself. It gives up where that matrix is too ill-conditioned for refinement to reach the accuracy
+// of QR.
 type normalEquations struct{}
 
 const (
@@ -67,14 +68,16 @@ func (normalEquations) solve(ctx context.Context, p *problem) (candidate, error)
 	return c, err
 }
 
-// normal is the normal equations of a system. Their Φ is x with its rows weighted, less its part along the trend.
+// normal holds the normal equations of a system. Φ is x with the row weights applied and the trend projected
+// out.
 type normal struct {
 	System
 	x      tile.Dense
 	factor *chol.Factor
 }
 
-// factorise returns the condition number of K + Ridge·I, whose least eigenvalue is Ridge.
+// factorise factorises ΦᵀΦ + Ridge·I. It returns the condition number of K + Ridge·I, whose smallest
+// eigenvalue is Ridge.
 func (e *normal) factorise(ctx context.Context) (condition float64, err error) {
 	products := tile.NewLower[float64](ctx, e.x.Cols)
 	var columns tile.Dense
@@ -87,7 +90,8 @@ func (e *normal) factorise(ctx context.Context) (condition float64, err error) {
 		err = cmp.Or(err, tile.AddOuter(ctx, products, 1, columns))
 		par.Report(ctx, "normal equations", first+batch.Rows, e.rows)
 	}
-	// The trace bounds the largest eigenvalue, and before the trend is taken out it sets the rounding.
+	// The trace bounds the largest eigenvalue. It is tested before the trend is projected out, because the
+	// rounding errors are proportional to that larger matrix.
 	if err == nil && !(floats.Sum(products.Diagonal()) <= worstNormalCondition*e.options.Ridge) {
 		err = chol.ErrSmallPivot
 	}
@@ -112,15 +116,17 @@ func (e *normal) factorise(ctx context.Context) (condition float64, err error) {
 	return 1 + largest/e.options.Ridge, err
 }
 
-// apply returns alpha times the weighted features' combination for each row of weights, with its trend left in.
+// apply returns alpha·x·θ for each row θ of weights. It applies the row weights, but does not project out the
+// trend.
 func (e *normal) apply(ctx context.Context, alpha float64, weights tile.Dense) (tile.Dense, error) {
 	values := tile.New[float64](weights.Rows, e.rows)
 	err := tile.MulT(ctx, values, alpha, weights, e.x)
 	return e.Weigh(values), err
 }
 
-// refined returns the weights θ and the misfits y − Φθ, with the size of the last correction to those. The misfits
-// move by increments. So they meet Φᵀ·misfit = Ridge·θ to their own rounding, and not to that of y.
+// refined solves by iterative refinement. It returns the weights θ, the misfits y − Φθ, and the relative size
+// of the last correction to the misfits. It updates the misfits instead of recomputing them from y, so that
+// Φᵀ·misfit = Ridge·θ holds to the rounding of the misfits, and not only to the rounding of y.
 func (e *normal) refined(ctx context.Context, t targets) (weights, misfits tile.Dense, last float64, err error) {
 	weights, misfits = tile.New[float64](t.count(), e.x.Cols), t.scaled.Clone()
 	var step, change tile.Dense

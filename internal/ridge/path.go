@@ -23,18 +23,19 @@ import (
 // A Step is the fit at one ridge of a path.
 type Step struct {
 	Fit Fit
-	// LeaveOneOut is each target's weighted mean squared error. Where it is nil, Unscored says why.
+	// LeaveOneOut is each target's weighted mean squared leave-one-out error. If it is nil, Unscored says
+	// why.
 	LeaveOneOut []float64
 	Unscored    error
 }
 
-// PathNeeds is what Path holds.
+// PathNeeds returns the Needs of a system on which Path will be called.
 func PathNeeds(targets, ridges int) Needs {
 	return Needs{Targets: targets, Ridges: ridges, Factor: true, LeaveOneOut: true}
 }
 
-// Path fits y at each of the ridges, from one computation of the Gram matrix. A ridge
-// that has no fit leaves its step zero, and joins the error.
+// Path fits y at each of the ridges, computing the Gram matrix once. If the fit fails at one ridge, that step
+// is left zero, and its error is joined to the returned error.
 func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Step, error) {
 	s.options.Ridge = slices.Max(ridges)
 	if err := s.prepare(ctx); err != nil {
@@ -45,7 +46,8 @@ func (s System) Path(ctx context.Context, y mat.Matrix, ridges []float64) ([]Ste
 		return nil, err
 	}
 	p, path := &problem{System: s}, make([]Step, len(ridges)) // every ridge uses the same storage
-	if s.routes[0].route == (cholesky{}) {                    // so that its progress is reported, as the steps' is not
+	// Fill the Gram matrix here so that its progress is reported. The steps run without progress reports.
+	if s.routes[0].route == (cholesky{}) {
 		if err := p.keepGram(ctx); err != nil {
 			return nil, err
 		}
@@ -106,8 +108,9 @@ func (p *problem) step(ctx context.Context, t targets) (_ Step, err error) {
 	return Step{Fit: fit, LeaveOneOut: squares}, input.FiniteResult("the leave-one-out error", tile.Vector(squares))
 }
 
-// Select returns the first fit of least leave-one-out error, and that error for each kernel and
-// ridge: its mean over the targets, or +Inf where there is none.
+// Select returns the fit with the smallest leave-one-out error, taking the first if several tie. It also
+// returns a table of that error for each kernel and ridge: the mean over the targets, or +Inf where it could
+// not be computed.
 func Select(
 	ctx context.Context, kernels []kern.Kernel, x, y mat.Matrix, ridges []float64, o Options,
 ) (best Fit, _ tile.Dense, _ error) {

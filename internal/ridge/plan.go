@@ -19,14 +19,14 @@ import (
 
 // A route is one way to solve a system.
 type route interface {
-	// estimate returns what the route would take, given room for so many bytes. It returns false
-	// if the route cannot serve such a system.
+	// estimate returns the route's time and memory, given that room bytes are available. It returns false if
+	// the route cannot solve a system of this shape.
 	estimate(ctx context.Context, s shape, room float64) (cost, bool)
-	// solve returns a candidate that it has measured, and not judged.
+	// solve returns a candidate with its residual measured. The caller decides whether to accept it.
 	solve(ctx context.Context, p *problem) (candidate, error)
 }
 
-// routes has the quickest first, and the one that tolerates the worst conditioning last.
+// routes is ordered from the quickest to the one that tolerates the worst conditioning.
 var routes = []route{
 	sweeps{}, nearLinear{}, iterative{}, mixed{}, cholesky{}, bordered{}, normalEquations{}, featureQR{},
 }
@@ -35,17 +35,17 @@ var routes = []route{
 type shape struct {
 	kernel              kern.Kernel
 	rows, cols          int
-	monomials, features int // of the trend and of the kernel
+	monomials, features int // the number of terms in the trend, and of features of the kernel
 	options             Options
 	needs               Needs
 }
 
-// A cost is the bytes that a route needs, and the seconds that it takes once the Gram matrix is
-// filled. Those were measured on two cores with AVX-512, and only their ratios are used. The
-// benchmark program's suite "auto" checks the choices that follow from them.
+// A cost is the bytes that a route needs, and the seconds that it takes once the Gram matrix is filled. The
+// times were measured on two cores with AVX-512, and only their ratios are used. The benchmark program's
+// suite "auto" checks the choices that follow from them.
 type cost struct {
 	bytes, seconds float64
-	beside         float64 // the bytes that an earlier route leaves, and this one has no use for
+	beside         float64 // the bytes that an earlier route leaves allocated, and this one does not use
 }
 
 type plannedRoute struct {
@@ -53,8 +53,9 @@ type plannedRoute struct {
 	cost
 }
 
-// plan lists the routes to try. The last that can serve is always among them. An earlier one
-// must be quicker than the next, and must fit in memory if that one does.
+// plan lists the routes to try, in order. The last applicable route is always included. An earlier one is
+// included only if it is quicker than the next in the plan, and either fits in memory or needs no more than
+// that one.
 func (s shape) plan(ctx context.Context, room float64) (plan []plannedRoute) {
 	for _, r := range slices.Backward(routes) {
 		c, serves := r.estimate(ctx, s, room)
@@ -65,18 +66,19 @@ func (s shape) plan(ctx context.Context, room float64) (plan []plannedRoute) {
 	return plan
 }
 
-// A candidate is coefficients for the scaled targets, with their evidence. Each matrix has a
-// row for each target.
+// A candidate is a solution for the scaled targets that has not yet been accepted, with the measurements of
+// its accuracy. Each matrix has a row for each target.
 type candidate struct {
 	evidence.Fit
 	coef  tile.Dense
 	rest  tile.Dense // y − (K + Ridge·I)a
 	norms []float64  // √(aᵀKa)
-	trend tile.Dense // its coefficients
-	// The weights on the features predict in place of coef, if there are any.
+	trend tile.Dense // the coefficients of the trend
+	// If features is set, predictions use these weights on the features in place of coef.
 	features *kern.Features
 	weights  tile.Dense
-	// So do the pieces of a spline on a line. It has yᵀa too, which its coefficients would lose.
+	// A spline in one dimension predicts from pieces instead. Its route also supplies yᵀa in energies,
+	// because computing that from coef would lose accuracy.
 	pieces   *smoother.Pieces
 	energies []float64
 
@@ -87,42 +89,45 @@ type candidate struct {
 	factor    *Factor   // if the route made one
 	// gaveUp says why the route has no answer. It is the error if no other route is left.
 	gaveUp error
-	// isLastWord says that the route is meant for more rows than the others can hold. If they cannot, its own
-	// verdict stands, and not their want of memory.
+	// isLastWord marks a route that is meant for more rows than the later routes can hold. If they run out of
+	// memory, this route's result or error is returned, and not ErrTooLarge.
 	isLastWord bool
-	isAtFloor  bool // rounding has stopped it, and would stop a slower iteration too
+	isAtFloor  bool // rounding stopped the iteration, and would stop a slower one too
 }
 
-// A problem is a system with its targets, on its way down a plan. It may have no targets.
+// A problem is a system with its targets, and the state that the routes of a plan share. It may have no
+// targets.
 type problem struct {
 	System
 	targets targets
 	// rival is the seconds that the next route would take. It is 0 if there is none.
 	rival float64
 
-	// A route may leave its storage to the next, which then holds the Gram matrix if filled is set.
+	// The next route reuses the storage of the last. It holds the Gram matrix if filled is set.
 	storage    tile.Lower[float64]
 	filled     bool
-	diagonal   []float64        // of K, or what stands for it where that is no measure of its entries
-	deflation  *trend.Deflation // if the storage holds that in place of K
+	diagonal   []float64        // of K, or deflation.Sizes if K's diagonal does not bound its entries
+	deflation  *trend.Deflation // set if the storage holds the deflated matrix in place of K
 	gramFactor *Factor          // if a route has made one
 }
 
-// solve goes down the plan until a candidate leaves the later routes nothing to improve.
+// solve tries the routes in order, until one gives a candidate that the later routes could not improve.
 func (p *problem) solve(ctx context.Context) (best candidate, err error) {
 	for at, r := range p.routes {
 		if p.rival = 0; at+1 < len(p.routes) {
 			p.rival = p.routes[at+1].seconds
 		}
 		if at > 0 {
-			what := fmt.Sprintf("a fit to %d rows that the quicker methods cannot serve", p.rows)
+			what := fmt.Sprintf("a fit to %d rows that the quicker methods cannot solve", p.rows)
 			err = par.Grow(ctx, what, p.held+r.bytes+r.beside)
 		}
 		if errors.Is(err, errs.ErrTooLarge) && best.isLastWord {
 			return best, best.gaveUp
 		}
-		// A Gram matrix that only loses some digits is better than no fit.
-		if errors.Is(err, errs.ErrTooLarge) && best.gaveUp == nil && best.Rank == p.rows && p.demand().IsSolved(best.Fit) {
+		// If the next route does not fit in memory, a solution that has only lost some digits is better than
+		// none.
+		if errors.Is(err, errs.ErrTooLarge) && best.gaveUp == nil &&
+			best.Rank == p.rows && p.demand().IsSolved(best.Fit) {
 			return best, nil
 		}
 		if err == nil {
@@ -140,7 +145,8 @@ func (p *problem) isSettled(c candidate) bool {
 	if c.isAtFloor {
 		return true
 	}
-	// With a ridge there is always a fit, so a refusal leaves something to try.
+	// With a ridge a solution always exists, so a rejected candidate means that a later route is worth
+	// trying.
 	if c.gaveUp != nil || !demand.IsSolved(c.Fit) || demand.Ridge > 0 && demand.Refusal(c.Fit) != nil {
 		return false
 	}
@@ -149,8 +155,8 @@ func (p *problem) isSettled(c candidate) bool {
 		(c.Rank == p.rows || demand.Ridge == 0 && p.span == nil && c.Rank == qr.Used(p.whole.Features().Weights))
 }
 
-// fill stores the Gram matrix, unless an earlier route has. If deflated is set, it also readies
-// the storage for Cholesky's factorisation beside a trend.
+// fill stores the Gram matrix, unless an earlier route has done so. If deflated is set and there is a trend,
+// it also deflates the matrix, so that it has a Cholesky factorisation. See trend.Deflation.
 func (p *problem) fill(ctx context.Context, deflated bool) (err error) {
 	if p.storage.N == 0 {
 		p.storage = tile.NewLower[float64](ctx, p.rows)

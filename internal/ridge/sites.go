@@ -10,12 +10,13 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// sites are a system's distinct rows. On those it is D·K·D + Ridge·I again, where D² has the total
-// weight of each row's copies.
+// sites are the distinct rows of a system. Restricted to them, the system's matrix is D·K·D + Ridge·I, where
+// D is diagonal and D² holds the total weight of each site's copies.
 type sites struct {
 	points tile.Dense
 	roots  []float64 // D
-	// Each row has a site, and an entry in that site's unit vector.
+	// Row i belongs to site siteOf[i]. Each site corresponds to a unit vector over its copies, in which row i
+	// has the entry entries[i].
 	siteOf  []int
 	entries []float64
 }
@@ -25,7 +26,7 @@ func (s System) newSites() sites {
 	if s.ties != nil {
 		m = s.ties.merging
 	} else {
-		m = s.merge(s.options.Ridge > 0) // under a ridge, equal rows would have made ties
+		m = s.merge(s.options.Ridge > 0) // with a ridge and no ties, the rows are known to be distinct
 	}
 	leaders := vec.Support(m.counts)
 	t := sites{points: s.basis.Rows().Gather(leaders), siteOf: make([]int, s.rows), entries: make([]float64, s.rows)}
@@ -38,7 +39,8 @@ func (s System) newSites() sites {
 	return t
 }
 
-// compress takes each row of v from the system's rows to the sites. It loses the contrasts of equal rows.
+// compress maps each row of v from the system's rows to the sites. It discards the differences among equal
+// rows.
 func (s sites) compress(v tile.Dense) tile.Dense {
 	result := tile.New[float64](v.Rows, len(s.roots))
 	for t := range v.Rows {
@@ -58,8 +60,9 @@ func (s sites) expand(v tile.Dense) tile.Dense {
 	return result
 }
 
-// sample returns some sites, drawn evenly by weight, and last the one that is most remote. The sum of any
-// quantity over all sites, each times its weight, is about that over the sample with the weights returned.
+// sample returns a systematic sample of the sites, with probability proportional to weight, followed by the
+// most remote site. For any quantity, the sum over the sample with the returned weights estimates the
+// weighted sum over all sites.
 func (s sites) sample() (chosen []int, weights []float64) {
 	const count = 48
 	step, reached, remote, farthest := floats.Dot(s.roots, s.roots)/count, 0.0, 0, 0.0
@@ -69,15 +72,16 @@ func (s sites) sample() (chosen []int, weights []float64) {
 		}
 	}
 	for site := range s.roots {
-		if distance := floats.Distance(s.points.Row(site), s.points.Row(chosen[len(chosen)/2]), 1); distance > farthest {
+		distance := floats.Distance(s.points.Row(site), s.points.Row(chosen[len(chosen)/2]), 1)
+		if distance > farthest {
 			remote, farthest = site, distance
 		}
 	}
 	return append(chosen, remote), append(weights, s.roots[remote]*s.roots[remote])
 }
 
-// beyond returns a basis for the part of some orthonormal rows that is orthogonal to the known ones, which lie in
-// their span. It changes the known rows.
+// beyond returns an orthonormal basis for the orthogonal complement of known within the span of rows. The
+// rows must be orthonormal, and known must lie in their span. It overwrites known.
 func beyond(known, rows tile.Dense) tile.Dense {
 	var basis [][]float64
 	extend := func(v []float64) {
@@ -97,7 +101,9 @@ func beyond(known, rows tile.Dense) tile.Dense {
 	}
 	rest, result := rows.Clone(), tile.New[float64](max(rows.Rows-known.Rows, 0), rows.Cols)
 	for k := range result.Rows {
-		longest := floats.MaxIdx(vec.Generate(rest.Rows, func(i int) float64 { return floats.Norm(reduce(rest.Row(i)), 2) }))
+		longest := floats.MaxIdx(vec.Generate(rest.Rows, func(i int) float64 {
+			return floats.Norm(reduce(rest.Row(i)), 2)
+		}))
 		copy(result.Row(k), rest.Row(longest))
 		extend(result.Row(k))
 	}

@@ -19,8 +19,9 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// sweeps is the two-filter smoother, for a linear or cubic spline on a line with just the trend that
-// it needs. It never forms a kernel value, and the fit predicts by polynomial pieces.
+// sweeps is the route for a linear or cubic spline in one dimension, with only the trend that the spline
+// requires. It uses the two-filter (forward and backward Kalman) smoother. It never computes a kernel value,
+// and the fit predicts by piecewise polynomials.
 type sweeps struct{}
 
 func (sweeps) estimate(_ context.Context, s shape, _ float64) (cost, bool) {
@@ -45,7 +46,8 @@ func (sweeps) solve(ctx context.Context, p *problem) (candidate, error) {
 		if task == 0 {
 			inverse.plainLogDet, f.condition = line.Determinant(ctx)
 		} else if p.targets.count() > 0 {
-			c, err = onLine{system: p.System, line: line}.solve(par.WithWorkers(ctx, max(par.Workers(ctx)-1, 1)), p.targets)
+			c, err = onLine{system: p.System, line: line}.solve(
+				par.WithWorkers(ctx, max(par.Workers(ctx)-1, 1)), p.targets)
 		}
 		return err
 	})
@@ -53,12 +55,12 @@ func (sweeps) solve(ctx context.Context, p *problem) (candidate, error) {
 	return c, cmp.Or(ctx.Err(), err)
 }
 
-// onLine is the smoother as a factor.
+// onLine implements inverse with the smoother.
 type onLine struct {
 	system      System
 	line        *smoother.Smoother
 	plainLogDet float64
-	uncertainty func() func(x float64) (variance, gain float64) // which is prepared when first needed
+	uncertainty func() func(x float64) (variance, gain float64) // prepared on first use
 }
 
 func (f onLine) unweighted(weighted []float64) []float64 {
@@ -89,8 +91,8 @@ func (f onLine) solve(ctx context.Context, t targets) (candidate, error) {
 	return c, err
 }
 
-// setPieces sets one target's, with the trend that the target has lost. It then turns that trend into
-// the radial form's.
+// setPieces sets one target's piecewise polynomials, adding back the trend that was subtracted from the
+// target. It then replaces c.trend by the polynomial part of the spline's radial form, Σ aᵢ·k(x, xᵢ) + trend.
 func (f onLine) setPieces(c candidate, target int, found smoother.Solution) {
 	trend, values := c.trend.Row(target), c.pieces.Values.Row(target)
 	if copy(values, found.Values); !f.line.Cubic {
@@ -112,7 +114,9 @@ func (f onLine) leaveOneOut(ctx context.Context, t targets) (tile.Dense, error) 
 	if f.system.ties != nil {
 		misses.Add(1, t.contrasts)
 	}
-	return misses, par.Job{Tasks: t.count(), Flops: 1e3 * float64(misses.Rows*misses.Cols)}.Each(ctx, func(i int) error {
+	return misses, par.Job{
+		Tasks: t.count(), Flops: 1e3 * float64(misses.Rows*misses.Cols),
+	}.Each(ctx, func(i int) error {
 		predictions := f.line.LeaveOneOut(ctx, f.unweighted(misses.Row(i)))
 		floats.Sub(misses.Row(i), f.system.Weigh(tile.Vector(predictions)).Data)
 		return nil
@@ -137,8 +141,8 @@ func (f onLine) atEachRow(choose func(variance, gain float64) float64) (kern.Spa
 	}}
 }
 
-// logDet turns the determinant on the errors of successive predictions into that on orthonormal
-// contrasts of the weighted rows.
+// logDet converts the smoother's log-determinant, which is that of the one-step prediction errors, to the
+// log-determinant for orthonormal contrasts of the weighted rows.
 func (f onLine) logDet() float64 {
 	s, logDet := f.system, f.plainLogDet-f.system.span.LogDet
 	if f.line.Cubic {
@@ -150,7 +154,7 @@ func (f onLine) logDet() float64 {
 	return logDet
 }
 
-// byPieces returns so many functions of the one column of x, at each of its rows.
+// byPieces evaluates the functions at(0, ·) to at(cols−1, ·) at each row of x, which has one column.
 func (f Fit) byPieces(
 	ctx context.Context, x mat.Matrix, stage string, cols int, at func(col int, x float64) float64,
 ) (tile.Dense, error) {

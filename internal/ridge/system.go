@@ -1,5 +1,9 @@
-// Package ridge solves (K + ridge·I)a = y. A plan lists the routes that can serve a system, each of
-// which is one file. They return candidates, and package evidence judges those.
+// Package ridge solves (K + ridge·I)a = y, where K is a kernel's Gram matrix, y holds the targets and a the
+// coefficients.
+//
+// Each algorithm is called a route, and has its own file. A plan lists the routes that apply to a system,
+// from the quickest to the most robust. Each route returns a candidate solution, and package evidence decides
+// whether that is accurate enough.
 package ridge
 
 import (
@@ -19,17 +23,17 @@ import (
 	"github.com/minnorm/minnorm/internal/trend"
 )
 
-// Options is package minnorm's InterpolantOptions, checked and with its defaults.
+// Options is package minnorm's InterpolantOptions, validated and with defaults filled in.
 type Options struct {
 	Ridge, Tol   float64
 	LeastSquares bool
 	Solver       Solver
-	Intercept    bool // set too if Degree is
+	Intercept    bool // also set if Degree is positive
 	Degree       int
 	RowWeights   mat.Vector
 }
 
-// Solver is package minnorm's, with the same values.
+// Solver mirrors package minnorm's Solver, with the same values.
 type Solver int
 
 const (
@@ -42,16 +46,17 @@ const (
 // Iterates reports whether the caller has asked for conjugate gradients.
 func (s Solver) Iterates() bool { return s == Iterative || s == MatrixFree }
 
-// Needs lists what a call wants beyond a fit's own route.
+// Needs describes what a call requires beyond a single solve, so that the plan and the memory claim can allow
+// for it.
 type Needs struct {
 	Targets     int     // the columns of y
 	Factor      bool    // a factorisation, for more than one solve
-	Ridges      int     // of a path, whose fits are kept while others are solved
-	LeaveOneOut bool    // the room to invert the factor
-	Other       float64 // bytes of the caller's own
+	Ridges      int     // the number of ridges in a path, whose fits are all kept
+	LeaveOneOut bool    // memory to invert the factor
+	Other       float64 // further bytes that the caller holds
 }
 
-// bytes adds the needs up, for n rows.
+// bytes returns the memory that the needs take for n rows.
 func (s shape) bytes(ctx context.Context, needs Needs, n int) float64 {
 	const targetCopies = 8
 	bytes := float64(targetCopies+needs.Ridges)*par.MatrixBytes(n, needs.Targets) + needs.Other
@@ -61,21 +66,21 @@ func (s shape) bytes(ctx context.Context, needs Needs, n int) float64 {
 	return bytes
 }
 
-// A System is (K + Ridge·I)a = y, before there is a y. Its rows are those that the
-// weighting keeps, and its K is the weighted one.
+// A System is the left-hand side of (K + Ridge·I)a = y. It contains only the rows of positive weight, and its
+// K is scaled on both sides by the square roots of the weights.
 type System struct {
 	shape
 	input.Weighting
 	routes []plannedRoute
-	held   float64 // the bytes claimed beside a route's own
+	held   float64 // the bytes claimed in addition to a route's own
 
 	basis      *kern.Basis
-	whole      *kern.Basis // with a function for each of the caller's rows
-	unused     tile.Dense  // the rows of no weight
+	whole      *kern.Basis // the basis on all the caller's rows, including those of zero weight
+	unused     tile.Dense  // the rows of zero weight
 	gram       tile.Source
 	span       *trend.Span // nil without a trend
 	ties       *ties       // nil without a ridge, or without equal rows
-	givenRoots []float64   // before they were bounded
+	givenRoots []float64   // the square roots of the weights, before Weighting.Bounded limited them
 }
 
 // NewSystem makes a plan, claims the memory for its first route, and then copies x.
@@ -99,7 +104,8 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 	s.held = work + k.BasisBytes(total, d)
 	if s.routes = s.plan(ctx, float64(par.MaxBytes(ctx))-s.held); s.routes == nil {
 		return System{}, fmt.Errorf("%w: a SplineKernel is solved by iteration only up to Power 3, in two or three "+
-			"columns and by MatrixFreeSolver; set Solver to AutoSolver or DirectSolver, or iterate on a MaternKernel", errs.ErrArgument)
+			"columns and by MatrixFreeSolver; set Solver to AutoSolver or DirectSolver, "+
+			"or iterate on a MaternKernel", errs.ErrArgument)
 	}
 	if err := s.read(ctx, x, work+s.routes[0].bytes); err != nil {
 		return System{}, err
@@ -113,20 +119,21 @@ func NewSystem(ctx context.Context, k kern.Kernel, x mat.Matrix, o Options, need
 
 func (o Options) mustInterpolate() bool { return o.Ridge == 0 && !o.LeastSquares }
 
-// addTrend adds the degree that the kernel needs, and counts the monomials.
+// addTrend raises the trend's degree to the one that the kernel needs, and counts the trend's monomials.
 func (s *shape) addTrend() error {
 	o := &s.options
 	if !s.kernel.HasCoordinates() && o.Degree > 0 {
 		return fmt.Errorf("%w: PrecomputedKernel has no rows to take powers of, so it takes no Degree; "+
-			"it does take Intercept", errs.ErrArgument)
+			"set Degree to 0, and use Intercept for a constant trend", errs.ErrArgument)
 	}
 	if o.Degree = max(o.Degree, s.kernel.Power()/2); !o.Intercept && !s.kernel.NeedsTrend() {
 		return nil
 	}
 	var ok bool
 	if s.monomials, ok = poly.Count(s.cols, o.Degree); !ok || s.monomials > s.rows {
-		return fmt.Errorf("%w: the rows, %d×%d, do not determine a trend of degree %d, which has more terms; "+
-			"add rows, or lower Degree or a spline's Power", errs.ErrArgument, s.rows, s.cols, o.Degree)
+		return fmt.Errorf("%w: the rows, %d×%d, do not determine a trend of degree %d, which has more terms "+
+			"than there are rows; add rows, or lower Degree or a spline's Power",
+			errs.ErrArgument, s.rows, s.cols, o.Degree)
 	}
 	return nil
 }
@@ -151,8 +158,8 @@ func (s *System) read(ctx context.Context, x mat.Matrix, work float64) (err erro
 	if err != nil {
 		return err
 	}
-	// A kept row stands in for each dropped one, which then has no say in how the rows are centred,
-	// and cannot make the kernel overflow.
+	// Each dropped row is overwritten with a kept row, so that it neither affects how the rows are centred
+	// nor makes the kernel overflow.
 	dropped := s.Dropped()
 	s.unused = rows.Gather(dropped)
 	for at := 0; at < len(dropped) && s.kernel.HasCoordinates(); at++ {
@@ -164,7 +171,8 @@ func (s *System) read(ctx context.Context, x mat.Matrix, work float64) (err erro
 	return err
 }
 
-// prepare weighs the Gram matrix for the present ridge, sets its ties apart, and lays the trend on the rows.
+// prepare sets up all that depends on the current ridge: the weighted Gram matrix, the ties (groups of equal
+// rows), and the trend's basis on the rows.
 func (s *System) prepare(ctx context.Context) (err error) {
 	s.Roots, s.ties = s.givenRoots, nil
 	if s.options.mustInterpolate() {

@@ -13,14 +13,15 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// ties are the equal rows of a system with a ridge. On their contrasts the system is just
-// Ridge·a = y, which a factorisation would lose if the ridge were below the rounding of K.
+// ties are the groups of equal rows in a system with a ridge. K is zero on their contrasts (the deviations
+// from each group's mean), so there the system is just Ridge·a = y. A factorisation would lose that equation
+// if the ridge were smaller than the rounding error of K.
 //
-// So the contrasts are taken out of y, and solved apart. With N the projection on them, the
-// routes get K + σN in place of K, where σ is about as large as K's entries in each group.
+// The contrasts are therefore removed from y and solved separately. With N the orthogonal projection onto
+// them, the routes get K + σN in place of K, where σ is about as large as K's entries in each group.
 type ties struct {
 	merging
-	sigma []float64 // by leader
+	sigma []float64 // indexed by each group's leader
 }
 
 // newTies returns nil if no two rows are equal.
@@ -41,7 +42,7 @@ func (s System) newTies(ctx context.Context) (*ties, error) {
 	return t, nil
 }
 
-// entry returns that of N, for two rows of one group. On the diagonal it is 1 − ratio²/counts.
+// entry returns N[i,j] for two rows of the same group. On the diagonal it is 1 − ratio²/counts.
 func (t *ties) entry(i, j int) float64 {
 	shared := t.ratio(i) * t.ratio(j) / t.counts[t.leader[i]]
 	if i == j {
@@ -65,7 +66,7 @@ func (t *ties) added(k tile.Source) tile.Source {
 	return k.Changed(func() tile.Change { return add })
 }
 
-// correctInverse turns the diagonal of (K + σN + Ridge·I)⁻¹ into that without σ.
+// correctInverse converts the diagonal of (K + σN + Ridge·I)⁻¹ to that of (K + Ridge·I)⁻¹.
 func (t *ties) correctInverse(diagonal []float64, ridge float64) {
 	for i := 0; t != nil && i < len(diagonal); i++ {
 		sigma := t.sigma[t.leader[i]]
@@ -83,9 +84,9 @@ func (t *ties) logDetAdded(ridge float64) (sum float64) {
 	return sum
 }
 
-// withContrasts completes a candidate with the coefficients of the targets' contrasts. They cancel
-// in every prediction. If their rounding would spoil those, they are left out, and the residual
-// shows it.
+// withContrasts adds to a candidate the coefficients for the targets' contrasts, which are the contrasts
+// divided by Ridge. In exact arithmetic they cancel in every prediction. If their rounding errors would spoil
+// the predictions, they are left out, and the contrasts are counted in the residual instead.
 func (s System) withContrasts(ctx context.Context, t targets, c candidate) (candidate, error) {
 	if s.ties == nil {
 		return c, nil
@@ -93,7 +94,7 @@ func (s System) withContrasts(ctx context.Context, t targets, c candidate) (cand
 	added, rounding := t.contrasts.Clone(), 0.0
 	floats.Scale(1/s.options.Ridge, added.Data)
 	switch {
-	case c.order > 0: // there is no time for a pass over K, so each of its entries counts as typical
+	case c.order > 0: // a pass over K would be too slow, so assume that every entry has the typical size
 		size, err := s.basis.TypicalValue(ctx)
 		if err != nil {
 			return c, err

@@ -6,8 +6,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// Pieces are splines on one set of knots, with a row of values for each. A cubic spline has slopes too.
-// It goes on straight beyond the ends, where a linear one is constant. They are immutable.
+// Pieces are splines on one set of knots, as piecewise polynomials, with a row of Values for each spline. A
+// cubic spline has Slopes too. Beyond the end knots, a cubic spline continues linearly and a linear spline is
+// constant. Pieces are immutable.
 type Pieces struct {
 	Knots          []float64
 	Values, Slopes tile.Dense
@@ -34,14 +35,16 @@ func (p *Pieces) At(target int, x float64) (value, slope float64) {
 	if !inside {
 		return values[nearest] + slopes[nearest]*(x-p.Knots[nearest]), slopes[nearest]
 	}
-	// Hermite's cubic is the chord, bent by how far the slopes at its ends differ from the chord's.
+	// The cubic Hermite interpolant is the chord, plus a correction for the differences between the end
+	// slopes and the chord's slope.
 	run, rise := x-p.Knots[next-1], chord(next)
 	t, left, right := run/(p.Knots[next]-p.Knots[next-1]), slopes[next-1]-rise, slopes[next]-rise
 	return values[next-1] + run*(rise+(1-t)*((1-t)*left-t*right)), rise + (1-t)*(1-3*t)*left - t*(2-3*t)*right
 }
 
-// Trend returns the value at x, and the slope, of the polynomial in a spline's radial form. The sum of
-// the kernels is opposite on the two tails, so that is the mean of the tails.
+// Trend returns the value at x, and the slope, of the polynomial p in a spline's radial form Σ aᵢ·k(x,
+// xᵢ) + p(x). The kernel sum is a polynomial beyond each end, and those two have opposite signs. So p is the
+// mean of the spline's two tails.
 func (p *Pieces) Trend(target int, x float64) (value, slope float64) {
 	for _, end := range []int{0, len(p.Knots) - 1} {
 		if value += p.Values.Row(target)[end] / 2; p.Slopes.Rows > 0 {

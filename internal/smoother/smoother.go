@@ -10,24 +10,25 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Smoother is the rows of a fit, without their targets. Equal rows make one knot. It is immutable.
-// Under a cancelled context its results are arbitrary.
+// A Smoother holds the rows of a fit, without their targets. Equal rows form one knot. It is immutable. If
+// the context is cancelled, its methods return arbitrary results.
 type Smoother struct {
 	Cubic bool
-	Knots []float64 // rising
+	Knots []float64 // in increasing order
 
 	order, starts   []int     // knot k has the rows order[starts[k]:starts[k+1]]
 	weights, totals []float64 // of each row, and of each knot
-	// Distances are in a unit that keeps their cubes in range. The ridge and all variances are in
-	// kernelUnit, which is the kernel's value at that distance.
+	// Distances are measured in multiples of unit, so that their cubes neither overflow nor underflow. The
+	// ridge and all variances are in multiples of kernelUnit, the size of the kernel at that distance.
 	unit, kernelUnit, ridge float64
 	gaps                    []float64
 }
 
-// Bytes bounds what n rows take, with their pieces for so many targets.
+// Bytes bounds the memory for n rows, including the Pieces for the given number of targets.
 func Bytes(n, targets int) float64 { return par.MatrixBytes(n, 40+4*targets) }
 
-// New takes over the rows' weights, which are positive. A cubic needs two different rows.
+// New returns the smoother for the rows x. It takes ownership of their weights, which must be positive. A
+// cubic spline needs at least two distinct rows.
 func New(cubic bool, x, weights []float64, ridge float64) *Smoother {
 	s := &Smoother{Cubic: cubic, weights: weights, order: tile.Column(x).SortedRows()}
 	s.Knots, s.starts, s.totals = make([]float64, 0, len(x)), make([]int, 0, len(x)+1), make([]float64, 0, len(x))
@@ -68,15 +69,17 @@ func (s *Smoother) sweep(ctx context.Context, means []float64) (before, after []
 	return sweep(ctx, s.Cubic, s.gaps, func(k int) summary[float64] { return observation(means[k], s.noise(k)) })
 }
 
-// A Solution is the fit to one target, in which equal rows have their mean.
+// A Solution is the fit to one target, in which the targets of equal rows are replaced by their weighted
+// mean.
 type Solution struct {
 	Values, Slopes []float64 // at each knot
 	Fitted, Coef   []float64 // for each row; Coef is a in the radial form
 	Energy         float64   // yᵀa
 }
 
-// Solve finds the coefficients from the leave-one-out errors, as the residuals would lose them under
-// a small ridge. It sums the energy over the errors of predicting each knot from those before it.
+// Solve fits y. It computes the coefficients from the leave-one-out errors, because residual/ridge would be
+// inaccurate for a small ridge. It computes yᵀa from the innovations, the errors of predicting each knot from
+// those before it.
 func (s *Smoother) Solve(ctx context.Context, y []float64) Solution {
 	count, means := len(s.Knots), s.means(y)
 	before, after := s.sweep(ctx, means)
@@ -106,8 +109,8 @@ func (s *Smoother) LeaveOneOut(ctx context.Context, y []float64) []float64 {
 	before, after := s.sweep(ctx, s.means(y))
 	predictions, weights, sums := make([]float64, len(y)), make([]float64, len(y)), make([]float64, len(y))
 	for k := range s.Knots {
-		// The other rows of a knot are summed from both ends, since a subtraction would lose them
-		// beside a heavy one.
+		// The other rows at a knot are summed as a prefix plus a suffix. Subtracting this row from the total
+		// would lose them to cancellation if its weight were much larger.
 		var weight, sum float64
 		for _, i := range s.rows(k) {
 			weights[i], sums[i], weight, sum = weight, sum, weight+s.weights[i], sum+s.weights[i]*y[i]
@@ -125,9 +128,9 @@ func (s *Smoother) LeaveOneOut(ctx context.Context, y []float64) []float64 {
 	return predictions
 }
 
-// Determinant returns the logarithm of the product of the variances with which each row is predicted
-// from those before it, leaving out the first one or two knots that the trend needs. It also returns
-// an estimate from below of the system's condition number.
+// Determinant returns the sum of the logarithms of the innovation variances, with which each row is predicted
+// from those before it. It omits the first one or two knots, which only determine the trend. It also returns
+// a lower estimate of the system's condition number.
 func (s *Smoother) Determinant(ctx context.Context) (logDet, condition float64) {
 	before, after := s.sweep(ctx, make([]float64, len(s.Knots)))
 	condition, logUnit := 1, math.Log(s.kernelUnit)
@@ -149,9 +152,9 @@ func (s *Smoother) Determinant(ctx context.Context) (logDet, condition float64) 
 	return logDet, min(condition, math.MaxFloat64)
 }
 
-// Uncertainty returns a function that gives, at any point, the variance of the fit's error under the
-// Gaussian process, and the noise gain. The gain is the variance's derivative by a noise that is added
-// to every row, so an imaginary step in that noise gives both at once.
+// Uncertainty returns a function that gives, at any point, the variance of the fit's error under the Gaussian
+// process, and the noise gain. The gain is the derivative of the variance with respect to a noise variance
+// added to every row, so complex-step differentiation gives both at once.
 func (s *Smoother) Uncertainty() func(x float64) (variance, gain float64) {
 	const step = 1e-150
 	at := func(k int) summary[complex128] {

@@ -1,6 +1,7 @@
-// Package smoother fits the linear and the cubic spline on a line, in linear time, by a two-filter
-// smoother. A spline is the posterior mean of a Brownian motion, or of its integral, under a flat prior
-// on where it starts. Reinsch's banded form loses its digits where knots are close, and this does not.
+// Package smoother fits linear and cubic splines in one dimension, in linear time, with a two-filter (forward
+// and backward Kalman) smoother. These splines are the posterior means of a Brownian motion and of its
+// integral, under a flat prior on the initial state. Reinsch's banded algorithm loses accuracy where knots
+// are close together, and this method does not.
 package smoother
 
 import "context"
@@ -8,22 +9,23 @@ import "context"
 // A number is complex only to differentiate a variance, by the complex-step method.
 type number interface{ float64 | complex128 }
 
-// A summary is what some rows say of the spline's tangent at one point. The tangent has the given value
-// at an offset from that point, with the given variance. Independently of that, it has the slope
-// pull/precision, with that precision. Variances are twelfths of those under the kernel.
+// A summary is the filter's state: the Gaussian posterior, given some rows, of the spline's tangent line at
+// one point. At the distance offset from that point, the line's height has mean value and variance variance.
+// The offset is chosen so that this height is independent of the slope, which has mean pull/precision and
+// variance 1/precision. All variances are stored as a twelfth of those under the kernel.
 //
-// The zero value says nothing. A linear spline's summary has only a value and a variance.
+// The zero value holds no information. A linear spline's summary has only a value and a variance.
 type summary[T number] struct {
 	offset, value, variance, precision, pull T
 	informed                                 bool
 }
 
-// observation is the summary of one value, at its own point.
+// observation returns the summary of one noisy value, at the point where it was observed.
 func observation[T number](value, noise T) summary[T] {
 	return summary[T]{value: value, variance: noise / 12, informed: true}
 }
 
-// merge returns what two summaries of different rows say together. They must not both be exact.
+// merge combines the summaries of two disjoint sets of rows. They must not both have zero variance.
 func (s summary[T]) merge(other summary[T]) summary[T] {
 	if !s.informed {
 		return other
@@ -43,7 +45,8 @@ func (s summary[T]) merge(other summary[T]) summary[T] {
 	}
 }
 
-// move returns what the summary says of the point a step further on. length is the step's size.
+// move is the filter's prediction step: it returns the summary at the point a signed step away. length is
+// |step|.
 func (s summary[T]) move(cubic bool, step, length T) summary[T] {
 	if !cubic {
 		s.variance += length / 6
@@ -76,7 +79,7 @@ func sweep[T number](
 		if k%(1<<14) == 0 && ctx.Err() != nil {
 			break
 		}
-		// Each sweep waits on its own divisions, so the two go step by step together.
+		// Each sweep is limited by the latency of its divisions, so interleaving the two lets them overlap.
 		back := len(gaps) - k
 		forwards, backwards := before[k].merge(at(k)), after[back].merge(at(back))
 		before[k+1], after[back-1] = forwards.move(cubic, gap, gap), backwards.move(cubic, -gaps[back-1], gaps[back-1])

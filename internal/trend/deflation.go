@@ -12,14 +12,14 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Deflation turns K into G = ΠKΠ + Q·diag(σ)·Qᵀ, which Cholesky can factorise wherever
-// the fit is unique. Then (G + ridge·I)a = Πy gives the coefficients. It is immutable.
+// A Deflation replaces K by G = ΠKΠ + Q·diag(σ)·Qᵀ, which is positive definite whenever the fit is unique,
+// and so has a Cholesky factorisation. Then (G + ridge·I)a = Πy gives the coefficients. It is immutable.
 //
-// Any σ > 0 would do. This one puts back about what Π takes away, so that G is as large as
-// K, whose rounding it has, and pivots are judged against that.
+// Any σ > 0 would give the same solution. The chosen σ restores roughly what Π removes, so that G is as large
+// as K. That matters because G inherits K's rounding errors, and its pivots are tested against its own size.
 type Deflation struct {
 	*Span
-	// Sizes has the scale of the terms in each of G's diagonal entries.
+	// Sizes holds the magnitude of the terms that are summed in each of G's diagonal entries.
 	Sizes []float64
 
 	kq, qkq     tile.Dense // (K·Q)ᵀ and QᵀKQ
@@ -131,9 +131,10 @@ func (d *Deflation) LogDetAdded(ridge float64) (sum float64) {
 	return sum
 }
 
-// Reduce prepares a prediction at new rows, given their Coordinates p and kernel values u.
-// The weights λ = Q·p predict every polynomial exactly, and the best ones add to them the
-// solution for Π(u − K·λ). Reduce replaces each u by that, and returns λᵀ(K + ridge·I)λ − 2λᵀu.
+// Reduce prepares a prediction at new rows, given their Coordinates p and kernel values u. The weights
+// λ = Q·p reproduce every polynomial exactly, and the optimal (kriging) weights are λ plus the solution for
+// the right-hand side Π(u − K·λ). Reduce replaces each u by that right-hand side, and returns
+// λᵀ(K + ridge·I)λ − 2λᵀu.
 func (d *Deflation) Reduce(ctx context.Context, u, p tile.Dense, ridge float64) ([]float64, error) {
 	terms := tile.New[float64](p.Rows, p.Cols)
 	terms.Add(ridge, p)

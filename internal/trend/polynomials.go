@@ -1,5 +1,6 @@
-// Package trend has the polynomials that a fit adds free of its norm. With P their
-// values at the rows, the fit solves
+// Package trend handles the polynomial trend of a fit, which is not penalised by the fit's norm. Let P hold
+// the values of the monomials at the rows, and let A = K + ridge·I. The kernel's coefficients a and the
+// trend's coefficients c solve
 //
 //	A·a + P·c = y,  Pᵀa = 0.
 //
@@ -16,11 +17,11 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// HighestDegree is past that at which monomials can be told apart in float64.
+// HighestDegree bounds the degree of a trend. Monomials are numerically dependent in float64 well before it.
 const HighestDegree = 32
 
-// Polynomials are the monomials of (x − Centre)/Scale, in package poly's order. On raw
-// columns such as years, those of x itself would lose every digit. They are immutable.
+// Polynomials are the monomials of (x − Centre)/Scale, in package poly's order. On raw columns such as years,
+// the monomials of x itself would lose every digit. Polynomials are immutable.
 type Polynomials struct {
 	Degree        int
 	Centre, Scale []float64 // empty at degree 0
@@ -29,13 +30,14 @@ type Polynomials struct {
 	powers *poly.Family
 }
 
-// New takes over a centre and a scale, whose monomials poly.Count can count.
+// New takes ownership of centre and scale. The number of monomials must be small enough for poly.Count.
 func New(degree int, centre, scale []float64) *Polynomials {
 	basis := poly.NewBasis(len(centre), vec.Ones(degree+1))
 	return &Polynomials{Degree: degree, Centre: centre, Scale: scale, basis: basis, powers: poly.Powers(degree)}
 }
 
-// Around returns the polynomials that bring the rows into [−1, 1], by powers of two.
+// Around returns the polynomials whose Centre and Scale map the rows into [−1, 1]. Each Scale is a power of
+// two.
 func Around(rows tile.Dense, degree int) *Polynomials {
 	if degree == 0 {
 		return New(0, nil, nil)

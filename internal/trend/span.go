@@ -17,23 +17,25 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Span is the polynomials on a fit's rows, each row times the root of its weight. It is
-// immutable. A nil Span is no trend.
+// A Span is the space of polynomials evaluated on a fit's rows, with each row multiplied by the square root
+// of its weight. It is immutable. A nil Span means no trend.
 type Span struct {
 	*Polynomials
-	// Q has orthonormal rows, which are these combinations of the monomials.
+	// Q has orthonormal rows. Each row of Combinations expresses that row of Q as a combination of the
+	// monomials.
 	Q, Combinations tile.Dense
-	// LogDet is that of PᵀP with the weights, and PlainLogDet without.
+	// LogDet is log det(PᵀP) with the row weights applied, and PlainLogDet is the same without them.
 	LogDet, PlainLogDet float64
 	// Essential is a row without which the others do not determine the trend, or −1.
 	Essential int
 }
 
-// Bytes bounds what m monomials take on n rows, with their Deflation or with the
-// constraints of an iterative solver.
+// Bytes bounds the memory for m monomials on n rows, including their Deflation or the constraints of an
+// iterative solver.
 func Bytes(n, m int) float64 { return 10 * par.MatrixBytes(m, n+m) }
 
-// NewSpan returns an error unless the rows determine a polynomial. roots may be nil.
+// NewSpan returns the Span on the rows, or an error if they do not determine a polynomial of the given
+// degree. roots holds the square roots of the row weights, and may be nil.
 func NewSpan(ctx context.Context, rows tile.Dense, roots []float64, degree int) (*Span, error) {
 	s := &Span{Polynomials: Around(rows, degree)}
 	m, n := s.Count(), rows.Rows
@@ -57,8 +59,9 @@ func NewSpan(ctx context.Context, rows tile.Dense, roots []float64, degree int) 
 	return s, err
 }
 
-// doubts returns the length of each monomial's error. A coordinate far from zero was rounded
-// when it was stored, and so points on a line of a map are not quite on one.
+// doubts returns, for each monomial, the norm of the uncertainty in its values. A coordinate far from zero
+// was rounded when it was stored, so collinear points in map coordinates, for example, are not exactly
+// collinear.
 func (s *Span) doubts() []float64 {
 	const least, margin = 1e-8, 8
 	doubts, exponents := make([]float64, s.Count()), make([]int, len(s.Centre))
@@ -73,8 +76,8 @@ func (s *Span) doubts() []float64 {
 	return doubts
 }
 
-// orthonormalise is Gram and Schmidt's method, taken twice, on Q with its combinations
-// beside it. It returns the logarithm of the squared volume that Q had.
+// orthonormalise applies Gram–Schmidt with reorthogonalisation to the rows of both, which is [Q
+// Combinations]. It returns log det(Q·Qᵀ) for the Q that it was given.
 func (s *Span) orthonormalise(ctx context.Context, both tile.Dense, doubts []float64) (logDet float64, err error) {
 	const leastShare = 1e-12
 	along, doubt := make([]float64, both.Rows), make([]float64, both.Rows)
@@ -127,7 +130,7 @@ func (s *Span) Size() int {
 	return s.Count()
 }
 
-// Remove replaces each row v by Πv. It returns what it took, in Q's coordinates.
+// Remove replaces each row v by Πv. It returns the coefficients, in the basis Q, of the part that it removed.
 func (s *Span) Remove(ctx context.Context, v tile.Dense) (tile.Dense, error) {
 	along := tile.New[float64](v.Rows, s.Size())
 	if s == nil {
@@ -139,8 +142,8 @@ func (s *Span) Remove(ctx context.Context, v tile.Dense) (tile.Dense, error) {
 	return along, tile.Mul(ctx, v, -1, along, s.Q)
 }
 
-// Extract is Remove, but adds what it took to coef, as coefficients of the monomials.
-// A second pass takes what rounding left, so that a small Πv is orthogonal to Q as well.
+// Extract is like Remove, but adds the removed part to coef, as coefficients of the monomials. It projects
+// twice, so that even a small Πv is orthogonal to Q despite rounding.
 func (s *Span) Extract(ctx context.Context, coef, v tile.Dense) error {
 	for pass := 0; pass < 2 && s != nil; pass++ {
 		along, err := s.Remove(ctx, v)
@@ -151,7 +154,7 @@ func (s *Span) Extract(ctx context.Context, coef, v tile.Dense) error {
 	return nil
 }
 
-// Coordinates returns, for each new row, the values there of the polynomials that Q's rows are.
+// Coordinates evaluates, at each new row, the orthonormal polynomials whose values on the fit's rows are Q.
 func (s *Span) Coordinates(ctx context.Context, rows tile.Dense) (tile.Dense, error) {
 	values := tile.New[float64](rows.Rows, s.Count())
 	return values, tile.MulT(ctx, values, 1, s.At(rows).Transposed(), s.Combinations)
@@ -167,8 +170,8 @@ func Weights(roots []float64, n int) []float64 {
 	return weights
 }
 
-// Centre takes from v its mean under those Weights, and returns that. A constant v becomes
-// exactly zero.
+// Centre subtracts from v its mean, weighted by the squares of roots, and returns that mean. A constant v
+// becomes exactly zero.
 func Centre(v, roots []float64) float64 {
 	weights := Weights(roots, len(v))
 	first := v[floats.MaxIdx(weights)]
