@@ -16,20 +16,21 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A method has the shortest θ that holds the leading rows at their targets. Violated rows join
-// them one by one.
+// A method holds the θ of least norm for which the active rows, which are the leading rows of Z, meet their
+// targets exactly. Violated rows become active one by one. Package scaled defines Z, θ and the multipliers α.
 //
-// θ only ever moves by increments, each checked on Z itself. Recomputed from α,
-// it would break constraints on badly scaled data.
+// The method changes θ only by increments, and checks each on Z itself. If θ were recomputed from α, it would
+// violate constraints on badly scaled data.
 type method struct {
 	*span
 	point
 	listener   context.Context
-	infeasible bool // α is then the certificate
+	infeasible bool // if true, α is the certificate of infeasibility
 	pivots     int
 }
 
-// Solve starts from the rows that are promised, and would reach the optimum from any.
+// Solve runs the active-set method. It starts from the rows that the interior-point method predicts to be
+// active (start.RowPromise), but would reach the optimum from any start.
 func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled.Iterate, error) {
 	promised := p.Rows.BringForward(p.Rows.Promising(start.RowPromise))
 	rows, err := newSpan(par.Quiet(ctx), p, min(len(promised), 2*p.Z.Cols))
@@ -42,8 +43,11 @@ func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled
 	return scaled.Iterate{Theta: s.theta, Alpha: alpha, Infeasible: s.infeasible, Steps: s.pivots}, err
 }
 
-// run admits violated rows until there are none. The intercept pays for its
-// distance from an anchor, which then moves up to it, until it pays nothing.
+// run makes violated rows active until there are none.
+//
+// The intercept should be free, so it is handled by a proximal-point iteration: the norm includes the
+// intercept's distance from an anchor, and after each solve the anchor moves to the intercept, until that
+// distance is zero or stops falling.
 func (s *method) run() error {
 	const pivotsPerRow = 16 // a method that makes progress needs a few
 	last := math.Inf(1)
@@ -68,7 +72,7 @@ func (s *method) run() error {
 	return s.ctx.Err()
 }
 
-// imbalance is the intercept's entry of Zᵀα: its distance from its anchor.
+// imbalance returns the intercept's entry of Zᵀα, which is the intercept's distance from its anchor.
 func (s *method) imbalance() (sum float64) {
 	for i := 0; s.Intercept && i < len(s.alpha); i++ {
 		sum += s.alpha[i] * s.Z.Row(i)[s.Weights]
@@ -88,7 +92,7 @@ func (s *method) dropNegative() (dropped bool) {
 	return dropped
 }
 
-// drop moves an active row behind those that have an α.
+// drop makes a row inactive, and moves it behind the rows that have a multiplier.
 func (s *method) drop(at int) {
 	for i := at + 1; i < len(s.alpha); i++ {
 		s.Rows.Swap(i-1, i)
@@ -97,7 +101,8 @@ func (s *method) drop(at int) {
 	s.alpha = slices.Delete(s.alpha, at, at+1)
 }
 
-// mostViolated returns a row and what its value lacks, which is 0 if none does.
+// mostViolated returns the inactive row with the largest relative violation, and the amount by which it falls
+// short of its target. That amount is 0 if no row is violated.
 func (s *method) mostViolated() (row int, shortfall float64) {
 	exactness, worst := min(1e-12, s.Tol/8), 0.0
 	values := tile.MulVec(s.ctx, make([]float64, s.Z.Rows), s.Z, s.theta)

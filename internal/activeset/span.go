@@ -13,11 +13,11 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A span is the leading rows of Z as L·Q, with L lower triangular and the rows
-// of Q orthonormal. It gains and loses a row at a time.
+// A span is the LQ factorisation of the leading rows of Z: L is lower triangular, and the rows of Q are
+// orthonormal. It is updated as rows are added and removed one at a time.
 //
-// Q is L⁻¹Z, and is left at that with a kernel, or while no row is added. Rows
-// that differ only in their smallest columns cannot be added without it.
+// With a kernel, or until a row is added, Q is not stored and is applied as L⁻¹Z. Otherwise it is stored,
+// because rows that differ only in their smallest columns cannot be added accurately without it.
 type span struct {
 	*scaled.Program
 	ctx context.Context
@@ -28,8 +28,8 @@ type span struct {
 // A point is a combination θ of the leading rows, with weights α.
 type point struct{ theta, alpha []float64 }
 
-// newSpan spans the first rows, but for those that a factorisation of their
-// inner products cannot tell from dependent ones.
+// newSpan factorises the first count rows. It leaves out any that a Cholesky factorisation of their Gram
+// matrix cannot tell from linearly dependent rows.
 func newSpan(ctx context.Context, p *scaled.Program, count int) (*span, error) {
 	most := float64(min(p.Z.Rows, p.Z.Cols))
 	if err := p.Claim(tile.LowerBytes(ctx, count) + 4*most*most); err != nil {
@@ -62,15 +62,15 @@ func (s *span) reserve() error {
 	return nil
 }
 
-// alone is the point that is row i.
+// alone returns the point with θ equal to row i: its α is 1 for that row and 0 for the others.
 func (s *span) alone(i int) point {
 	alpha := make([]float64, i+1)
 	alpha[i] = 1
 	return point{s.Combine(s.ctx, make([]float64, s.Z.Cols), s.Z.RowRange(0, i+1), alpha), alpha}
 }
 
-// reach moves a point within the span until it has the wanted values on the
-// rows; nil wants it orthogonal to them. It returns the move's coordinates in Q.
+// reach adds a combination of the active rows to a point, so that Z·θ has the wanted values on those rows. If
+// wanted is nil, it makes θ orthogonal to them. It returns the change of θ as coordinates in Q.
 func (s *span) reach(at point, wanted []float64) []float64 {
 	k := s.size()
 	rows, q := s.Z.RowRange(0, k), s.q.RowRange(0, k)
@@ -99,8 +99,8 @@ func (s *span) reach(at point, wanted []float64) []float64 {
 	return total
 }
 
-// add takes in the next row of Z, given the move that made it orthogonal to the
-// span, what was left of it, and the length of that.
+// add appends the next row of Z to the factorisation. move is what reach returned when it made that row
+// orthogonal to the span, rest is the orthogonal part, and length is the norm of rest.
 func (s *span) add(move, rest []float64, length float64) {
 	if s.explicit() {
 		floats.ScaleTo(s.q.Row(s.size()), 1/length, rest)
@@ -109,7 +109,7 @@ func (s *span) add(move, rest []float64, length float64) {
 	s.l = append(s.l, append(move, length))
 }
 
-// remove takes a row out of L, and keeps Q in step.
+// remove deletes a row from L, and applies the same Givens rotations to Q.
 func (s *span) remove(at int) {
 	s.l.Remove(at, func(i int, cosine, sine float64) {
 		if s.explicit() {

@@ -1,5 +1,8 @@
-// Package boost makes the rounds of boosting. It finds the column with the largest
-// edge at much less than the cost of a pass over the data.
+// Package boost runs boosting, which is steepest descent on the exponential loss.
+//
+// Each round has a probability vector η over the rows. The edge of column j is |Σ ηᵢyᵢxᵢⱼ|, its weighted
+// correlation with the labels. The package finds the column with the largest edge at much less than the cost
+// of a pass over the data. M denotes the largest dual norm of a row.
 package boost
 
 import (
@@ -19,10 +22,10 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Rule returns the size of a step, times M, from that of the edge, over M.
+// A Rule chooses the step size. It is given the edge divided by M, and returns the step multiplied by M.
 type Rule func(edge float64) float64
 
-// Edge is the talk's rule.
+// Edge makes the step proportional to the edge, as in Liang's talk "Theory for Minimum Norm Interpolation".
 func Edge(edge float64) float64 { return edge }
 
 // LogOdds is AdaBoost's rule, kept finite for a perfect column.
@@ -38,33 +41,35 @@ type Options struct {
 	RowWeights   []float64 // finite; nil means all 1
 }
 
-// A learner moves the weights, on columns that are signed by y and divided by some unit.
+// A learner chooses and takes the steps of θ. Its data have each row multiplied by its label, and are divided
+// by a common scale, State.unit.
 type learner interface {
 	// edge returns the dual norm of Σ ηᵢyᵢxᵢ, and remembers the direction that attains it.
 	edge(ctx context.Context, eta []float64) (float64, error)
-	// move goes so far in that direction, brings each yᵢ·xᵢᵀθ up to date, and returns ‖θ‖.
+	// move takes a step of the given size in that direction, updates each yᵢ·xᵢᵀθ in values, and returns ‖θ‖.
 	move(step float64, values []float64) float64
 	// weights returns a copy of θ.
 	weights() linear.Sparse
 }
 
-// A State is boosting under way. The zero value has no rows, and can only be read.
+// A State is a boosting run in progress. The zero value has no rows, and can only be read.
 type State struct {
 	Options
 	learner learner
 	unit    float64
 	largest float64 // M
-	// handicaps has −log of each row's weight over the mean weight, or is nil.
+	// handicaps holds −log(weight/mean weight) for each row, or is nil without row weights. Adding it to a
+	// row's value multiplies that row's exponential loss by its relative weight.
 	handicaps []float64
 
-	// What follows is all in those units.
+	// The remaining fields refer to the data divided by unit.
 	rounds    int
 	norm      float64
 	values    []float64 // yᵢ·xᵢᵀθ
-	least     float64   // of the values, in rows that have a weight
-	lowest    float64   // of the values plus their handicaps
+	least     float64   // the least value among rows of positive weight
+	lowest    float64   // the least sum of a value and its handicap
 	eta       []float64
-	total     float64 // of exp(lowest − value − handicap)
+	total     float64 // Σ exp(lowest − value − handicap), which normalises η
 	bound     float64
 	boundsEta []float64
 }
@@ -74,7 +79,7 @@ func New(rows tile.Dense, labels []float64, o Options) (State, error) {
 	columns := rows.Transposed()
 	signs := slices.Clone(labels)
 	for i, weight := range o.RowWeights {
-		if weight == 0 { // so that the row has no say in M
+		if weight == 0 { // a row of zero weight must not affect M
 			signs[i] = 0
 		}
 	}
@@ -91,12 +96,12 @@ func New(rows tile.Dense, labels []float64, o Options) (State, error) {
 	return start(l, rows.Rows, unit, l.longestRow(), o), nil
 }
 
-// OnStumps starts from θ = 0, in the L1 norm.
+// OnStumps starts boosting on decision stumps from θ = 0, in the L1 norm.
 func OnStumps(m *stump.Matrix, labels []float64, o Options) State {
 	return start(&greedy{dictionary: newStumps(m, labels)}, m.Rows, 1, 1, o)
 }
 
-// RowBytes is what boosting on stumps holds for each row.
+// RowBytes is the memory that boosting on stumps needs for each row.
 const RowBytes = 64
 
 func start(l learner, n int, unit, largest float64, o Options) State {
@@ -133,8 +138,8 @@ func (s *State) Round(ctx context.Context) error {
 // IsStuck reports whether a round has found every edge to be zero. No later one can move a weight.
 func (s *State) IsStuck() bool { return s.bound == 0 }
 
-// Idle counts rounds of a stuck state, which need no work, until done or for the given number.
-// It reports whether done held. If not, the rounds are uncounted again.
+// Idle advances the round count of a stuck state, whose rounds need no work, until done returns true or for
+// at most the given number of rounds. It reports whether done returned true. If not, it restores the count.
 func (s *State) Idle(most int, done func() bool) bool {
 	before := s.rounds
 	for range most {
@@ -146,7 +151,7 @@ func (s *State) Idle(most int, done func() bool) bool {
 	return false
 }
 
-// reweigh sets η. Measured from the least value, no exponential overflows.
+// reweigh recomputes η. It subtracts the least value before it takes exponentials, so that none overflows.
 func (s *State) reweigh() {
 	copy(s.eta, s.values)
 	if s.handicaps != nil {
@@ -196,10 +201,11 @@ func (s *State) Margin() float64 {
 	return s.least / s.norm * s.unit
 }
 
-// Bound returns the least edge so far, and the η that had it, which must not be changed.
+// Bound returns the least edge of any round so far, which is an upper bound on the best margin, and the η of
+// that round. The caller must not change η.
 func (s *State) Bound() (edge float64, eta []float64) { return s.bound * s.unit, s.boundsEta }
 
-// Errors counts the rows with a weight that have yᵢ·xᵢᵀθ ≤ 0.
+// Errors counts the rows of positive weight that have yᵢ·xᵢᵀθ ≤ 0.
 func (s *State) Errors() (count int) {
 	for i, v := range s.values {
 		if v <= 0 && (s.RowWeights == nil || s.RowWeights[i] > 0) {
@@ -209,7 +215,8 @@ func (s *State) Errors() (count int) {
 	return count
 }
 
-// Copies returns the total weight, in units of the lightest row that has any.
+// Copies returns the total row weight divided by the least positive one. That is the number of rows if each
+// weight is read as a count of copies.
 func (s *State) Copies() float64 {
 	if s.RowWeights == nil {
 		return float64(s.Rows())

@@ -18,13 +18,13 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A master solves an L1 program over all stumps, by column generation: it solves on a few
-// that it stores, and the dual of that shows which others would do better.
+// A master solves an L1 program over all stumps by column generation. It solves the restricted master problem
+// on a few stored stumps, and the dual solution shows which other stumps would improve the objective.
 type master struct {
 	program.Problem
 	matrix  *stump.Matrix
 	scan    *stump.Scan
-	columns []int // of X, in order
+	columns []int // the stumps that X stores, as sorted columns of matrix
 	held    float64
 
 	interior, pivots int
@@ -51,18 +51,18 @@ func Exact(ctx context.Context, matrix *stump.Matrix, p program.Problem) (progra
 		if len(wanted) == 0 {
 			return m.widen(s, largest/m.bound(s, edges))
 		}
-		// Columns go only when the objective has fallen, so that no set comes back.
+		// Columns are dropped only after the objective has fallen, so that the method cannot cycle.
 		if value := m.objective(s); value < least*(1-1e-6) {
 			least = value
 			m.dropIdle(s, edges)
 		}
 		m.add(wanted[:min(len(wanted), max(len(m.columns), 128))])
 	}
-	return program.Solution{}, fmt.Errorf("%w: the program on stumps has not settled after %d solves; raise Tol",
-		errs.ErrNoConvergence, mostSolves)
+	return program.Solution{}, fmt.Errorf("%w: column generation still finds better stumps after %d rounds, "+
+		"with Tol = %g; raise Tol", errs.ErrNoConvergence, mostSolves, m.Tol)
 }
 
-// warmUp starts from the constant, and the stumps that AdaBoost takes.
+// warmUp chooses the first columns: the constant, and the stumps that a short run of AdaBoost selects.
 func (m *master) warmUp(ctx context.Context) error {
 	s := OnStumps(m.matrix, m.Y, Options{Rule: LogOdds, Shrinkage: 1, RowWeights: m.counted()})
 	for range min(m.matrix.Rows, 1000) {
@@ -74,7 +74,7 @@ func (m *master) warmUp(ctx context.Context) error {
 	return nil
 }
 
-// counted returns a weight of 1 for each row that has any, or nil if there are no weights.
+// counted returns 1 for each row of positive weight and 0 for the others, or nil without row weights.
 func (m *master) counted() (weights []float64) {
 	for _, weight := range m.RowWeights {
 		weights = append(weights, min(math.Ceil(weight), 1))
@@ -106,12 +106,12 @@ func (m *master) solve(ctx context.Context, costs, weights []float64) (program.S
 	return s, err
 }
 
-// edges returns those of the stored columns, with their signs.
+// edges returns the signed edges of the stored columns under the given dual solution.
 func (m *master) edges(ctx context.Context, dual []float64) []float64 {
 	return tile.Combination(ctx, m.X, m.Signed(dual))
 }
 
-// bound is the edge that no column may pass, if the solution is to hold for all of them.
+// bound returns the largest edge that any column may have if the solution is to hold for all columns.
 func (m *master) bound(s program.Solution, edges []float64) float64 {
 	const cancelled = 1e-12
 	switch {
@@ -123,13 +123,14 @@ func (m *master) bound(s program.Solution, edges []float64) float64 {
 	return floats.Norm(edges, math.Inf(1))
 }
 
-// price returns the columns that the solution wants, and the largest edge of all.
+// price is the pricing step. It returns the columns that should be added, and the largest edge of any column.
 func (m *master) price(ctx context.Context, s program.Solution, edges []float64) ([]int, float64, error) {
 	wanted, largest, err := m.above(ctx, s.Dual, m.bound(s, edges))
 	if err != nil || !s.Infeasible || len(wanted) == 0 {
 		return wanted, largest, err
 	}
-	// A certificate may rest on two rows. A soft margin shows all that are in trouble.
+	// A certificate of infeasibility may involve only two rows, and so suggest few columns. The dual of a
+	// soft margin involves every row that is hard to separate.
 	const cost = 10
 	soft, err := m.solve(par.Quiet(ctx), vec.Filled(len(m.Y), cost), m.counted())
 	if err != nil {
@@ -158,7 +159,8 @@ func (m *master) objective(s program.Solution) float64 {
 	return s.Norm
 }
 
-// dropIdle keeps the constant, and the columns that are near to having a weight.
+// dropIdle drops the columns that have no weight and whose edge is well below the bound. It keeps the
+// constant.
 func (m *master) dropIdle(s program.Solution, edges []float64) {
 	const near = 0.7
 	kept, bound := m.columns[:1], m.bound(s, edges)
@@ -170,7 +172,8 @@ func (m *master) dropIdle(s program.Solution, edges []float64) {
 	m.columns = kept
 }
 
-// widen returns the solution on all columns, whose largest edge is so many times the bound.
+// widen extends a solution on the stored columns to all columns. ratio is the largest edge of any column,
+// divided by the bound.
 func (m *master) widen(s program.Solution, ratio float64) (_ program.Solution, err error) {
 	s.Interior, s.Pivots = m.interior, m.pivots
 	if s.Infeasible {

@@ -14,23 +14,23 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// Running sums are taken afresh after this many moves, so that they cannot drift.
+// Running sums are recomputed after this many moves, so that rounding errors cannot accumulate.
 const betweenSums = 1024
 
-// A dictionary has columns that are signed by y.
+// A dictionary is the set of columns that boosting chooses from. Each entry is multiplied by its row's label.
 type dictionary interface {
 	// Best returns the first column of largest edge, and that edge with its sign.
 	Best(ctx context.Context, eta []float64) (column int, edge float64, err error)
-	// Column returns one, until the next call of either method.
+	// Column returns column j. The slice is valid until the next call of either method.
 	Column(j int) []float64
 }
 
-// stumps is the dictionary of a matrix that is not stored.
+// stumps is the dictionary of all decision stumps. It computes a column only when that is asked for.
 type stumps struct {
 	matrix         *stump.Matrix
 	scan           *stump.Scan
 	labels, column []float64
-	held           int // which that is
+	held           int // the index of the stump that is in column
 }
 
 func newStumps(m *stump.Matrix, labels []float64) *stumps {
@@ -85,13 +85,13 @@ func (g *greedy) weights() linear.Sparse {
 	return linear.Sparse{Columns: slices.Clone(g.theta.Columns), Values: slices.Clone(g.theta.Values)}
 }
 
-// steepest is steepest descent in ℓq, above q = 1. With v the columns' edges, its
-// direction is sign(v)·|v/‖v‖|^(q′−1).
+// steepest is steepest descent in the ℓq norm, for q > 1. With v the columns' signed edges and q′ the
+// conjugate exponent of q, its direction is sign(v)·|v/‖v‖|^(q′−1).
 type steepest struct {
 	columns          tile.Dense
 	q                float64
 	theta, direction []float64
-	values           []float64 // that the direction gives
+	values           []float64 // the change of each yᵢ·xᵢᵀθ for a unit step along direction
 }
 
 func newSteepest(columns tile.Dense, q float64) *steepest {

@@ -9,22 +9,21 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Search picks exactly the column that a pass in float64 would: two filters
-// only rule out columns that provably cannot win.
+// A Search finds the column of largest edge. It picks exactly the column that a full pass in float64 would,
+// because its two filters rule out only columns that provably cannot win.
 //
-// The first remembers every edge under an earlier η, from which an edge can
-// have moved by at most ‖column‖·‖Δη‖. The second estimates the edges that
-// remain in float32, at half the memory traffic.
+// The first filter remembers every edge under an earlier η, from which an edge can have moved by at most
+// ‖column‖·‖Δη‖. The second estimates the remaining edges in float32, at half the memory traffic.
 type Search struct {
 	columns tile.Dense
 	singles tile.Matrix[float32]
 	norms   []float64
 
 	remembered []float64 // the earlier η
-	old        []float32 // the estimates under it
-	runnerUp   int       // of the last search, and so a likely winner
-	baseline   int       // columns that the first search since then visited
-	wasted     int       // visits beyond that
+	old        []float32 // the estimated edges under that η
+	runnerUp   int       // the second-best column of the last search, and so a likely winner
+	baseline   int       // the number of columns that the first search after remember visited
+	wasted     int       // the total of the visits beyond baseline since then
 
 	single     []float32
 	difference []float64
@@ -33,16 +32,17 @@ type Search struct {
 
 type candidate struct {
 	column int
-	most   float64 // that its edge can be
+	most   float64 // an upper bound on its edge
 }
 
-// tiny is flushed to zero in float32, where products that underflow are slow.
+// Values no larger than tiny are flushed to zero in float32, where products that underflow are slow.
 const tiny = 0x1p-60
 
-// Bytes is the size of a Search on p columns of n entries, with the columns.
+// Bytes is the size of a Search on p columns of n entries, including the columns themselves.
 func Bytes(n, p int) float64 { return 12*float64(n)*float64(p) + 64*(float64(n)+float64(p)) }
 
-// NewSearch searches the rows of a matrix, whose entries are at most 2 in size.
+// NewSearch returns a Search on the given columns, each of which is stored as a row of the matrix. The
+// entries must be at most 2 in magnitude.
 func NewSearch(columns tile.Dense) *Search {
 	p, n := columns.Rows, columns.Cols
 	s := &Search{
@@ -65,11 +65,12 @@ func narrow(dst []float32, src []float64) {
 	}
 }
 
-// Best returns the column whose inner product with eta is largest in size, the
-// first of equals, and that product. eta is a probability vector.
+// Best returns the column whose inner product with eta is largest in magnitude, and that product. Ties go to
+// the first column. eta is a probability vector.
 func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge float64, err error) {
 	narrow(s.single, eta)
-	// Remembering again costs a pass, which wasted visits have now paid for.
+	// Refreshing the remembered edges costs a full pass, so it waits until the extra visits have cost as
+	// much.
 	if len(s.remembered) == 0 || s.wasted > len(s.norms) {
 		if err := s.remember(ctx, eta); err != nil {
 			return 0, 0, err
@@ -89,7 +90,7 @@ func (s *Search) Best(ctx context.Context, eta []float64) (column int, edge floa
 	return column, edge, err
 }
 
-// Column returns a row of the matrix.
+// Column returns column j, which is stored as row j of the matrix.
 func (s *Search) Column(j int) []float64 { return s.columns.Row(j) }
 
 func (s *Search) remember(ctx context.Context, eta []float64) error {
@@ -101,15 +102,16 @@ func (s *Search) remember(ctx context.Context, eta []float64) error {
 	return nil
 }
 
-// screen leaves the columns that may win as contenders, and counts its visits.
+// screen sets s.contenders to the columns that may win, and returns the number whose edges it had to
+// estimate.
 func (s *Search) screen(ctx context.Context, eta []float64) (visited int, err error) {
-	const look = 1<<6 - 1 // masks the visits between two looks at the context
+	const look = 1<<6 - 1 // the context is checked once in every 64 visits
 	copy(s.difference, eta)
 	simd.Axpy(s.difference, s.remembered, -1)
 	n, moved := float64(len(eta)), math.Sqrt(simd.Dot(s.difference, s.difference))
-	// For each unit of a column's norm, an estimate errs by at most rounding in
-	// any order of summation, and a remembered one is out by at most stale. A
-	// spare factor of two in rounding covers that of the bounds themselves.
+	// Per unit of a column's norm, rounding bounds the error of a float32 estimate in any order of summation,
+	// and stale bounds the error of a remembered estimate. rounding has a spare factor of two, which covers
+	// the rounding error of the bounds themselves.
 	rounding := (n + 4) * 0x1p-23 * (math.Sqrt(simd.Dot(eta, eta)) + moved)
 	stale, flushed := moved+2*rounding, 8*n*tiny
 	dot := simd.For[float32]().Dot

@@ -28,7 +28,8 @@ func Project(v []float64, radius float64) {
 	if floats.Norm(v, 1) <= radius {
 		return
 	}
-	// Measured down from the largest entry, a small radius is not lost beside it.
+	// The threshold is measured downwards from the largest entry, so that a radius much smaller than that
+	// entry is not lost in rounding.
 	largest := simd.Largest(v)
 	var depths []float64
 	for _, x := range v {
@@ -57,10 +58,9 @@ func Project(v []float64, radius float64) {
 // An Objective returns its value at x, and sets its gradient there.
 type Objective func(gradient, x []float64) float64
 
-// Minimise moves x to a minimum over the ball, by accelerated projected gradient
-// steps with restarts. It returns the value, and Frank and Wolfe's bound on how
-// far that is above the least, which is at most tol. f is known not to go below
-// floor, which may be −Inf.
+// Minimise moves x to a minimum of f over the ball ‖x‖₁ ≤ radius, by accelerated projected gradient steps
+// with restarts. It returns the value, and the Frank–Wolfe gap, which bounds how far the value is above the
+// minimum and is at most tol. floor is a known lower bound on f, and may be −Inf.
 func Minimise(
 	ctx context.Context, f Objective, x []float64, radius, floor, tol float64,
 ) (value, gap float64, err error) {
@@ -81,7 +81,8 @@ func Minimise(
 			copy(x, next)
 			return value, max(gap, 0), ctx.Err()
 		}
-		// The curvature is judged by gradients, which keep digits that values lose.
+		// The step is tested by a difference of gradients, because a difference of values would lose more
+		// digits.
 		floats.SubTo(move, next, ahead)
 		if rate*(simd.Dot(nextSlope, move)-simd.Dot(slope, move)) > simd.Dot(move, move) {
 			rate /= 2
@@ -99,6 +100,6 @@ func Minimise(
 	if ctx.Err() != nil {
 		return 0, 0, ctx.Err()
 	}
-	return 0, 0, fmt.Errorf("%w: after %d steps the value %.6g is within only %.3g of the least; "+
-		"use more rows, or variances nearer in size", errs.ErrNoConvergence, maxSteps, value, gap)
+	return 0, 0, fmt.Errorf("%w: after %d steps the value %.6g may still be %.3g above the minimum; "+
+		"use more rows, or columns whose variances differ less", errs.ErrNoConvergence, maxSteps, value, gap)
 }

@@ -15,14 +15,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A Minimum is a point of the ball ‖θ‖₁ ≤ √p. No other has a value below Value − Gap.
+// A Minimum is an approximate minimiser over the ball ‖θ‖₁ ≤ √p, for p columns. No point of the ball has a
+// value below Value − Gap.
 type Minimum struct {
 	Value, Gap float64
 	Weights    []float64
 }
 
-// minMaxTol is the gap to reach, as a share of the problem's scale. It is far
-// below the spread between samples.
+// minMaxTol is the gap to reach, relative to the problem's scale. It is far below the variation of the
+// minimum between random samples.
 const minMaxTol = 1e-7
 
 func minimiseOnBall(ctx context.Context, f Objective, theta []float64, floor, scale float64) (Minimum, error) {
@@ -30,9 +31,9 @@ func minimiseOnBall(ctx context.Context, f Objective, theta []float64, floor, sc
 	return Minimum{Value: value, Gap: gap, Weights: theta}, err
 }
 
-// Primary minimises ‖(κ − yᵢ·xᵢᵀθ)₊‖₂/√p. The objective has a corner at zero, so
-// the min-L1 classifier must settle that case: best is its weights, and nil if
-// there is none.
+// Primary minimises ‖(κ − yᵢ·xᵢᵀθ)₊‖₂/√p over the ball. The objective is not differentiable where it is zero,
+// so the classifier of least L1 norm decides that case. best and margin are that classifier's weights and
+// margin, and best is nil if the rows are not separable.
 func Primary(ctx context.Context, rows *mat.Dense, y, best []float64, margin, kappa float64) (Minimum, error) {
 	x := tile.Dense(rows.RawMatrix())
 	theta, radius := make([]float64, x.Cols), math.Sqrt(float64(x.Cols))
@@ -57,7 +58,8 @@ func Primary(ctx context.Context, rows *mat.Dense, y, best []float64, margin, ka
 	return minimiseOnBall(ctx, objective, theta, 0, kappa*math.Sqrt(float64(x.Rows))/radius)
 }
 
-// Shortfall returns F̂ and its derivatives by c₁ and c₂, which are 0 where it is.
+// Shortfall returns F̂(c₁, c₂), the root mean square of (κ − c₁·Vᵢ − c₂·Zᵢ)₊ over the draws, and its
+// derivatives with respect to c₁ and c₂. Where F̂ is 0, it returns 0 for both derivatives.
 func Shortfall(a sample.Auxiliary, kappa, c1, c2 float64) (f, d1, d2 float64) {
 	for i, v := range a.V {
 		if r := kappa - c1*v - c2*a.Z[i]; r > 0 {
@@ -72,12 +74,14 @@ func Shortfall(a sample.Auxiliary, kappa, c1, c2 float64) (f, d1, d2 float64) {
 	return f, d1 / n / f, d2 / n / f
 }
 
-// Auxiliary minimises F̂(⟨w,u⟩, ‖Πu‖)/√ψ + ⟨Πg, u⟩/√p, where u = √Λ·θ.
+// Auxiliary minimises F̂(⟨w,u⟩, ‖Πu‖)/√ψ + ⟨Πg, u⟩/√p over the ball, where u = √Λ·θ. Here Λ holds the
+// variances of the columns, w is the direction of the signal, Π is the projection orthogonal to w, g is a
+// standard normal vector, and ψ = p/n.
 func Auxiliary(ctx context.Context, a sample.Auxiliary, kappa float64) (Minimum, error) {
 	root := math.Sqrt(float64(len(a.G)))
 	weight := math.Sqrt(float64(len(a.V))) / root // 1/√ψ
-	// At κ = 0 the objective is homogeneous, with a corner at θ = 0. That is the
-	// minimum unless some direction falls, and the steepest has Πu along −g.
+	// At κ = 0 the objective is homogeneous, and is not differentiable at θ = 0. That point is the minimum
+	// unless there is a direction of descent, and the steepest direction has Πu along −g.
 	if kappa == 0 && weight*leastShortfall(a) >= floats.Norm(a.G, 2)/root {
 		return Minimum{Weights: make([]float64, len(a.G))}, nil
 	}
@@ -100,15 +104,15 @@ func Auxiliary(ctx context.Context, a sample.Auxiliary, kappa float64) (Minimum,
 	theta := floats.ScaleTo(make([]float64, len(a.G)), -1/root, a.G)
 	least, err := minimiseOnBall(ctx, objective, theta, math.Inf(-1), weight*kappa+floats.Max(a.Deviations))
 	if err == nil && byAcross < 0 && len(theta) > 1 {
-		return Minimum{}, fmt.Errorf("%w: with %d rows, F̂ falls with c₂, so the auxiliary problem is not convex; "+
-			"raise n", errs.ErrNoConvergence, len(a.V))
+		return Minimum{}, fmt.Errorf("%w: with only %d rows the auxiliary problem is not convex, because its "+
+			"Shortfall F̂ decreases as c₂ grows; raise n", errs.ErrNoConvergence, len(a.V))
 	}
 	return least, err
 }
 
-// leastShortfall returns the least F̂(c, 1) at κ = 0.
+// leastShortfall returns the minimum over c of F̂(c, 1), at κ = 0.
 func leastShortfall(a sample.Auxiliary) float64 {
-	const reach = 1e6 // of c
+	const reach = 1e6 // the search covers |c| ≤ reach
 	slope := func(c float64) float64 {
 		_, d1, _ := Shortfall(a, 0, c, 1)
 		return d1

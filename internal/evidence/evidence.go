@@ -25,26 +25,28 @@ const (
 	WorstGap     = 1e-4
 	// scoringGap is enough for a fit that is only cross-validated.
 	scoringGap = 1e-8
-	// A row is on the margin if it is within marginWidth of it, beside its rounding error.
-	// One that has a multiplier may be as far as supportWidth, which the gap cannot resolve.
+	// A row is on the margin if its distance from it is at most marginWidth plus its rounding error. A row
+	// with a positive multiplier may be as far as supportWidth, a distance that the duality gap cannot
+	// resolve.
 	marginWidth, supportWidth = 1e-9, 1e-4
-	// A combination of a kernel's rows cancels if its squared norm is this share of what its terms
-	// have. A Gram matrix holds squares, so it cannot show a margin much below the root of this.
+	// A combination of a kernel's rows counts as zero if its squared norm is at most this fraction of what it
+	// would be without cancellation. A Gram matrix holds squares, so it cannot resolve a margin much below
+	// the square root of this.
 	cancelledSquare = 1e-12
 
 	// A solution is backward stable if it is exact for a matrix within this many roundings of
 	// the true one.
 	stableRoundings = 16
-	// Usable is the share of y by which rounding may move the values of a fit that need not
-	// interpolate. roughlyUsable replaces it for least squares on a Gram matrix, whose numerical
-	// rank is itself a matter of rounding.
+	// Usable is the fraction of ‖y‖ by which rounding may move the fitted values of a fit that need not
+	// interpolate. roughlyUsable replaces it for least squares on a Gram matrix, whose numerical rank itself
+	// depends on rounding.
 	Usable, roughlyUsable = 1e-3, 0.05
 	// NoWorseThanZero is the relative residual of predicting zero, with room for rounding.
 	NoWorseThanZero = 1 + 1e-9
-	// harmless is the relative accuracy that a change of representation may cost. A Gram matrix
-	// that may cost more gives way to the kernel's features.
+	// harmless is the relative error that a change of representation may introduce. If a Gram matrix may
+	// introduce more, the fit uses the kernel's explicit features instead.
 	harmless = 1e-6
-	// roughShare is the part that rounding may have in a number derived from a fit: the root of a
+	// roughShare is the relative rounding error allowed in a number derived from a fit: the square root of a
 	// variance or of a noise gain, or a leave-one-out error.
 	roughShare = 0.02
 )
@@ -57,9 +59,9 @@ func Advise(err error, x tile.Dense) error {
 	return fmt.Errorf("%w%s", err, Remedy(x, false))
 }
 
-// Remedy returns a sentence for the end of an error, which names a column of x whose units
-// may be the cause. It is empty if the columns are about standard already. A radial kernel
-// sees only differences of rows, so there the columns' offsets and common size do not count.
+// Remedy returns a sentence for the end of an error message, naming a column of x whose units may be the
+// cause. It returns "" if the columns are roughly standardised already. A radial kernel depends only on
+// differences of rows, so if radial is set, large entries alone are not reported.
 func Remedy(x tile.Dense, radial bool) string {
 	const unusual = 100 // standardised columns of any ordinary length stay within this factor of 1
 	ranges := input.Ranges(context.Background(), x)

@@ -29,16 +29,16 @@ type Program struct {
 	Penalty float64   // with Equality, the loss is ‖f − y‖²/(2·Penalty); 0 if hard
 	Tol     float64   // on the relative gap and residual
 
-	// XError is the relative error of X's entries, and YError the length of that of Y, if they
-	// were computed from the caller's data.
+	// If X and Y were computed from the caller's data, XError is the relative error of X's entries and YError
+	// is the norm of the error in Y.
 	XError, YError float64
 }
 
-// IsSoft reports whether a row may miss its target, at a price.
+// IsSoft reports whether a row may miss its target, in return for a loss.
 func (p Program) IsSoft() bool { return p.Costs != nil || p.Penalty > 0 }
 
-// Signed returns α with a classifier's labels as signs, so that Xᵀ times it is the dual's
-// combination of the rows.
+// Signed returns α multiplied by the labels for a classifier, and α itself for a regression. Xᵀ times the
+// result is what this package calls the combination of the rows.
 func (p Program) Signed(alpha []float64) []float64 {
 	if p.Equality {
 		return alpha
@@ -46,20 +46,21 @@ func (p Program) Signed(alpha []float64) []float64 {
 	return vec.Product(alpha, p.Y)
 }
 
-// A Primal is weights and an intercept, with what they achieve.
+// A Primal is a candidate's weights and intercept, with their norm and residuals.
 type Primal struct {
 	Weights         []float64
 	Intercept, Norm float64
 	Residual        float64 // ‖y − f‖/‖y‖, with Equality
 	// Misses holds yᵢ − f(xᵢ) with Equality, and otherwise 1 − yᵢ·f(xᵢ).
 	Misses []float64
-	// Roundings is the error that ordinary sums make in each f(xᵢ). With Equality there is
-	// only its length.
+	// Roundings holds the rounding error of evaluating each f(xᵢ) in ordinary float64 sums. With Equality it
+	// may be nil, and rounding holds the norm of those errors.
 	Roundings []float64
 	rounding  float64
 }
 
-// MeasurePrimal measures weights and an intercept, which the result shares.
+// MeasurePrimal evaluates weights and an intercept on the data. The result keeps the slice without copying
+// it.
 func (p Program) MeasurePrimal(ctx context.Context, weights []float64, intercept float64) Primal {
 	m := Primal{Weights: weights, Intercept: intercept, Misses: make([]float64, p.X.Rows)}
 	if !p.Equality || intercept != 0 {
@@ -70,7 +71,7 @@ func (p Program) MeasurePrimal(ctx context.Context, weights []float64, intercept
 	}
 	switch {
 	case p.Kernel || !p.Equality && !p.IsSoft():
-		// The margins must hold as a classifier's Decision sums them.
+		// The sums use the same order as a classifier's Decision, so that the margins hold there too.
 		for i := 0; i < p.X.Rows && ctx.Err() == nil; i++ {
 			m.Misses[i] = p.Y[i] - (simd.Dot(p.X.Row(i), weights) + intercept)
 		}
@@ -91,7 +92,8 @@ func (p Program) MeasurePrimal(ctx context.Context, weights []float64, intercept
 	return m
 }
 
-// Rounding returns the length of the error that ordinary sums make in a regression's fitted values.
+// Rounding returns the norm of the rounding error in a regression's fitted values, if they are computed by
+// ordinary float64 sums.
 func (m Primal) Rounding() float64 { return m.rounding }
 
 func (p Program) norm(ctx context.Context, weights []float64) float64 {
@@ -112,8 +114,8 @@ func (m Primal) MeetsMargins() bool {
 	return true
 }
 
-// Objective returns the value of a soft program, and what rounding may have done to that. A row
-// that is clear of its margin counts in proportion to its multiplier α.
+// Objective returns the primal objective of a soft program, and an estimate of its rounding error. In that
+// estimate a row that is safely outside its margin is weighted by its multiplier α instead of its cost.
 func (p Program) Objective(m Primal, alpha []float64) (value, rounding float64) {
 	value = math.Pow(m.Norm, p.Q) / p.Q
 	if p.Equality {
@@ -131,8 +133,9 @@ func (p Program) Objective(m Primal, alpha []float64) (value, rounding float64) 
 	return value, rounding
 }
 
-// A Dual is multipliers α for the rows, with the bound that they prove. With q′ the conjugate
-// of q, the dual objective of a soft program at a multiple t of α is
+// A Dual holds Lagrange multipliers α for the rows, and the lower bound that they prove. Let gain be Σ αᵢ for
+// a classifier and yᵀα for a regression, let loss be Penalty·‖α‖²/2, and let q′ be the conjugate exponent of
+// q. The dual objective of a soft program at a multiple t of α is
 //
 //	t·gain − t²·loss − (t·Norm)^q′/q′,
 //
@@ -146,7 +149,7 @@ type Dual struct {
 	combination   []float64 // nil for a kernel
 }
 
-// MeasureDual measures multipliers, which the result shares.
+// MeasureDual evaluates multipliers on the data. The result keeps the slice without copying it.
 func (p Program) MeasureDual(ctx context.Context, alpha []float64) Dual {
 	d := Dual{Alpha: alpha, q: p.Q, gain: floats.Sum(alpha)}
 	if p.Equality {
@@ -170,8 +173,8 @@ func (d Dual) objective(t float64) float64 {
 	return value - math.Pow(t*d.Norm, vec.Conjugate(d.q))/vec.Conjugate(d.q)
 }
 
-// Shrinkage returns the t ≤ 1 that makes α feasible in a soft program, or that raises the dual
-// objective by more than the given amount. If there is none, it returns 1.
+// Shrinkage returns a factor t ≤ 1 for α in a soft program: one that makes α feasible, or that raises the
+// dual objective by more than worthwhile. If there is none, it returns 1.
 func (d Dual) Shrinkage(worthwhile float64) float64 {
 	t := math.Pow(max(d.gain-2*d.loss, 0)/d.Norm, d.q-1) / d.Norm
 	if t < 1 && (d.q == 1 || d.objective(t)-d.objective(1) > worthwhile) {
@@ -203,7 +206,7 @@ func (p Program) Cancels(ctx context.Context, eta []float64) bool {
 	return p.norm(ctx, p.Signed(eta)) <= math.Sqrt(cancelledSquare)*terms
 }
 
-// Reaches reports whether an interpolant may be at this distance from Y.
+// Reaches reports whether fitted values at this distance from Y still count as interpolating it.
 func (p Program) Reaches(distance float64) bool {
 	return distance <= max(p.Tol*floats.Norm(p.Y, 2), p.YError)
 }

@@ -36,7 +36,7 @@ type Report struct {
 	objective float64 // of a soft program
 }
 
-// Judge compares the two sides of an answer.
+// Judge computes the duality gap between a primal and a dual answer, and decides whether to accept them.
 func (p Program) Judge(primal Primal, dual Dual) Report {
 	r := Report{Primal: primal, Dual: dual, Gap: math.Inf(1)}
 	switch {
@@ -47,7 +47,8 @@ func (p Program) Judge(primal Primal, dual Dual) Report {
 		r.Verdict = ShortOfMargin
 		return r
 	}
-	// The rounding of the gap takes a pass over X, and is wanted only if the gap misses Tol.
+	// Estimating the gap's rounding error takes a pass over X, so it is put off until the gap is known to
+	// exceed Tol.
 	var rounding func() float64
 	gap := p.hardGap
 	if p.IsSoft() {
@@ -68,14 +69,15 @@ func (p Program) Judge(primal Primal, dual Dual) Report {
 	return r
 }
 
-// JudgeAgainst judges the weights of a soft program by the accepted answer to an equivalent one,
-// whose gap they take over. The two objectives must agree to rounding. If their own report has a
-// gap that rounding could excuse, that one is kept, since anyone can check it from the dual.
+// JudgeAgainst judges the weights in own, a report on a soft program, by other, the accepted answer to an
+// equivalent program. The two objectives must agree to within rounding, and the weights then inherit the
+// other's duality gap. If own has a gap of at most WorstGap, that gap is reported instead, because the caller
+// can verify it from the dual.
 func (p Program) JudgeAgainst(own, other Report) Report {
 	primal := own.Primal
 	r := Report{Primal: primal, Dual: other.Dual, Verdict: LargeGap}
 	var rounding float64
-	if p.Equality { // the misses' rounding now counts to first order, as the tables differ
+	if p.Equality { // the programs have different X, so the residuals' rounding counts to first order
 		r.objective, rounding = p.Objective(primal, nil)
 		rounding += floats.Norm(primal.Misses, 2) / p.Penalty * primal.rounding
 	} else {
@@ -95,8 +97,8 @@ func (p Program) JudgeAgainst(own, other Report) Report {
 	return r
 }
 
-// JudgeBackward judges a regression with a Penalty for the targets that suit it best, of those
-// within the rounding of its fitted values.
+// JudgeBackward judges a regression with a Penalty by its backward error. It moves y to make the duality gap
+// as small as it can, but by no more than the rounding error of the fitted values.
 func (p Program) JudgeBackward(primal Primal, dual Dual) Report {
 	change := floats.AddScaledTo(make([]float64, len(p.Y)), vec.Scaled(-1, primal.Misses), p.Penalty, dual.Alpha)
 	allowed := min(gapRoundings*primal.rounding, harmless*floats.Norm(p.Y, 2))
@@ -119,7 +121,8 @@ func (p Program) isFeasible(alpha []float64) bool {
 	return true
 }
 
-// hardGap returns the relative gap between the norm and its bound, and a way to get its rounding.
+// hardGap returns the relative gap between the norm and its dual bound, and a function that estimates the
+// rounding error of that gap.
 func (p Program) hardGap(r Report) (float64, func() float64) {
 	if r.Norm == 0 && p.Equality {
 		return 0, nil
@@ -154,8 +157,9 @@ func (p Program) softGap(r Report) (float64, func() float64) {
 	}
 }
 
-// stretchCost is what a soft classifier pays for keeping the row with the most rounding outside
-// its margin, since all the others move out too.
+// stretchCost returns the rise in a soft classifier's objective from scaling up its weights until rounding
+// cannot put any free support vector inside its margin. The row with the largest rounding error sets the
+// factor, and all the others move out with it.
 func (p Program) stretchCost(r Report) float64 {
 	var worst, total float64
 	for i, cost := range p.Costs {
@@ -175,8 +179,8 @@ func interceptRounding(r Report) float64 {
 	return scalar.Epsilon * math.Abs(r.Intercept) * floats.Norm(r.Dual.Alpha, 1)
 }
 
-// trueNorm bounds the dual norm on the exact table, of which X may be a rounded copy. For a
-// kernel, that rounding is counted in the rows.
+// trueNorm bounds the dual norm on the exact data, of which X may be a rounded copy. For a kernel, that error
+// is counted in Primal.Roundings instead.
 func (p Program) trueNorm(d Dual) float64 {
 	if p.XError == 0 || p.Kernel {
 		return d.Norm
@@ -207,7 +211,7 @@ func (p Program) onMargin(r Report) (rows []int) {
 	if p.Equality {
 		return nil
 	}
-	shared := 0.0 // the weights of a hard program have grown by the rounding of its worst row
+	shared := 0.0 // a hard program's weights were scaled up by the rounding error of its worst row
 	if !p.IsSoft() {
 		shared = min(worstNearMargin(r), WorstGap)
 	}
@@ -243,11 +247,11 @@ func (p Program) Refusal(r Report) error {
 		return errs.Imprecise("the rows of x are too nearly dependent")
 	}
 	return fmt.Errorf("%w: the classes are so nearly inseparable that float64 can neither separate them "+
-		"nor prove that impossible; a Cost gives a soft margin", errs.ErrNoConvergence)
+		"nor prove that impossible; set a Cost to fit a soft margin", errs.ErrNoConvergence)
 }
 
-// GapOverMoreColumns extends an accepted L1 gap to columns that were not in the program, whose
-// largest dual activity is the given multiple of their bound.
+// GapOverMoreColumns extends the accepted duality gap of an L1 program to columns that were left out of it.
+// ratio is the largest |Xᵀα| over those columns, divided by the bound that dual feasibility puts on it.
 func GapOverMoreColumns(gap, ratio, tol float64) (float64, error) {
 	if gap += max(ratio-1, 0); ratio > 1+max(tol, marginWidth) {
 		return gap, gapRefusal(gap, tol)
@@ -260,7 +264,8 @@ func gapRefusal(gap, tol float64) error {
 		errs.ErrNoConvergence, gap, tol, raiseTol(gap))
 }
 
-// raiseTol offers that remedy only for an error at which the answer would still be of use.
+// raiseTol returns the advice to raise Tol, but only if an answer with the error reached would still be
+// useful.
 func raiseTol(reached float64) string {
 	if reached <= roughlyUsable {
 		return "; raise Tol to accept that"
@@ -268,8 +273,8 @@ func raiseTol(reached float64) string {
 	return ""
 }
 
-// CanScore reports whether a lasso's weights are near enough to the optimum to be scored on other rows. It takes
-// their residual, and Xᵀ times that, from ordinary sums.
+// CanScore reports whether a lasso's weights θ are near enough to the optimum to be scored on held-out rows.
+// rest is y − Xθ and pull is Xᵀ·rest, and both may come from ordinary float64 sums.
 func (p Program) CanScore(theta, rest, pull []float64) bool {
 	square, share := simd.Dot(rest, rest), min(1, p.Penalty/simd.Largest(pull))
 	upper, lower := square/2+p.Penalty*floats.Norm(theta, 1), share*(simd.Dot(rest, p.Y)-share*square/2)

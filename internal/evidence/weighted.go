@@ -23,8 +23,8 @@ type Weighted struct {
 // An Equivalent is the accepted answer to a program without weights, which a weighted one was reduced to.
 type Equivalent struct{ Objective, Gap float64 }
 
-// Judge measures an answer on the caller's data. As in JudgeAgainst, it takes over the gap of the
-// equivalent program if the columns are too large for any multipliers to prove one.
+// Judge measures an answer on the caller's data. If the columns are so large that no multipliers in float64
+// can prove a small duality gap, it uses the gap of the equivalent program, as JudgeAgainst does.
 func (w Weighted) Judge(
 	ctx context.Context, weights []float64, intercept float64, alpha []float64, e Equivalent,
 ) Report {
@@ -33,7 +33,8 @@ func (w Weighted) Judge(
 		r.Verdict = Overflow
 		return r
 	}
-	// A free column's part in the combination of the rows should vanish, as the intercept's should.
+	// A column of zero weight is unpenalised, like the intercept, so its entry of Xᵀα should be zero. Any
+	// remainder is an error in the dual bound, and is collected in unproved.
 	charged, unproved := make([]float64, len(weights)), w.imbalance(r)
 	for j, c := range w.Columns {
 		if c == 0 {
@@ -63,29 +64,31 @@ func (w Weighted) Judge(
 	return r
 }
 
-// softGap prefers the gap that the multipliers prove. unproved is what they leave out of their bound.
+// softGap returns the duality gap that the multipliers prove, or if that is too large, one derived from the
+// equivalent program. unproved is the error in the multipliers' bound.
 func (w Weighted) softGap(r Report, rows rowLengths, unproved float64, e Equivalent) float64 {
-	const lastBits = 1e-10 // of y, by which a fit may miss and still be said to interpolate
+	const lastBits = 1e-10 // a fit that misses by this fraction of ‖y‖ still counts as interpolating
 	upper := math.Pow(r.Norm, w.Q)/w.Q + rows.loss/w.Penalty*rows.loss/2
 	lower := r.Dual.objective(r.Dual.Shrinkage(math.Inf(1)))
 	if own := Share(math.Abs(upper-lower)+unproved, upper); own <= max(w.Tol, WorstGap) {
 		return own
 	}
 	byEquivalent := e.Gap + (math.Abs(upper-e.Objective)+unproved)/upper
-	// If the objective is less than rounding the weights must cost, the gap is for a y within that rounding.
+	// If the loss is no more than rounding the weights would cause, the gap is a backward error: it holds for
+	// a y within that rounding.
 	if byEquivalent > WorstGap && rows.loss <= min(gapRoundings*rows.rounding, lastBits*rows.targets) {
 		return e.Gap
 	}
 	return byEquivalent
 }
 
-// rowLengths are Euclidean lengths under the rows' weights. In those that a row of infinite weight has a part
-// in, it counts as the heaviest of the others.
+// rowLengths holds Euclidean norms over the rows, weighted by the row weights. Where a row of infinite weight
+// is included, it is given the largest finite weight.
 type rowLengths struct {
 	targets, misses, rounding float64
-	loss, unmet               float64 // the misses of the rows that may miss, and of those that may not
-	multipliers               float64 // each divided by the root of its weight
-	unmetWorth                float64 // what the latter misses would cost at their multipliers
+	loss, unmet               float64 // the residuals of the rows that may miss, and of those that may not
+	multipliers               float64 // of α, with each entry divided by the square root of its row's weight
+	unmetWorth                float64 // Σ |αᵢ·residualᵢ| over the rows that may not miss
 }
 
 func (w Weighted) measureRows(r Report) (l rowLengths) {

@@ -23,8 +23,8 @@ type Options struct {
 	// UseQR solves Newton's systems by QR, which is slower and tolerates worse conditioning. It
 	// is for a program that is known to be feasible.
 	UseQR bool
-	// Gap says how far an iterate is from proved. If it is nil, as it must be while a Gram matrix
-	// is in use, the method returns its first iterate whose products are near rounding.
+	// Gap returns the relative duality gap of an iterate. It must be nil while a Gram matrix is in use. If it
+	// is nil, the method returns the first iterate whose complementarity products are near rounding error.
 	Gap func(scaled.Iterate) float64
 }
 
@@ -40,7 +40,7 @@ func Follow(ctx context.Context, program *scaled.Program, o Options) (best scale
 	if err == nil {
 		best, err = m.follow(o.Gap)
 	}
-	if best.Steps = p.steps; errors.Is(err, errs.ErrNoConvergence) { // which a QR factorisation gives
+	if best.Steps = p.steps; errors.Is(err, errs.ErrNoConvergence) { // only the QR factorisation gives this error
 		return best, nil
 	}
 	return best, err
@@ -50,7 +50,8 @@ func (m *method) follow(gap func(scaled.Iterate) float64) (best scaled.Iterate, 
 	const (
 		mostSteps = 250
 		patience  = 4 // steps that may fail to lower the gap
-		// Products below these shares of the objective make an iterate worth measuring, and final.
+		// An iterate is worth measuring once its complementarity products sum to less than nearEnd times the
+		// objective. Below atEnd times the objective, it is final.
 		nearEnd, atEnd = 1e-8, 1e-13
 	)
 	mayBeInfeasible, threshold := !m.Soft && !m.Equality && !m.useQR, nearEnd
@@ -91,8 +92,8 @@ func (m *method) follow(gap func(scaled.Iterate) float64) (best scaled.Iterate, 
 	return best, nil
 }
 
-// startAtCentre starts at θ = 0, with products as large as a row's share of the objective
-// there. A soft program's steps are then the same in any units.
+// startAtCentre starts at θ = 0, with each complementarity product equal to an average row's part of the
+// objective there. A soft program's steps then do not depend on the units of the data.
 func (m *method) startAtCentre() {
 	prices := vec.Map(m.Rows.Lines[:m.z.Rows], func(l scaled.Line) float64 { return l.Price })
 	switch {
@@ -109,8 +110,9 @@ func (m *method) startAtCentre() {
 	m.hasIntercept, m.hasKappa, m.total = m.Intercept, !m.Soft && m.Q > 2, float64(m.z.Rows)
 }
 
-// forgiveRounding takes an entry of w for what the norm wants of it, where they differ only
-// by the rounding of its sum. For a column of timestamps that can be all of it.
+// forgiveRounding replaces an entry of w = Zᵀα by the value that its split has, up − down, if the two differ
+// by no more than the rounding error of that entry's sum. For a column as large as timestamps, the entry may
+// be nothing but rounding error.
 func (m *method) forgiveRounding() {
 	noise := scalar.Epsilon * floats.Norm(m.alpha, 1)
 	for j := 0; j < len(m.cost) && m.ofDual; j++ {
@@ -120,7 +122,8 @@ func (m *method) forgiveRounding() {
 	}
 }
 
-// rowsToKeep brings independent equalities to the front where there may be many others.
+// rowsToKeep returns the number of leading rows to work on. If many equality constraints may be redundant, it
+// moves a linearly independent set of them to the front, and keeps only those.
 func (p *solver) rowsToKeep() (int, error) {
 	n, d := p.Z.Rows, p.Z.Cols
 	if !p.Equality || p.Soft || n <= d && !p.useQR {
@@ -140,22 +143,23 @@ func (p *solver) rowsToKeep() (int, error) {
 	return max(len(p.Rows.BringForward(factor.Independent())), 1), nil
 }
 
-// borders are the unknowns that no norm charges for, in a program that the interior point
-// must finish alone. Each adds an equation, which a multiple of its own solution of
-// Newton's system meets.
+// borders holds the unknowns that are not in the norm, for a program that no exact method will finish. Each
+// adds a row and a column to Newton's system, making it a bordered system. The method solves the plain system
+// once more for each such unknown, and adds the multiple of that solution which satisfies the extra equation.
 //
-// One is the intercept, with Σ αᵢyᵢ = 0. The other is κ, which multiplies the targets of a
-// hard program above q = 2: it maximises κ − ‖θ‖^q/q, with Σ αᵢ·targetᵢ fixed. That keeps
-// the weights near 1, where a high power has a meaning, and at q = ∞ bounds them by 1.
+// One unknown is the intercept, whose equation is Σ αᵢyᵢ = 0. The other is κ, which multiplies the targets of
+// a hard program with q > 2: the method maximises κ − ‖θ‖^q/q, and the equation fixes Σ αᵢ·targetᵢ. That
+// keeps the weights near 1, where a high power neither overflows nor vanishes, and at q = ∞ bounds them by 1.
 type borders struct {
 	hasIntercept, hasKappa bool
 	kappa, kappaStep       float64
-	total                  float64   // of αᵢ·targetᵢ, with κ
+	total                  float64   // the value at which κ's equation fixes Σ αᵢ·targetᵢ
 	byIntercept, byKappa   direction // the steps for a unit of each unknown
 }
 
-// sizeIntercept gives it an entry of D like the other columns'. That does not change the
-// steps. A kernel's Gram matrix has the column in it already.
+// sizeIntercept gives the intercept an entry of Newton's diagonal D that is comparable to the other columns'
+// entries. The choice does not change the steps. A kernel's Gram matrix already includes the intercept's
+// column.
 func (m *method) sizeIntercept() {
 	if !m.hasIntercept || m.Kernel {
 		return
@@ -190,7 +194,7 @@ func (m *method) meetBorders(step direction) {
 	}
 }
 
-// balance moves the intercept, until the step cancels the classes' present imbalance.
+// balance adds to the step the change of the intercept that brings Σ αᵢyᵢ from its present value to zero.
 func (m *method) balance(step direction, present float64) {
 	imbalance := func(alpha []float64) (sum float64) {
 		for i, a := range alpha {

@@ -15,25 +15,26 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// The working set of an L1 program; package apitest's BenchmarkMinL1 chose these.
+// These constants tune the working set of an L1 program. Package apitest's BenchmarkMinL1 chose them. A line
+// is a row or a column of Z.
 const (
 	firstRows = 96
-	// A rough solution shows well enough which lines are missing.
+	// A solution to these loose tolerances shows well enough which lines are missing from the set.
 	roughGap, roughFlatness = 3e-2, 1e-5
-	// Fewer missing lines than this are left to the pivots.
+	// If fewer lines than this are missing, the simplex method is left to add them.
 	fewMissing = 4
-	// Lines this near to a bound, in relative terms, are worth having.
+	// A line is included if its relative distance from its bound is less than this.
 	nearRow, nearCol = 0.5, 0.25
-	// A set that costs more than this share of the whole saves nothing, since it
-	// takes a few rounds to get right.
+	// A working set that costs more than this fraction of the whole program saves nothing, because finding
+	// the right set takes a few rounds.
 	worthwhile = 0.125
-	// From this round on no line is dropped, so that the rounds end.
+	// From this round on no line is dropped, which guarantees termination.
 	forgetfulRounds = 8
 )
 
-// Identify runs until it is plain which lines end at their bounds, for a program that has an
-// exact method. In the L1 norm it works on a few rows and columns, and adds those that its
-// solution violates.
+// Identify runs the interior-point method until it is clear which constraints are active at the optimum, so
+// that the simplex or active-set method can finish. In the L1 norm it uses a working set of a few rows and
+// columns, and adds those that its solution violates.
 func Identify(ctx context.Context, program *scaled.Program) (scaled.Iterate, error) {
 	p := &solver{Program: program, ctx: par.Quiet(ctx), listener: ctx}
 	rows, cols, start := p.Z.Rows, p.Z.Cols, (*method).startEuclidean
@@ -67,11 +68,13 @@ rounds:
 
 func (m *method) startEuclidean() { m.slack = newPairs(vec.Ones(m.z.Rows), 1) }
 
-// startLinear starts far enough out that the constraints are met before the products are small.
+// startLinear sets the starting point of an L1 program. It is far enough from the boundary that the iterates
+// become feasible before the complementarity products are small.
 func (m *method) startLinear() {
 	const (
 		distance = 3
-		// A free column has no interior. The pivots take this cost off again.
+		// A column of zero cost would leave the dual feasible set no interior, so it gets a small cost. The
+		// simplex method uses the true cost again.
 		freeCost = 1e-3
 	)
 	m.cost = m.costs(m.z.Cols)
@@ -88,7 +91,8 @@ func (m *method) startLinear() {
 	}
 }
 
-// A goal is the relative gap at which a run has converged, and the flatness at which it has diverged.
+// A goal says when a run stops. It has converged at this relative duality gap, and has diverged towards a
+// certificate of infeasibility at this scaled.Program.Flatness.
 type goal struct{ gap, flatness float64 }
 
 type outcome int
@@ -99,8 +103,8 @@ const (
 	stalled
 )
 
-// run also stops once every line's promise is clear. It has taken too long if the count of
-// steps gets far beyond the first.
+// run takes steps until the goal is met, or until the gap is small and every line is clearly active or
+// clearly inactive. first is the step count at the start, and the run has stalled if it takes mostSteps more.
 func (m *method) run(g goal, first int) (outcome, error) {
 	const mostSteps = 80 // several times the usual count; the exact method takes over there
 	inDoubt := func(promise float64) bool { return math.Abs(promise) < 0.8 }
@@ -120,7 +124,8 @@ func (m *method) run(g goal, first int) (outcome, error) {
 	return stalled, nil
 }
 
-// firstSet takes a sample of the rows, and the columns that best agree with the targets.
+// firstSet chooses the first working set: a random sample of the rows, and the columns that are most
+// correlated with the targets.
 func (p *solver) firstSet() (rows, cols int) {
 	n := p.Z.Rows
 	best := vec.Ranked(p.pressures(p.Rows.Targets(n)), -1)
@@ -128,8 +133,8 @@ func (p *solver) firstSet() (rows, cols int) {
 	return p.choose(rand.New(rand.NewPCG(1, 1)).Perm(n)[:rows], best[:min(3*rows, len(best))])
 }
 
-// pressures returns each column's activity under multipliers of the leading rows, as a share
-// of its cost. That of the intercept is infinite, so it is always wanted.
+// pressures returns |Zᵀα|ⱼ divided by the cost of each column j, for multipliers α of the leading rows. A
+// value above 1 violates a dual constraint. The intercept's value is infinite, so it is always selected.
 func (p *solver) pressures(alpha []float64) []float64 {
 	pressures := tile.MulVecT(p.ctx, make([]float64, p.Z.Cols), p.Z.RowRange(0, len(alpha)), alpha)
 	for j, col := range p.Cols.Lines {
@@ -140,7 +145,8 @@ func (p *solver) pressures(alpha []float64) []float64 {
 	return pressures
 }
 
-// choose makes a working set of the chosen lines, or of all, and returns its size.
+// choose moves the given rows and columns to the front as the working set, and returns their numbers. If that
+// would save too little work, the working set is the whole program.
 func (p *solver) choose(rows, cols []int) (int, int) {
 	cost := func(rows, cols int) float64 {
 		if p.Equality {
@@ -158,7 +164,7 @@ func take(f scaled.Family, chosen []int) int {
 	if 5*len(chosen) >= 4*len(f.Lines) {
 		return len(f.Lines)
 	}
-	slices.Sort(chosen) // which moves few of them
+	slices.Sort(chosen) // in sorted order, few of them need to move
 	return len(f.BringForward(chosen))
 }
 
@@ -173,7 +179,7 @@ func (m *method) revise(result outcome, forget bool) (rows, cols int, changed bo
 	colExcess := m.pressures(m.alpha)
 	floats.AddConst(-1, colExcess)
 	missing := countAbove(colExcess[cols:], 0)
-	if result != converged { // θ means nothing, and more columns are the only help
+	if result != converged { // θ is meaningless, and only more columns can help
 		if missing > 0 {
 			cols = take(m.Cols, next(colExcess, cols, math.Inf(1), cols))
 		}
@@ -199,8 +205,8 @@ func (m *method) revise(result outcome, forget bool) (rows, cols int, changed bo
 	return rows, cols, true
 }
 
-// next keeps the first lines that are within reach of their bounds, and adds up
-// to limit of the others: the violated ones, and some that nearly are.
+// next returns the lines of the next working set. Of the present set, which is lines 0 to first − 1, it keeps
+// those within reach of their bounds. It adds up to limit others that are violated or nearly so.
 func next(excess []float64, first int, reach float64, limit int) []int {
 	chosen, added := vec.Ranked(excess[:first], -reach), vec.Ranked(excess[first:], -nearCol)
 	for _, at := range added[:min(limit, len(added))] {

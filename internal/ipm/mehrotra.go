@@ -16,33 +16,35 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A method is the interior point on a leading block of Z. If no θ meets the constraints, α grows
-// without bound along a certificate.
+// A method is one run of the interior-point method, on a leading block of Z. Package scaled defines Z, the
+// weights θ and the multipliers α. If no θ meets the constraints, α grows without bound in the direction of a
+// certificate of infeasibility.
 type method struct {
 	*newton
 	target       []float64
 	theta, alpha []float64
-	w            []float64 // the combination of the rows by α
+	w            []float64 // Zᵀα
 
-	slack   pairs     // Zθ + hinge − target, with α; empty for equalities
-	hinge   pairs     // with the row's price less α; empty without a Cost
+	slack   pairs     // Zθ + hinge − target, paired with α; empty for equalities
+	hinge   pairs     // the hinge loss, paired with the row's Price − α; empty without a Cost
 	penalty []float64 // Zθ + penalty·α = target; empty without a Penalty
 	split             // empty for a Euclidean norm
 	borders
 
 	thetaStep, alphaStep, wStep []float64
-	unmet                       float64 // the share that remains of the start's infeasibility
+	unmet                       float64 // the fraction of the starting infeasibility that remains
 	predicted                   point   // where the last predictor would have led
 
-	// A line's promise is near 1 if the last step was taking it to a bound, and near −1 if away.
-	// A row's hingePromise is the same for paying its price.
+	// A promise is a Tapia indicator, which predicts whether a constraint is active at the optimum. It is
+	// near 1 if the last step was taking the row or column to a bound, and near −1 if away from it.
+	// hingePromise predicts in the same way whether a row has a positive hinge loss.
 	rowPromise, colPromise, hingePromise []float64
 }
 
 // A solver is what the runs of the method on one program share.
 type solver struct {
 	*scaled.Program
-	ctx, listener context.Context // the first reports no progress
+	ctx, listener context.Context // ctx has progress reports switched off; listener receives them
 	toEnd         bool            // no exact method will finish the work
 	useQR         bool
 	steps         int
@@ -50,7 +52,7 @@ type solver struct {
 
 type point struct{ theta, alpha []float64 }
 
-// newMethod starts on the leading rows and columns. start sets the pairs.
+// newMethod starts a run on the leading rows and columns. start initialises the complementary pairs.
 func (p *solver) newMethod(rows, cols int, start func(*method)) (*method, error) {
 	system, err := p.newNewton(p.Z.View(0, 0, rows, cols))
 	if err != nil {
@@ -72,10 +74,11 @@ func (p *solver) costs(cols int) []float64 {
 	return vec.Map(p.Cols.Lines[:cols], func(l scaled.Line) float64 { return l.High })
 }
 
-// flatness brings w up to date, and says how near α is to a certificate.
+// flatness recomputes w, and returns how nearly α cancels the rows. At 0, α is a certificate of
+// infeasibility.
 func (m *method) flatness() float64 {
 	combination := m.Combine(m.ctx, m.w, m.z, m.alpha)
-	if m.Kernel { // whose w is coefficients, which need not cancel when its values do
+	if m.Kernel { // w then holds coefficients, which need not vanish when the function that they define does
 		combination = tile.MulVecT(m.ctx, m.wStep, m.z, m.alpha)
 	}
 	return m.Flatness(combination, m.alpha)
@@ -83,7 +86,7 @@ func (m *method) flatness() float64 {
 
 func (m *method) all() []pairs { return []pairs{m.slack, m.up, m.down, m.hinge} }
 
-// product is the sum of the pairs' products after steps of the given lengths.
+// product returns the sum of the complementarity products after steps of the given lengths.
 func (m *method) product(primal, dual float64) (sum float64) {
 	for _, p := range m.all() {
 		sum += p.product(primal, dual)
@@ -91,7 +94,7 @@ func (m *method) product(primal, dual float64) (sum float64) {
 	return sum
 }
 
-// count is the number of products.
+// count returns the number of complementarity products.
 func (m *method) count() int { return len(m.slack.aim) + len(m.hinge.aim) + 2*len(m.cost) }
 
 // linearise sets the diagonals of Newton's system, and factorises it.
@@ -129,7 +132,7 @@ func (m *method) advance() (bool, error) {
 		shortfall[i] -= penalty * m.alpha[i]
 	}
 
-	// The predictor aims every product at zero.
+	// The predictor, or affine-scaling step, aims every complementarity product at zero.
 	for _, p := range all {
 		clear(p.aim)
 	}
@@ -139,7 +142,7 @@ func (m *method) advance() (bool, error) {
 	if m.toEnd {
 		m.predicted = m.position(1)
 		if length := min(primal, dual); length < 0.1 {
-			share = length // a step that cannot be taken says little of the curvature
+			share = length // the second-order correction is unreliable after a step that is blocked so early
 		}
 	}
 
@@ -150,7 +153,7 @@ func (m *method) advance() (bool, error) {
 	m.direct(shortfall)
 	primal, dual = m.room(1 / caution)
 	primal, dual = caution*primal, caution*dual
-	if m.count() == 0 { // the program is linear algebra
+	if m.count() == 0 { // without inequalities, the full Newton step solves the program
 		primal, dual = 1, 1
 	}
 	if !(max(primal, dual) > 1e-8) || !(simd.Dot(m.thetaStep, m.thetaStep)+simd.Dot(m.alphaStep, m.alphaStep) < 1e300) {
@@ -171,7 +174,7 @@ func (m *method) advance() (bool, error) {
 	return true, m.ctx.Err()
 }
 
-// direct sets every step, for the pairs' present aims.
+// direct computes the Newton direction of every variable, for the pairs' present aims.
 func (m *method) direct(shortfall []float64) {
 	copy(m.alphaStep, shortfall)
 	simd.Axpy(m.alphaStep, m.slack.aim, 1)
@@ -196,8 +199,8 @@ func (m *method) direct(shortfall []float64) {
 	m.complete(m.thetaStep, m.wStep)
 }
 
-// room returns the longest primal and dual steps. Outside a linear program θ is tied
-// to α, so there they are the same.
+// room returns the longest primal and dual steps, up to limit, that keep every pair nonnegative. Unless the
+// program is linear, the optimality conditions tie θ to α, so the two steps must be equal.
 func (m *method) room(limit float64) (primal, dual float64) {
 	primal, dual = limit, limit
 	for _, p := range m.all() {
@@ -224,7 +227,8 @@ func (m *method) recordPromises() {
 	}
 }
 
-// position returns θ and α after a share of the present step, with the targets at their own size.
+// position returns θ and α after the given fraction of the present step. It divides θ by κ, so that θ refers
+// to the true targets.
 func (m *method) position(share float64) point {
 	at := point{theta: slices.Clone(m.theta), alpha: slices.Clone(m.alpha)}
 	kappa := m.kappa
@@ -237,7 +241,8 @@ func (m *method) position(share float64) point {
 	return at
 }
 
-// iterate puts each of a point's multipliers that is bound for a limit there. It changes the point.
+// iterate converts a point to an Iterate. Each weight or multiplier that is predicted to end at a bound is
+// set exactly to that bound. It overwrites the point.
 func (m *method) iterate(at point) scaled.Iterate {
 	for j := range m.cost {
 		if m.Q == 1 && m.colPromise[j] <= 0 {
@@ -260,8 +265,8 @@ func (m *method) iterate(at point) scaled.Iterate {
 	}
 }
 
-// certificate is the iterate of a method that has diverged. Equalities have no certificate, so
-// there the exact method must decide.
+// certificate returns the iterate of a run that has diverged, with α as a candidate certificate of
+// infeasibility. With equality constraints it claims no certificate, and the exact method must decide.
 func (m *method) certificate() scaled.Iterate {
 	it := m.iterate(m.position(0))
 	it.Alpha, it.Infeasible = m.Rows.ByIndex(m.alpha), !m.Equality

@@ -20,9 +20,9 @@ import (
 //
 //	dθ = D·Zᵀdα + shift,  Z·dθ + E·dα = rest,
 //
-// with diagonal D and E. It is solved through the smaller normal matrix, Z·D·Zᵀ + E or
-// ZᵀE⁻¹Z + D⁻¹. The first loses a small column beside a timestamp. So the system can also be
-// solved as a problem of least norm on [Z·√D, √E], by a pivoted QR factorisation.
+// with diagonal D and E. It is solved through the smaller of the normal matrices Z·D·Zᵀ + E and ZᵀE⁻¹Z + D⁻¹.
+// The first loses a small column to rounding if another is as large as timestamps are. So the system can also
+// be solved as a minimum-norm problem on [Z·√D, √E], by a pivoted QR factorisation.
 type newton struct {
 	*solver
 	z      tile.Dense
@@ -35,7 +35,8 @@ type newton struct {
 	factor *qr.Factor
 }
 
-// A direction is steps of θ, α and w. Before it is solved for, it holds the shift and the rest.
+// A direction holds steps of θ, α and w. On entry to solve, theta and alpha hold the right-hand sides of
+// Newton's system, shift and rest.
 type direction struct{ theta, alpha, w []float64 }
 
 func (s *newton) newDirection() direction {
@@ -50,8 +51,8 @@ func (d direction) add(factor float64, other direction) {
 
 func (p *solver) newNewton(z tile.Dense) (*newton, error) {
 	s := &newton{solver: p, z: z, d: vec.Ones(z.Cols), e: make([]float64, z.Rows)}
-	// Where Z is tall, QR would cost far more than the normal matrix of the columns, which does
-	// not mind their sizes.
+	// If Z is tall, QR would cost far more than the normal matrix ZᵀE⁻¹Z + D⁻¹, whose accuracy does not
+	// depend on the sizes of the columns.
 	if p.useQR && z.Rows <= max(3*z.Cols, 300) {
 		return s, s.prepareQR()
 	}
@@ -106,7 +107,7 @@ func (s *newton) factorise() (err error) {
 	if err != nil {
 		return err
 	}
-	// The last iterations leave some pivots no larger than their rounding.
+	// In the last iterations some pivots are no larger than their rounding errors, so the diagonal is raised.
 	const regularisation = 32 * scalar.Epsilon
 	for i, v := range diagonal {
 		*s.normal.At(i, i) = (*s.normal.At(i, i) + v) * (1 + regularisation)
@@ -126,7 +127,8 @@ func (s *newton) solve(step direction) {
 		passes = 3
 	}
 	s.solveOnce(step)
-	// Each normal matrix meets one of the two equations by construction. The other is refined.
+	// With either normal matrix, one of the two equations holds by construction. Iterative refinement reduces
+	// the residual of the other.
 	var more direction
 	correction := func() float64 {
 		if more = s.newDirection(); s.byRows {
@@ -149,7 +151,7 @@ func (s *newton) solve(step direction) {
 	}
 }
 
-// solveOnce drops the errors of what it calls, which can only be the context's.
+// solveOnce solves the system without refinement. It ignores errors, which can only come from the context.
 func (s *newton) solveOnce(step direction) {
 	shift, rest, scratch := step.theta, step.alpha, make([]float64, s.z.Rows)
 	if s.byRows {

@@ -9,15 +9,16 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// pairs is positive primal and dual variables whose products go to zero, and a
-// step in each.
+// pairs holds complementary variables, with a step for each. They are positive, and the method drives each
+// product primal[i]·dual[i] to zero.
 type pairs struct {
 	primal, dual         []float64
 	primalStep, dualStep []float64
-	// aim is what the linearised step adds to each primal, over and above
-	// −primal − primal/dual·dualStep.
+	// aim is the centring and second-order term of the linearised step:
+	// primalStep = aim − primal − primal/dual·dualStep.
 	aim []float64
-	// bend, if set, is how fast each dual must rise with its primal, beyond dualStep.
+	// bend, if set, is the curvature of the objective in each primal variable. The dual then changes by
+	// bend·primalStep as well as by dualStep.
 	bend []float64
 }
 
@@ -28,7 +29,8 @@ func newPairs(dual []float64, mu float64) pairs {
 	return pairs{primal: primal, dual: dual, primalStep: zeros(), dualStep: zeros(), aim: zeros()}
 }
 
-// aimAt aims the products at mu, allowing for a share of the last step's second-order term.
+// aimAt makes mu the target of every product. It includes the given fraction of Mehrotra's second-order
+// correction, which comes from the last step.
 func (p pairs) aimAt(mu, share float64) {
 	for i, v := range p.dual {
 		p.aim[i] = (mu - share*p.primalStep[i]*p.dualStep[i]) / v
@@ -45,7 +47,7 @@ func (p pairs) follow() {
 	}
 }
 
-// give is how far a primal moves in follow, for each unit that its dual step falls.
+// give returns how far follow raises primal variable i for each unit by which its dual step falls.
 func (p pairs) give(i int) float64 {
 	if p.bend == nil {
 		return p.primal[i] / p.dual[i]
@@ -59,8 +61,8 @@ func (p pairs) product(primal, dual float64) float64 {
 		dual*simd.Dot(p.primal, p.dualStep) + primal*dual*simd.Dot(p.primalStep, p.dualStep)
 }
 
-// trend is near 1 where a step keeps the primal and removes the dual, and near
-// −1 the other way round. Unlike their ratio, it does not depend on units.
+// trend is the Tapia indicator of pair i. It is near 1 if the step keeps the primal variable and takes the
+// dual to zero, and near −1 in the opposite case. Unlike the ratio of the two, it does not depend on units.
 func (p pairs) trend(i int) float64 { return p.primalStep[i]/p.primal[i] - p.dualStep[i]/p.dual[i] }
 
 // ratioTest returns the longest step, up to limit, that leaves no value negative.
@@ -73,16 +75,19 @@ func ratioTest(values, step []float64, limit float64) float64 {
 	return limit
 }
 
-// A split writes a vector as a difference of two that are not negative, up − down, for a norm
-// that is not Euclidean. At an optimum, w = Zᵀα is the gradient of ‖θ‖^q/q, and θ that of
-// ‖w‖^q′/q′. The one whose exponent is at most 2 is split. With e that exponent less 1, and v
-// the other vector, the duals of the halves are cost·up^e − v and cost·down^e + v.
+// A split writes a vector as a difference of nonnegative vectors, up − down, for a norm that is not
+// Euclidean.
+//
+// Let q′ be the conjugate exponent of q. At an optimum, w = Zᵀα is the gradient of ‖θ‖^q/q, and θ is the
+// gradient of ‖w‖^q′/q′. The vector that is split is θ if q ≤ 2 and otherwise w, so its exponent is at most
+// 2. With e that exponent less 1, and v the other vector, the dual variables of the two halves are
+// cost·up^e − v and cost·down^e + v.
 type split struct {
 	up, down pairs
 	cost     []float64
 	power    float64   // e
-	ofDual   bool      // it is w that is split
-	lacks    []float64 // cost·x^e less the dual, for up and then for down
+	ofDual   bool      // w is split, and not θ
+	lacks    []float64 // cost·primal^e − dual, for up and then for down
 }
 
 // newSplit starts at θ = w = 0, with every product equal to mu.
@@ -101,7 +106,7 @@ func newSplit(cost []float64, q, mu float64) split {
 	return s
 }
 
-// linearise sets d, the rate at which θ moves with w.
+// linearise sets d to the diagonal D of Newton's system, which is the derivative of θ with respect to w.
 func (s *split) linearise(d []float64) {
 	s.lacks = s.lacks[:0]
 	for _, half := range []pairs{s.up, s.down} {
@@ -121,7 +126,7 @@ func (s *split) linearise(d []float64) {
 	}
 }
 
-// propose sets shift to the step of θ as it would be if w stood still.
+// propose sets shift to the step that θ would take if w did not change.
 func (s *split) propose(shift, theta, w, d []float64) {
 	own, other := theta, w
 	if s.ofDual {
@@ -157,7 +162,7 @@ func (s *split) complete(thetaStep, wStep []float64) {
 	}
 }
 
-// trend is that of the larger half, for a weight of the given sign.
+// trend returns the indicator of the half that carries weight j: down if theta is negative, and otherwise up.
 func (s *split) trend(j int, theta float64) float64 {
 	if theta < 0 {
 		return s.down.trend(j)

@@ -13,9 +13,10 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A descent minimises ½θᵀGθ − cᵀθ + penalty·Σ scaleⱼ·|θⱼ| on a working set of columns.
-// Coordinate descent finds most of the support while that is small beside the rows. An
-// active set then finishes exactly, and would from any start.
+// A descent minimises ½θᵀGθ − cᵀθ + penalty·Σ scaleⱼ·|θⱼ| on a working set of columns, where G is their Gram
+// matrix and c holds their inner products with y. Coordinate descent finds most of the support, as long as
+// that is small compared with the number of rows. An active-set method then finishes exactly, as it would
+// from any start.
 type descent struct {
 	set             []int // the columns, in X
 	scales          []float64
@@ -25,13 +26,13 @@ type descent struct {
 
 	active []int // places in the set, in the order of the factor
 	signs  []float64
-	factor chol.Updatable // of G on those
-	most   int            // the largest that a support need be
+	factor chol.Updatable // the Cholesky factor of G on the active columns
+	most   int            // min(rows, columns), which no support needs to exceed
 	steps  int
 }
 
-// restart moves to a new set. That begins with the columns at the given places of the old one, of which the
-// active ones are first.
+// restart moves to a new working set. Its first columns are those at the positions known in the old set,
+// which must list the active columns first.
 func (d *descent) restart(ctx context.Context, columns tile.Dense, scales, y []float64, known []int) error {
 	size, kept, weights := columns.Rows, len(known), make([]float64, columns.Rows)
 	d.gram, d.spareGram = roomy(d.spareGram, size, size), d.gram
@@ -79,7 +80,7 @@ func (d *descent) minimise(ctx context.Context, penalty float64) {
 	}
 }
 
-// excess is the share by which a column's slope passes its price.
+// excess returns the relative amount by which column j's correlation with the residual exceeds its penalty.
 func (d *descent) excess(j int, penalty float64) float64 {
 	return math.Abs(d.slope[j])/(penalty*d.scales[j]) - 1
 }
@@ -120,8 +121,8 @@ func (d *descent) sweep(ctx context.Context, penalty float64) {
 	}
 }
 
-// settle goes towards the least point with the present signs, and reports whether it got
-// there before a weight reached zero.
+// settle moves towards the minimiser with the present support and signs. It reports whether it got there
+// before a weight reached zero.
 func (d *descent) settle(penalty float64) bool {
 	step := make([]float64, len(d.active))
 	for at, j := range d.active {
@@ -133,8 +134,8 @@ func (d *descent) settle(penalty float64) bool {
 	return !stopped
 }
 
-// advance moves the active weights by up to so many steps. If one reaches zero first, it
-// stops there and drops that one.
+// advance adds up to length times step to the active weights, and returns the multiple that it used. If a
+// weight reaches zero first, it stops there and drops that column.
 func (d *descent) advance(step []float64, length float64) (gone float64, stopped bool) {
 	blocker := -1
 	for at, j := range d.active {
@@ -156,8 +157,8 @@ func (d *descent) advance(step []float64, length float64) (gone float64, stopped
 	return length, blocker >= 0
 }
 
-// admit makes a column active, and reports whether it could. While the active ones span
-// it, weight moves from them to it, which changes no fitted value, until one of them goes.
+// admit makes column j active, and reports whether it could. While j is a combination of the active columns,
+// admit shifts weight from them to j, which changes no fitted value, until one of their weights reaches zero.
 func (d *descent) admit(ctx context.Context, j int) bool {
 	const independent = 1e-13
 	sign, square := math.Copysign(1, d.slope[j]), d.gram.Row(j)[j]

@@ -16,23 +16,23 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// exactness is the share by which a column's correlation may pass the penalty at an optimum.
+// exactness is the relative amount by which a column's correlation may exceed the penalty at an optimum.
 const exactness = 1e-12
 
-// A Path follows the solution as the penalty falls, in stages. Each stage works on the Gram
-// matrix of a few columns, and one pass over X then shows which others it wants.
+// A Path follows the solution as the penalty falls, in stages. Each stage works on the Gram matrix of a few
+// columns, and one pass over X then shows which other columns violate the optimality conditions.
 type Path struct {
 	x             tile.Dense
 	y             []float64
-	ctx, listener context.Context // the first reports no progress
+	ctx, listener context.Context // ctx has progress reports switched off; listener receives them
 	claim         func(bytes float64) error
 
-	penalty float64    // that was last asked for
+	penalty float64    // the penalty that was last requested
 	reached float64    // the penalty that the weights are for
 	rest    []float64  // y − Xθ
 	pull    []float64  // Xᵀ·rest
-	columns tile.Dense // of the working set, as rows, each times its scale
-	spare   tile.Dense // the last working set's
+	columns tile.Dense // the working set's columns, stored as rows, each times its scale
+	spare   tile.Dense // the storage of the previous working set, for reuse
 	descent
 }
 
@@ -45,10 +45,11 @@ func NewPath(ctx context.Context, x tile.Dense, y []float64, claim func(bytes fl
 	return l
 }
 
-// Steps returns the changes of support in the last descent.
+// Steps returns the number of changes to the support during the last call of Descend.
 func (l *Path) Steps() int { return l.steps }
 
-// Descend lowers the penalty by stages, and stays at the last until no column is missing.
+// Descend lowers the penalty in stages to the given value. It repeats the last stage until no column outside
+// the working set violates the optimality conditions.
 func (l *Path) Descend(penalty float64) error {
 	const mostRounds, usual = 60, 0.5
 	l.penalty, l.steps = penalty, 0
@@ -57,7 +58,7 @@ func (l *Path) Descend(penalty float64) error {
 	}
 	for rounds, ratio := 0, usual; rounds < mostRounds; {
 		next, before := max(ratio*l.reached, l.penalty), l.steps
-		if next < 1.4*l.penalty { // a last short stage would cost a pass, and save less
+		if next < 1.4*l.penalty { // a short final stage would cost a pass over X, which is more than it saves
 			next = l.penalty
 		}
 		if err := l.choose(0.7 * next); err != nil {
@@ -71,7 +72,7 @@ func (l *Path) Descend(penalty float64) error {
 			return err
 		}
 		l.reached, ratio = next, max(ratio*ratio, 1e-3)
-		if l.steps > before+len(l.active)/16 { // or else the support has nearly settled
+		if l.steps > before+len(l.active)/16 { // stages lengthen only once the support has nearly settled
 			ratio = usual
 		}
 		if next == l.penalty {
@@ -133,8 +134,8 @@ func (l *Path) choose(floor float64) error {
 	return l.restart(l.ctx, l.columns, scales, l.y, kept)
 }
 
-// gather sets the rows of dst to some columns of X. Each entry is a miss in the cache, so a task takes a few rows
-// of X together, whose misses overlap.
+// gather sets the rows of dst to the given columns of X. Reading each entry is a cache miss, so a task reads
+// a few rows of X together, which lets their misses overlap.
 func (l *Path) gather(dst tile.Dense, columns []int) error {
 	const band, missFlops = 16, 200
 	job := par.Job{Tasks: tile.Count(l.x.Rows, band), Flops: missFlops * float64(l.x.Rows) * float64(len(columns)+1)}
@@ -158,11 +159,12 @@ func roomy(m tile.Dense, rows, cols int) tile.Dense {
 	return m.Reshape(rows, cols)
 }
 
-// Solution returns the weights, and the residual over the penalty, which is the dual. costs, if
-// set, multiply the penalty of each column.
+// Solution returns the weights, and the dual solution, which is the residual divided by the penalty. If costs
+// is not nil, it multiplies the penalty of each column.
 //
-// It refines the weights on the columns themselves, which their Gram matrix knows only to its
-// condition. The residual moves by increments, and so is better than y − Xθ in the large columns.
+// Solution refines the weights against the columns themselves, because solving with their Gram matrix loses
+// digits in proportion to its condition number. It updates the residual by increments, which makes its
+// products with large columns more accurate than recomputing y − Xθ would.
 func (l *Path) Solution(costs []float64) (theta, dual []float64) {
 	theta, dual = make([]float64, l.x.Cols), slices.Clone(l.y)
 	support := l.columns.Gather(l.active)

@@ -9,13 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// An Objective returns its value at x, and sets its gradient. The value is +Inf where there is none.
+// An Objective returns its value at x, and sets its gradient. Outside its domain it returns +Inf.
 type Objective func(gradient, x []float64) (float64, error)
 
 // Limits say when to stop.
 type Limits struct {
 	Evaluations int
-	Gain        float64 // the fall of the objective below which two steps in a row count as none
+	Gain        float64 // the method stops after two steps in a row that each lower the objective by less
 }
 
 // memory is the number of steps whose curvature is remembered.
@@ -63,7 +63,8 @@ func Minimise(f Objective, x []float64, limits Limits) (float64, error) {
 	return value, err
 }
 
-// descent is the two-loop recursion. With no history, it returns a step of unit length.
+// descent returns the search direction, by the two-loop recursion. With no history, it returns the direction
+// of steepest descent, with unit length.
 func descent(gradient []float64, history []pair) []float64 {
 	direction, along := floats.ScaleTo(make([]float64, len(gradient)), -1, gradient), make([]float64, len(history))
 	for i, p := range slices.Backward(history) {

@@ -48,12 +48,12 @@ func Map(name string, x mat.Matrix, cols int, predict func(row []float64) float6
 	return Checked(values.Data)
 }
 
-// Checked hands predictions over, unless one has overflowed.
+// Checked returns the predictions as a vector, or an error if any is not finite.
 func Checked(values []float64) (*mat.VecDense, error) {
 	return input.OrNil(mat.NewVecDense(len(values), values), input.FiniteResult("the prediction", tile.Column(values)))
 }
 
-// Signs turns decisions into labels, in place. Zero is +1.
+// Signs replaces decision values by the labels ±1, in place. A value of zero gets the label +1.
 func Signs(values *mat.VecDense, err error) (*mat.VecDense, error) {
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func Signs(values *mat.VecDense, err error) (*mat.VecDense, error) {
 	return values, nil
 }
 
-// Sparse is weights, given by those that are not zero.
+// Sparse is a weight vector that stores only its nonzero entries.
 type Sparse struct {
 	Columns []int // in order
 	Values  []float64
@@ -92,7 +92,7 @@ func (s Sparse) Dense(p int) []float64 {
 	return weights
 }
 
-// Add changes one weight, and returns what it was and is.
+// Add adds step to one weight, and returns the weight's old and new values.
 func (s *Sparse) Add(column int, step float64) (before, after float64) {
 	at, found := slices.BinarySearch(s.Columns, column)
 	if !found {

@@ -19,8 +19,8 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// byNormalEquations gives up unless they have full rank, and lose few enough
-// digits for refinement to win them back.
+// byNormalEquations solves the normal equations by Cholesky's method. It returns an empty solution unless
+// they have full rank, and are well enough conditioned for iterative refinement to recover the lost digits.
 func (r weighted) byNormalEquations(ctx context.Context) (_ solution, err error) {
 	const worstCondition = 1e10
 	e := normalEquations{wide: r.X.Rows <= r.X.Cols}
@@ -35,7 +35,8 @@ func (r weighted) byNormalEquations(ctx context.Context) (_ solution, err error)
 	}
 	unit := simd.Normalise(e.z.Data)
 	if e.ridge = (r.damping / unit) * (r.damping / unit); math.IsInf(e.ridge, 0) {
-		return solution{}, fmt.Errorf("%w: Ridge overflows beside the squares of x; rescale them", errs.ErrNotFinite)
+		return solution{}, fmt.Errorf("%w: Ridge = %g overflows when it is divided by the squares of the entries "+
+			"of x; lower Ridge, or rescale x", errs.ErrNotFinite, r.Ridge)
 	}
 	products := tile.NewLower[float64](ctx, e.z.Rows)
 	if err := tile.Outer(e.z).FillLower(ctx, "Gram matrix", products); err != nil {
@@ -60,13 +61,13 @@ func (r weighted) byNormalEquations(ctx context.Context) (_ solution, err error)
 
 type normalEquations struct {
 	wide   bool
-	z      tile.Dense // has the shorter side of X as its rows, in units that keep their squares finite
+	z      tile.Dense // X if wide, and otherwise Xᵀ, scaled so that its squares are finite
 	ridge  float64
 	factor *chol.Factor
 }
 
-// solve refines θ on X itself until that stops paying, and reports whether θ has settled by then.
-// Under a cancelled context the result is arbitrary.
+// solve computes θ by iterative refinement against X itself, until the corrections stop shrinking. It reports
+// whether θ has converged by then. Under a cancelled context the result is arbitrary.
 func (e normalEquations) solve(ctx context.Context, y []float64, d int) (theta []float64, settled bool) {
 	theta = make([]float64, d)
 	solved := make([]float64, e.z.Rows) // θ = Xᵀ·solved if wide, and else solved itself

@@ -40,12 +40,12 @@ type Fit struct {
 	Rank                int
 }
 
-// A weighted is a regression on the rows that count. Its Y is weighted, and is about its mean if
-// there is an intercept. Its X is neither.
+// A weighted is a regression restricted to the rows of positive weight. Solve centres its Y if there is an
+// intercept, and then applies the row weights to Y. Its X is neither centred nor weighted.
 type weighted struct {
 	Regression
 	input.Weighting
-	damping float64 // the root of d·Ridge
+	damping float64 // √(d·Ridge)
 }
 
 // A solution is θ, and then the intercept if there is one. It is empty if a method has given up.
@@ -54,7 +54,8 @@ type solution struct {
 	coef []float64
 }
 
-// Solve uses the normal equations where their own evidence shows that they suffice, and otherwise QR.
+// Solve uses the normal equations if their condition number and residual show them to be accurate enough, and
+// otherwise a QR factorisation.
 func (p Regression) Solve(ctx context.Context) (Fit, error) {
 	r, err := p.weighted(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (p Regression) Solve(ctx context.Context) (Fit, error) {
 	}
 	r.Weigh(tile.Vector(r.Y))
 	s, err := r.byCentring(ctx)
-	const rounding = 1e-8 // a smaller residual may be the normal equations' own
+	const rounding = 1e-8 // a smaller residual may be only the rounding error of the normal equations
 	if err == nil && (s.coef == nil || r.Ridge == 0 && r.Tol < s.Residual && s.Residual < rounding) {
 		s, err = r.byQR(ctx)
 	}
@@ -80,14 +81,15 @@ func (p Regression) Solve(ctx context.Context) (Fit, error) {
 	floats.Scale(unit, s.coef)
 	f := Fit{Weights: s.coef[:r.X.Cols], Residual: s.TrueResidual(), Rank: s.Rank}
 	if r.Intercept {
-		// Tol is held to y about its mean, but every linear fit reports against y itself.
+		// Tol applies to the residual relative to the centred y, but every linear fit reports its residual
+		// relative to y itself.
 		centred := floats.Norm(r.Y, 2)
 		share := evidence.Share(centred, evidence.Length(centred, length, r.Tol))
 		s.Residual, s.Rounding = share*s.Residual, share*s.Rounding
 		f.Intercept, f.Residual = s.coef[r.X.Cols]+mean*unit, f.Residual*evidence.Share(centred, length)
 	}
 	err = cmp.Or(input.FiniteResult("the fit", tile.Vector(s.coef)), input.Finite("the intercept", f.Intercept))
-	if r.Ridge > 0 { // whose residual is the training error
+	if r.Ridge > 0 { // a ridge fit's residual is its training error, and is no reason to refuse it
 		f.Rank = min(r.X.Rows, len(s.coef))
 	} else if err == nil {
 		err = evidence.System{Rows: r.X.Rows, Tol: r.Tol, LeastSquares: r.LeastSquares}.Refusal(s.Fit)
@@ -138,7 +140,8 @@ func (r weighted) byQR(ctx context.Context) (solution, error) {
 	return s, err
 }
 
-// byCentring takes the intercept and the weights out of the normal equations.
+// byCentring centres the columns and applies the row weights, and then solves the normal equations without an
+// intercept or weights.
 func (r weighted) byCentring(ctx context.Context) (solution, error) {
 	if !r.Intercept && r.Roots == nil {
 		return r.byNormalEquations(ctx)
@@ -152,7 +155,8 @@ func (r weighted) byCentring(ctx context.Context) (solution, error) {
 		for j := range means {
 			means[j] = trend.Centre(columns.Row(j), r.Roots)
 		}
-		// A constant column restores the rank. It is orthogonal to the others and to y, and gets no weight.
+		// Centring lowers the rank by one, and a constant column restores it. That column is orthogonal to
+		// the others and to y, so its coefficient is zero.
 		floats.AddConst(simd.Largest(columns.Data), columns.Row(d))
 	} else {
 		columns = columns.RowRange(0, d)
@@ -164,7 +168,8 @@ func (r weighted) byCentring(ctx context.Context) (solution, error) {
 	if s.coef == nil || !r.Intercept {
 		return s, err
 	}
-	// On columns far from zero, the intercept cancels most of xᵀθ. QR knows what that may cost.
+	// On columns far from zero, the intercept cancels most of xᵀθ. If that loses too many digits, the fit is
+	// left to QR, which estimates the error.
 	const harmless = 1e-10
 	s.coef[d] = -simd.Dot(means, s.coef[:d])
 	cancelled := simd.AbsDot(means, s.coef[:d]) * floats.Norm(r.Weigh(tile.Vector(vec.Ones(r.X.Rows))).Data, 2)

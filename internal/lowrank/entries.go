@@ -10,24 +10,26 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// An Entry is package minnorm's.
+// An Entry is one observed entry of a matrix. It mirrors package minnorm's Entry.
 type Entry struct {
 	Row, Col int
 	Value    float64
 }
 
-// completion measures some entries of a matrix that has no more columns than rows. Its measurements go
-// row by row, and by rising column within each.
+// completion is the operator of matrix completion, which observes some entries of a matrix. The matrix has no
+// more columns than rows. The entries are in compressed sparse row order, with the columns sorted in each
+// row.
 type completion struct {
 	cols    int
-	starts  []int   // of each row's entries, with their number last
+	starts  []int   // the index of each row's first entry, followed by the number of entries
 	columns []int32 // of each entry
-	// parts has the first row of each, with the number of rows last. They do not depend on the workers.
+	// parts divides the rows into parallel tasks. It holds the first row of each task, followed by the number
+	// of rows. It does not depend on the number of workers, so neither do the sums.
 	parts []int
 	ones  []float64
 }
 
-// A placed entry has the caller's number for it.
+// A placed is an entry together with its index in the caller's list.
 type placed struct {
 	row, col, number int32
 	value            float64
@@ -50,7 +52,7 @@ func bucket(dst, src []placed, keys int, key func(*placed) int32) []int {
 	return starts[:keys+1]
 }
 
-// newCompletion sorts entries that are in range.
+// newCompletion sorts the entries in place, and returns their operator. Their indices must be in range.
 func newCompletion(rows, cols int, entries []placed) *completion {
 	const mostParts, leastPart = 8, 1 << 14
 	c := &completion{cols: cols, columns: make([]int32, len(entries)), parts: []int{0}, ones: vec.Ones(len(entries))}
@@ -60,7 +62,8 @@ func newCompletion(rows, cols int, entries []placed) *completion {
 	for at, e := range entries {
 		c.columns[at] = e.col
 	}
-	// Each part sums into columns of its own, which must cost less than its entries do.
+	// Each part needs its own accumulator for every column, so it must have enough entries to justify that
+	// cost.
 	size := max(tile.Count(len(entries), mostParts), leastPart, 2*cols)
 	for i := 1; i <= rows; i++ {
 		if i == rows || c.starts[i]-c.starts[c.parts[len(c.parts)-1]] >= size {
@@ -72,7 +75,8 @@ func newCompletion(rows, cols int, entries []placed) *completion {
 
 func (c *completion) dims() (rows, cols int) { return len(c.starts) - 1, c.cols }
 
-// eachRow visits the rows that have entries, with the range of those. The parts go in parallel.
+// eachRow calls visit for each row that has entries, with the index range of those entries. The parts run in
+// parallel.
 func (c *completion) eachRow(ctx context.Context, width int, visit func(part, row, first, end int)) {
 	job := par.Job{Tasks: len(c.parts) - 1, Flops: 30 * float64(width+1) * float64(len(c.columns))}
 	_ = job.Each(ctx, func(part int) error { // the error can only be the context's
@@ -147,10 +151,11 @@ func (s sparse) transposedTimes(ctx context.Context, columns tile.Dense) tile.De
 	return sums.View(0, 0, s.cols, columns.Cols).Clone()
 }
 
-// fillGram gives each task a band of the triangle's rows, which stays in the cache.
+// fillGram gives each task a band of rows of the Gram matrix, small enough to stay in the cache.
 func (s sparse) fillGram(ctx context.Context, dst tile.Lower[float64]) error {
 	const band = 64
-	return par.Job{Tasks: tile.Count(s.cols, band), Flops: 1e3 * float64(len(s.values))}.Each(ctx, func(task int) error {
+	job := par.Job{Tasks: tile.Count(s.cols, band), Flops: 1e3 * float64(len(s.values))}
+	return job.Each(ctx, func(task int) error {
 		low, high := task*band, min((task+1)*band, s.cols)
 		sums := tile.New[float64](high-low, high)
 		for i, first := range s.starts[:len(s.starts)-1] {

@@ -1,9 +1,10 @@
 // Package lowrank finds the matrix of least nuclear norm that meets some linear measurements, or that
 // trades the norm against their squared errors. It holds only the thin SVD of that matrix.
 //
-// Both problems reduce to ½‖A(UVᵀ) − b‖² + μ‖UVᵀ‖_* at a falling μ. For an exact fit, the method of
-// multipliers moves the target b. Each round changes the rank by the dual's singular values, and then
-// polishes the factors.
+// Let A be the measurement operator, A* its adjoint, and ‖·‖_* the nuclear norm. Both problems reduce to
+// minimising ½‖A(UVᵀ) − b‖² + μ‖UVᵀ‖_* over the factors U and V, for a decreasing sequence of μ. For an exact
+// fit, the method of multipliers (augmented Lagrangian) also updates the target b. Each round adjusts the
+// rank from the singular values of A* applied to the multipliers, and then optimises the factors by L-BFGS.
 package lowrank
 
 import (
@@ -29,40 +30,44 @@ type Fit struct {
 	Residual, Gap float64
 }
 
-// A problem has targets of about unit size.
+// A problem is a nuclear-norm program whose targets have been scaled to about unit size.
 type problem struct {
 	evidence.Atomic
 	a    operator
 	held float64 // in bytes
-	// slack, if set, takes the place of the Penalty. It has one for each measurement, and the method
-	// of multipliers is then used as for an exact fit, whose measurements may miss by slack times their multipliers.
+	// slack, if set, replaces the Penalty by one value for each measurement. The method of multipliers is
+	// then used as for an exact fit, except that each measurement may miss its target by its slack times its
+	// multiplier.
 	slack []float64
-	// callers, if set, is the same problem on the caller's own measurements, and restore takes a dual there.
+	// If the measurements have been transformed, callers is the original problem, and restore maps a dual
+	// solution back to it.
 	callers *problem
 	restore func(ctx context.Context, dual []float64) ([]float64, error)
 }
 
-// A solver is a problem on its way.
+// A solver holds the state of the iteration on a problem.
 type solver struct {
 	problem
 	rng       *rand.Rand
 	fit       SVD
 	mu        float64
 	target    []float64 // b
-	lastUnmet float64   // the length of what the constraints missed when the target last moved
+	lastUnmet float64   // the norm of the constraint violation when the target was last updated
 
-	// aim is the error to reach, which falls below Tol if a fit has reached that and failed its last checks.
+	// aim is the error to reach. It starts at Tol, and is lowered when a fit reaches it but then fails check.
 	aim        float64
 	fine       float64 // the accuracy of the inner steps, which falls below aim if the gap needs that
-	leastSteps int     // of Lanczos's method, which rises if that has missed a singular value
+	leastSteps int     // the fewest Lanczos steps to take; doubled if a singular value was missed
 }
 
-// A survey is what a round knows of the fit.
+// A survey holds what one round has measured about the current fit.
 type survey struct {
 	Fit
 	fitted, multipliers []float64
-	outside             SVD     // of A*(multipliers)
-	spectral, error     float64 // a bound on its norm, and the larger of the gap and the residual that counts
+	// outside holds the leading singular triplets of A*(multipliers) that are orthogonal to the fit.
+	outside SVD
+	// spectral bounds the spectral norm of A*(multipliers), and error is the figure that must reach Tol.
+	spectral, error float64
 }
 
 func (p problem) solve(ctx context.Context) (Fit, error) {
@@ -75,7 +80,8 @@ func (p problem) solve(ctx context.Context) (Fit, error) {
 	}
 	quiet := par.Quiet(ctx)
 	_, norm := outside(quiet, p.a.adjoint(quiet, p.Y), s.fit, 1, s.leastSteps, math.Inf(1), s.rng)
-	// The factors converge slowly under a μ that is far below this one, and the multipliers never need that.
+	// The factors converge slowly if μ is far below this spectral norm. A Penalty that small is therefore
+	// handled by the method of multipliers, which does not need a small μ.
 	if s.mu = norm; p.slack == nil && 0 < p.Penalty && p.Penalty < norm/300 {
 		s.slack = vec.Filled(len(p.Y), p.Penalty)
 	} else if p.slack == nil {
@@ -108,7 +114,7 @@ func (p problem) solve(ctx context.Context) (Fit, error) {
 // own returns the problem on the caller's measurements.
 func (p *problem) own() *problem { return cmp.Or(p.callers, p) }
 
-// triplets is how many may join the fit in a round.
+// triplets returns how many singular triplets may be added to the fit in one round.
 func (s *solver) triplets() int { return max(4, len(s.fit.Values)/2) }
 func (s *solver) steps() int    { return max(s.leastSteps, 2*s.triplets()) }
 
@@ -156,7 +162,8 @@ func (s *solver) advance(ctx context.Context, found survey) (err error) {
 	if s.Penalty > 0 && s.slack == nil {
 		s.mu = max(s.mu/2, s.Penalty)
 	} else {
-		// Under a small Penalty the gap stays near 1 until the constraints are all but met.
+		// Under a small Penalty the gap stays near 1 until the constraints are almost met, so it is a poor
+		// measure of progress.
 		distance = min(distance, max(s.moveTarget(found), found.spectral-1))
 	}
 	if s.fine = min(s.fine, s.aim); distance <= s.fine {
@@ -177,8 +184,8 @@ func (s *solver) advance(ctx context.Context, found survey) (err error) {
 	return err
 }
 
-// moveTarget is a step of the method of multipliers, once the last target has been reached well enough. It
-// returns the share of the targets that the constraints miss.
+// moveTarget updates the target by one step of the method of multipliers, provided that the last subproblem
+// has been solved accurately enough. It returns the norm of the constraint violation, relative to ‖Y‖.
 func (s *solver) moveTarget(found survey) float64 {
 	unmet := floats.SubTo(make([]float64, len(s.Y)), s.Y, found.fitted)
 	for i, slack := range s.slack {
@@ -195,8 +202,9 @@ func (s *solver) moveTarget(found survey) float64 {
 	return length / whole
 }
 
-// resized returns balanced factors for the triplets that should stay. A triplet's best size, while the others
-// are fixed, says whether it should, and is where a new one starts.
+// resized decides which singular triplets to keep, and returns factors for them whose columns have equal
+// norms in U and V. It computes the optimal singular value of each triplet with the others held fixed. A
+// triplet is dropped if that value is not positive, and a new triplet starts at that value.
 func resized(ctx context.Context, a operator, m SVD, rest []float64, mu float64) factors {
 	k := len(m.Values)
 	squares := m.vectors(vec.Ones(k))
@@ -222,8 +230,9 @@ func columnDots(a, b tile.Dense) []float64 {
 	return dots
 }
 
-// check proves a fit's dual feasible, where that is affordable. Tiny singular values may linger from earlier
-// rounds, so it wants the fit to meet Tol without them, until further rounds show that they are needed.
+// check makes the final tests of a fit, and proves its dual feasible if that is affordable. Tiny singular
+// values may be left over from earlier rounds, so it requires the fit to meet Tol without them, until further
+// rounds show that they are needed.
 func (s *solver) check(ctx context.Context, f Fit, isLast bool) (_ Fit, accepted bool, err error) {
 	p, whole, shares := s.own(), f.SVD, []float64{max(min(100*s.Tol, 1e-4), s.Tol)}
 	if isLast || s.aim < s.Tol/30 {

@@ -14,7 +14,8 @@ type operator interface {
 	dims() (rows, cols int)
 	// measure returns A(U·Vᵀ).
 	measure(ctx context.Context, u, v tile.Dense) []float64
-	// along sets the terms in t and t² of A((U + tD)·(V + tE)ᵀ).
+	// along sets linear and quadratic to the coefficients of t and t² in A((U + tD)·(V + tE)ᵀ), where at
+	// holds U and V, and step holds D and E.
 	along(ctx context.Context, linear, quadratic []float64, at, step factors)
 	// adjoint returns A*(r), which may share r.
 	adjoint(ctx context.Context, r []float64) matrix
@@ -47,15 +48,15 @@ func (s scaled) adjoint(ctx context.Context, r []float64) matrix {
 	return s.operator.adjoint(ctx, vec.Product(r, s.factors))
 }
 
-// A matrix is one that the adjoint gives.
+// A matrix is a dense or sparse result of the adjoint A*.
 type matrix interface {
 	// times returns the matrix, or its transpose, times some columns.
 	times(ctx context.Context, transposed bool, columns tile.Dense) tile.Dense
-	// fillGram sets dst to the product of the matrix and its transpose that has the order of dst.
+	// fillGram sets dst to S·Sᵀ or Sᵀ·S, whichever has the size of dst, where S is the matrix.
 	fillGram(ctx context.Context, dst tile.Lower[float64]) error
 }
 
-// factors are U above V, for the matrix U·Vᵀ.
+// factors represents the matrix U·Vᵀ, with U stacked above V.
 type factors struct {
 	tile.Dense
 	split int // the rows of U
@@ -66,7 +67,7 @@ func (z factors) right() tile.Dense { return z.RowRange(z.split, z.Rows) }
 
 func (z factors) like() factors { return factors{tile.New[float64](z.Rows, z.Cols), z.split} }
 
-// bothWays returns S·V above Sᵀ·U.
+// bothWays returns S·V stacked above Sᵀ·U.
 func bothWays(ctx context.Context, s matrix, z factors) factors {
 	result := z.like()
 	result.left().Copy(s.times(ctx, false, z.right()))

@@ -21,8 +21,8 @@ type pair struct {
 	product      float64
 }
 
-// polish is L-BFGS on ½‖A(UVᵀ) − b‖² + ½μ(‖U‖² + ‖V‖²), with the Hessian's diagonal as its preconditioner.
-// It stops once each column's gradient is within tol·μ of that column's length.
+// polish runs L-BFGS on ½‖A(UVᵀ) − b‖² + ½μ(‖U‖² + ‖V‖²), with the Hessian's diagonal as its preconditioner.
+// It stops once the gradient of each column of z has a norm of at most tol·μ times that column's norm.
 //
 // The line search is exact, and never compares values of the objective. Those are of second order in the
 // gradient, and would be lost in rounding long before the duality gap, which is of first order.
@@ -62,7 +62,7 @@ func polish(ctx context.Context, a operator, b []float64, mu float64, z factors,
 	}
 }
 
-// isSmall reports whether each column of g is within a share of that of z.
+// isSmall reports whether the norm of each column of g is at most share times that of the same column of z.
 func isSmall(g, z factors, share float64) bool {
 	excess := make([]float64, z.Cols)
 	for i := range z.Rows {
@@ -98,7 +98,7 @@ func leastRoot(c0, c1, c2, c3 float64) float64 {
 	if !(c0 < 0) || math.IsNaN(c1+c2+c3) {
 		return 0
 	}
-	// Only a local maximum above zero can give it more than one.
+	// The cubic can have several positive roots only if it has a local maximum above zero.
 	if peak := c1 / (math.Sqrt(c2*c2-3*c1*c3) - c2); peak > 0 && cubic(peak) >= 0 {
 		end = min(peak, end)
 	}

@@ -21,7 +21,8 @@ import (
 // Options are package minnorm's NuclearOptions, checked and with their defaults.
 type Options struct{ Tol, Penalty float64 }
 
-// Complete fits a matrix to so many entries, which it reads once there is room.
+// Complete fits a matrix to count observed entries. It reads them through at, after checking the memory
+// limit.
 func Complete(ctx context.Context, rows, cols, count int, at func(i int) Entry, o Options) (Fit, error) {
 	const entryBytes, lineBytes = 136, 16
 	if max(rows, cols, count) >= math.MaxInt32 {
@@ -42,8 +43,8 @@ func Complete(ctx context.Context, rows, cols, count int, at func(i int) Entry, 
 	for i, e := range entries[1:] {
 		if before := entries[i]; e.row == before.row && e.col == before.col {
 			given := at(int(e.number))
-			return Fit{}, fmt.Errorf("%w: entries[%d] repeats entries[%d], at row %d and column %d; give their mean once",
-				errs.ErrArgument, e.number, before.number, given.Row, given.Col)
+			return Fit{}, fmt.Errorf("%w: entries[%d] repeats entries[%d], at row %d and column %d; "+
+				"give their mean once", errs.ErrArgument, e.number, before.number, given.Row, given.Col)
 		}
 	}
 	unit := p.normalise(o, 1)
@@ -67,12 +68,12 @@ func place(rows, cols, count int, at func(i int) Entry) ([]placed, error) {
 	for i := range entries {
 		e := at(i)
 		if e.Row < 0 || e.Row >= rows || e.Col < 0 || e.Col >= cols {
-			return nil, fmt.Errorf("%w: entries[%d] is at row %d and column %d, outside a %d×%d matrix; both count from 0",
-				errs.ErrArgument, i, e.Row, e.Col, rows, cols)
+			return nil, fmt.Errorf("%w: entries[%d] is at row %d and column %d, outside a %d×%d matrix; "+
+				"both count from 0", errs.ErrArgument, i, e.Row, e.Col, rows, cols)
 		}
 		if !input.IsFinite(e.Value) {
-			return nil, fmt.Errorf("%w: entries[%d], at row %d and column %d, is %v; leave out the entries that are unknown",
-				errs.ErrNotFinite, i, e.Row, e.Col, e.Value)
+			return nil, fmt.Errorf("%w: entries[%d], at row %d and column %d, is %v; "+
+				"leave out the entries that are unknown", errs.ErrNotFinite, i, e.Row, e.Col, e.Value)
 		}
 		if cols > rows {
 			e.Row, e.Col = e.Col, e.Row
@@ -116,7 +117,8 @@ func Sense(ctx context.Context, rows, cols int, x mat.Matrix, y mat.Vector, o Op
 	return f.scaled(unit, size)
 }
 
-// normalise divides the targets by their largest, which it returns. The measurements have been divided by size.
+// normalise divides the targets by their largest magnitude, which it returns, and scales the Penalty to
+// match. size is the factor by which the measurement matrices have already been divided.
 func (p *problem) normalise(o Options, size float64) float64 {
 	unit := cmp.Or(simd.Largest(p.Y), 1)
 	p.Y = vec.Map(p.Y, func(v float64) float64 { return v / unit })

@@ -9,10 +9,10 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// sensing takes the inner products with dense matrices.
+// sensing is the operator of matrix sensing, which takes inner products with dense measurement matrices.
 type sensing struct {
 	rows, cols int
-	x          tile.Dense // a row for each, laid out by rows
+	x          tile.Dense // each row is one measurement matrix, in row-major order
 	diagonal   matrix
 }
 

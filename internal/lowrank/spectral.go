@@ -19,19 +19,20 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A lanczos finds the leading singular triplets of a matrix S, outside the singular vectors of the fit.
-// It works on the shorter side, so that its basis is small.
+// A lanczos finds the leading singular triplets of a matrix S, after projecting out the singular vectors of
+// the fit. Its basis vectors lie on the shorter side of S, so that the basis is small.
 type lanczos struct {
 	s           matrix
-	transposed  bool       // the basis is of columns, and not of rows
+	transposed  bool       // the basis holds right singular directions, and not left ones
 	near, far   tile.Dense // the fit's singular vectors on that side and on the other, as rows
 	basis       tile.Dense
 	onDiagonal  []float64
 	offDiagonal []float64
 }
 
-// outside returns up to count triplets, and an estimate from above of the first singular value. What matters
-// is how that compares with 1, so it is found to a share of its distance from there, or to the tolerance.
+// outside returns up to count leading singular triplets of S that are orthogonal to the fit, and an estimate
+// from above of the largest singular value. Only the comparison of that value with 1 matters, so it is
+// computed to within a quarter of its distance from 1, or to within tol.
 func outside(
 	ctx context.Context, s matrix, fit SVD, count, leastSteps int, tol float64, rng *rand.Rand,
 ) (SVD, float64) {
@@ -59,13 +60,16 @@ func outside(
 			}
 		}
 	}
-	values = values[:len(vec.Where(values[:min(count, len(values))], func(v float64) bool { return v > 1e-14*values[0] }))]
+	values = values[:len(vec.Where(values[:min(count, len(values))], func(v float64) bool {
+		return v > 1e-14*values[0]
+	}))]
 	return l.triplets(ctx, values, vectors.RowRange(0, len(values))), top
 }
 
 func mostSteps(leastSteps int) int { return max(2*leastSteps, 300) }
 
-// extend adds v to the basis, and replaces it by the next direction. It is given its length, and returns the next.
+// extend takes one Lanczos step. It adds v, whose norm is length, to the basis, overwrites v with the next
+// direction, and returns the norm of that direction.
 func (l *lanczos) extend(ctx context.Context, v []float64, length float64) float64 {
 	floats.Scale(1/length, v)
 	if l.basis.Rows > 0 {
@@ -107,8 +111,9 @@ func (l *lanczos) triplets(ctx context.Context, squares []float64, combinations 
 	return m
 }
 
-// spectralBound bounds ‖S‖₂ by the norms of its four blocks, inside the fit's singular vectors and outside.
-// At the optimum the first block is the identity, a cluster that Lanczos's method would resolve badly.
+// spectralBound bounds ‖S‖₂. It splits S into 2×2 blocks, along the fit's singular vectors and orthogonal to
+// them, and combines the blocks' norms. At the optimum the first block is the identity, whose cluster of
+// equal singular values Lanczos's method would resolve badly.
 func spectralBound(ctx context.Context, s matrix, fit SVD, outside float64) float64 {
 	k := len(fit.Values)
 	if k == 0 {
@@ -126,7 +131,8 @@ func spectralBound(ctx context.Context, s matrix, fit SVD, outside float64) floa
 	return spectralNorm(ctx, tile.Dense{Rows: 2, Cols: 2, Stride: 2, Data: norms})
 }
 
-// mostProved is the longest shorter side for which a bound on the spectral norm is proved.
+// mostProved is the largest min(rows, cols) for which isWithin is used to prove the bound on the spectral
+// norm.
 const mostProved = 2000
 
 // isWithin proves ‖S‖₂ ≤ bound to within rounding, by Cholesky's factorisation of bound²·I − S·Sᵀ.

@@ -18,7 +18,7 @@ import (
 // An SVD is the matrix Left·diag(Values)·Rightᵀ. Its factors have orthonormal columns, of which there may be none.
 type SVD struct {
 	Left, Right tile.Dense
-	Values      []float64 // falling
+	Values      []float64 // in decreasing order
 }
 
 // At returns an entry.
@@ -65,7 +65,7 @@ func (m SVD) measured(ctx context.Context, a operator) []float64 {
 	return a.measure(ctx, scaled, m.Right)
 }
 
-// balance returns the SVD of U·Vᵀ, without the singular values that are rounding.
+// balance returns the SVD of U·Vᵀ, without the singular values that are at the level of rounding error.
 func balance(ctx context.Context, z factors) (SVD, error) {
 	k := z.Cols
 	m := SVD{Left: tile.New[float64](z.split, k), Right: tile.New[float64](z.Rows-z.split, k)}
@@ -73,10 +73,11 @@ func balance(ctx context.Context, z factors) (SVD, error) {
 		return m, nil
 	}
 	left, right, core := z.left().Transposed(), z.right().Transposed(), tile.New[float64](k, k)
-	tile.NewOps[float64]().MulT(core, 1, orthonormalise(ctx, left).Transposed(), orthonormalise(ctx, right).Transposed())
+	tile.NewOps[float64]().MulT(core, 1,
+		orthonormalise(ctx, left).Transposed(), orthonormalise(ctx, right).Transposed())
 	var svd mat.SVD
 	if simd.FirstNotFinite(core.Data) >= 0 || !svd.Factorize(input.Adopt(core), mat.SVDThin) {
-		return m, errs.Imprecise("the factors of the matrix have left the range of float64")
+		return m, errs.Imprecise("the low-rank factors of the matrix have overflowed; rescale the data")
 	}
 	var u, v mat.Dense
 	svd.UTo(&u)
@@ -89,8 +90,8 @@ func balance(ctx context.Context, z factors) (SVD, error) {
 	return m.above(1e-14), err
 }
 
-// orthonormalise is Gram and Schmidt's method on the rows of q. It returns the L for which they were L·q.
-// A row that depends on those before it becomes zero.
+// orthonormalise applies Gram–Schmidt to the rows of q, in place. It returns the lower triangular L such that
+// the original rows equal L·q. A row that depends on earlier rows becomes zero.
 func orthonormalise(ctx context.Context, q tile.Dense) tile.Dense {
 	l := tile.New[float64](q.Rows, q.Rows)
 	for i := range q.Rows {
@@ -106,8 +107,8 @@ func orthonormalise(ctx context.Context, q tile.Dense) tile.Dense {
 	return l
 }
 
-// projectOff takes from v its parts along some orthonormal rows, and returns those. A second pass takes what
-// rounding left of them.
+// projectOff subtracts from v its projection on some orthonormal rows, and returns the coefficients of that
+// projection. A second pass removes what rounding left after the first.
 func projectOff(ctx context.Context, rows tile.Dense, v []float64) []float64 {
 	total := make([]float64, rows.Rows)
 	for pass := 0; pass < 2 && rows.Rows > 0; pass++ {

@@ -20,8 +20,8 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// whitened returns the same constraints as orthonormal measurements. The method's speed then does not
-// depend on how the caller's are scaled or correlated, and dependent ones are found out.
+// whitened returns an equivalent problem whose measurement matrices are orthonormal. The method's speed then
+// does not depend on how the caller's measurements are scaled or correlated, and dependent ones are detected.
 func (p problem) whitened(ctx context.Context, x tile.Dense) (problem, error) {
 	levelled := x.Transposed()
 	scales := vec.Generate(x.Rows, func(i int) float64 { return vec.UnitScale(simd.Largest(x.Row(i))) })
@@ -36,8 +36,8 @@ func (p problem) whitened(ctx context.Context, x tile.Dense) (problem, error) {
 	}
 	reached := tile.MulVec(ctx, make([]float64, x.Rows), x, tile.MulVecT(ctx, make([]float64, x.Cols), basis, targets))
 	if residual := floats.Distance(reached, p.Y, 2) / floats.Norm(p.Y, 2); !(residual <= p.Tol) {
-		return p, cmp.Or(ctx.Err(), fmt.Errorf("%w: the measurements contradict each other by %.3g of y, above Tol = %g; "+
-			"set a Penalty", errs.ErrNotInterpolable, residual, p.Tol))
+		return p, cmp.Or(ctx.Err(), fmt.Errorf("%w: the measurements contradict each other, leaving a relative "+
+			"residual of %.3g, above Tol = %g; set a Penalty", errs.ErrNotInterpolable, residual, p.Tol))
 	}
 	rows, cols := p.a.dims()
 	white := p
@@ -52,8 +52,9 @@ func (p problem) whitened(ctx context.Context, x tile.Dense) (problem, error) {
 	return white, nil
 }
 
-// onPrincipalAxes is whitened under a Penalty, where each orthonormal measurement has a slack of its own. That
-// takes a singular value decomposition, so it leaves measurements as they are if no direction stands out.
+// onPrincipalAxes is the counterpart of whitened for a problem with a Penalty. Each orthonormal measurement
+// gets its own slack. That needs a singular value decomposition, so the problem is returned unchanged if the
+// largest singular value is not much above what Gaussian measurements would have.
 func (p problem) onPrincipalAxes(ctx context.Context, x tile.Dense) (problem, error) {
 	const even = 10
 	values := make([]float64, x.Rows)
@@ -77,7 +78,7 @@ func (p problem) onPrincipalAxes(ctx context.Context, x tile.Dense) (problem, er
 	svd.UTo(&u)
 	svd.VTo(&v)
 	left := tile.Dense(u.RawMatrix()).ColRange(0, len(singular)).Transposed()
-	beyond := slices.Clone(p.Y) // what no matrix can fit
+	beyond := slices.Clone(p.Y) // the part of Y that no matrix can fit
 	rows, cols := p.a.dims()
 	white := p
 	white.a = newSensing(rows, cols, tile.Dense(v.RawMatrix()).ColRange(0, len(singular)).Transposed())
@@ -87,7 +88,8 @@ func (p problem) onPrincipalAxes(ctx context.Context, x tile.Dense) (problem, er
 	}
 	white.slack = vec.Map(singular, func(value float64) float64 { return p.Penalty / value / value })
 	white.restore = func(ctx context.Context, dual []float64) ([]float64, error) {
-		restored := tile.MulVecT(ctx, make([]float64, x.Rows), left, floats.DivTo(make([]float64, len(dual)), dual, singular))
+		restored := tile.MulVecT(ctx, make([]float64, x.Rows), left,
+			floats.DivTo(make([]float64, len(dual)), dual, singular))
 		return floats.AddScaledTo(restored, restored, 1/p.Penalty, beyond), nil
 	}
 	return white, nil

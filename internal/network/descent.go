@@ -18,7 +18,7 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A Loss is package minnorm's, with the same values.
+// A Loss mirrors package minnorm's Loss, and has the same values.
 type Loss int
 
 const (
@@ -34,24 +34,26 @@ type Options struct {
 	Bias                 bool
 }
 
-// A model is a function of the rows with some parameters.
+// A model is a parametric function that gradient descent can train.
 type model interface {
-	// evaluate sets the values at the rows, and the sum of their gradients, each times the row's pull.
+	// evaluate sets at.values to the model's values on the rows. It sets at.descent to the sum of the rows'
+	// gradients, each multiplied by its pull, which is minus the derivative of the row's loss.
 	evaluate(ctx context.Context, at *position, pull func(row int, value float64) float64) error
-	// curvature bounds that of the objective. reach bounds the rows' length, and force that of their pulls.
+	// curvature bounds the curvature of the objective. reach is Descent.reach, and force bounds the norm of
+	// the pulls.
 	curvature(at *position, reach, force float64) float64
-	// norm returns the one that a margin is measured in.
+	// norm returns the norm of the model, by which its margin is divided.
 	norm(parameters []float64) float64
 }
 
-// A position is some parameters, with what they give.
+// A position is a parameter vector, with the gradient, fitted values and errors there.
 type position struct {
 	parameters, descent []float64 // the latter is minus the gradient of the loss
 	values              []float64
 	leastMargin, miss   float64
 }
 
-// A Descent is gradient descent under way. The zero value has no rows.
+// A Descent is a run of gradient descent in progress. The zero value has no rows.
 type Descent struct {
 	Options
 	model
@@ -75,8 +77,8 @@ func start(m model, x tile.Dense, y, parameters []float64, o Options) (*Descent,
 	copy(d.now.parameters, parameters)
 	d.reach = floats.Max(vec.Generate(x.Rows, func(i int) float64 { return floats.Norm(x.Row(i), 2) }))
 	if d.reach < 1e-100 || d.reach > 1e100 {
-		return nil, fmt.Errorf("%w: the longest row of x has length %g, which leaves no learning rate; rescale x",
-			errs.ErrArgument, d.reach)
+		return nil, fmt.Errorf("%w: the longest row of x has length %g, and a learning rate can be chosen only "+
+			"for lengths from 1e-100 to 1e100; rescale x", errs.ErrArgument, d.reach)
 	}
 	ctx := context.Background()
 	if o.Loss == Squared {
@@ -92,11 +94,13 @@ func start(m model, x tile.Dense, y, parameters []float64, o Options) (*Descent,
 	if err := d.measure(ctx, &d.now); err != nil || d.isSound(&d.now) {
 		return input.OrNil(d, err)
 	}
-	return nil, fmt.Errorf("%w: the model overflows at Scale = %g; lower it, or rescale the data", errs.ErrNotFinite, o.Scale)
+	return nil, fmt.Errorf("%w: the model overflows at Scale = %g; lower it, or rescale the data",
+		errs.ErrNotFinite, o.Scale)
 }
 
-// measure evaluates the model. The classification losses descend the logarithm of their sum. They are
-// taken relative to the last least margin, so that they do not underflow.
+// measure evaluates the model at a position. For a classification loss, the objective is the logarithm of the
+// total loss. Each loss is scaled by the exponential of the previous least margin, so that it does not
+// underflow.
 func (d *Descent) measure(ctx context.Context, at *position) error {
 	shift := d.now.leastMargin
 	if d.Loss == Logistic {
@@ -121,7 +125,7 @@ func (d *Descent) measure(ctx context.Context, at *position) error {
 
 // at returns minus the slope of a classification loss at a margin, and its value, both times exp(shift).
 func (l Loss) at(margin, shift float64) (pull, loss float64) {
-	const exponential = 40 // the margin from which the two losses are one, to rounding
+	const exponential = 40 // above this margin the logistic and exponential losses agree to rounding
 	switch small := math.Exp(-math.Abs(margin)); {
 	case l == Exponential || margin > exponential:
 		pull = math.Exp(shift - margin)
@@ -177,7 +181,7 @@ func (d *Descent) IsStuck() bool { return d.isStuck }
 // Residual returns ‖f − y‖/‖y‖.
 func (d *Descent) Residual() float64 { return evidence.Share(d.now.miss, floats.Norm(d.y, 2)) }
 
-// Margin returns the least y·f(x) over the model's norm, or 0 while that is zero.
+// Margin returns the least y·f(x) divided by the model's norm, or 0 while that least value is zero.
 func (d *Descent) Margin() float64 {
 	if d.model == nil || d.now.leastMargin == 0 {
 		return 0
@@ -185,7 +189,7 @@ func (d *Descent) Margin() float64 {
 	return d.now.leastMargin / d.norm(d.now.parameters)
 }
 
-// Weights returns those of a linear or diagonal model, or nil. They must not be changed.
+// Weights returns the weights of a linear or diagonal model, or nil for a network. They must not be changed.
 func (d *Descent) Weights() []float64 {
 	if m, ok := d.model.(linearModel); ok {
 		return m.weights(d.now.parameters)
@@ -201,7 +205,7 @@ func (d *Descent) Network() (Network, bool) {
 	return Network{}, false
 }
 
-// A Start begins the descent of one kind of model. It takes over x and y.
+// A Start begins the descent of one kind of model. It takes ownership of x and y.
 type Start func(x tile.Dense, y []float64, o Options) (*Descent, error)
 
 // TwoLayers returns the Start of a network.

@@ -18,13 +18,14 @@ import (
 // twoLayers is a network in training. Its parameters are a matrix with a column for each unit: a row for
 // each coordinate of w, and a last row of output weights.
 type twoLayers struct {
-	x     tile.Dense // lifted
+	x     tile.Dense // the rows x̃, which include the bias coordinate if there is one
 	bias  bool
 	width int
 	parts []part
 }
 
-// A part is some rows, with a sum of its own. The parts do not depend on the workers.
+// A part is a range of rows that one task handles, with its own partial sum. The parts do not depend on the
+// number of workers, so neither do the results.
 type part struct {
 	first, end    int
 	sum           tile.Dense // Σ pullᵢ·x̃ᵢ over the rows where each unit is active
@@ -33,7 +34,7 @@ type part struct {
 
 const (
 	mostParts = 16
-	blockRows = 48 // whose units' values stay in the cache between the two products
+	blockRows = 48 // the units' values on this many rows stay in the cache between the two products
 )
 
 // Bytes bounds what a network of the given width holds on n rows of d columns.
@@ -42,8 +43,8 @@ func Bytes(n, d, width int) float64 {
 	return par.MatrixBytes(n, 2*d+5) + par.MatrixBytes(width, 7*(d+2)+parts*(d+1+blockRows))
 }
 
-// newTwoLayers draws half of the units, and gives each a twin of the opposite sign, so that the network
-// starts at zero. An odd unit has no output weight.
+// newTwoLayers draws half of the units at random, and gives each a copy with the opposite output weight, so
+// that the network starts as the zero function. If the width is odd, the unpaired unit has output weight 0.
 func newTwoLayers(x tile.Dense, y []float64, width int, rng *rand.Rand, o Options) (*Descent, error) {
 	m := &twoLayers{x: gram.Lifted(x, o.Bias), bias: o.Bias, width: width}
 	d, blocks := m.x.Cols, tile.Count(x.Rows, blockRows)
@@ -78,7 +79,8 @@ func (m *twoLayers) curvature(at *position, reach, force float64) float64 {
 	return reach*reach*simd.Dot(at.parameters, at.parameters) + 10*reach*force
 }
 
-// evaluate uses that both layers' gradients come from the parts' sum S: that of wⱼ is aⱼ·Sⱼ, and that of aⱼ is wⱼ·Sⱼ.
+// evaluate gets the gradients of both layers from one matrix S, the total of the parts' sums. For unit j, the
+// gradient with respect to wⱼ is aⱼ·Sⱼ, and that with respect to aⱼ is wⱼ·Sⱼ.
 func (m *twoLayers) evaluate(ctx context.Context, at *position, pull func(int, float64) float64) error {
 	hidden, output := m.layers(at.parameters)
 	job := par.Job{Tasks: len(m.parts), Flops: 4 * float64(m.x.Rows) * float64(len(at.parameters))}

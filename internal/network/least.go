@@ -21,7 +21,7 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// MostCoordinates is the most for which the best unit can be found exactly.
+// MostCoordinates is the largest dimension of x̃ for which the best unit to add can be found exactly.
 const MostCoordinates = 3
 
 // A Problem asks for the network of least path norm. That is an L1 program with a column for every unit vector.
@@ -31,30 +31,31 @@ type Problem struct {
 	Bias, Margin bool
 }
 
-// A Least is such a network, with its evidence.
+// A Least is the network of least path norm, with the evidence that it is optimal.
 type Least struct {
 	Network
-	// Dual is a probability vector under a margin. If there is no such network, it is the certificate.
+	// With Margin, Dual is a probability vector. If the problem is Infeasible, Dual is the certificate.
 	Dual          []float64
 	Gap, Residual float64
 	Infeasible    bool
 }
 
-// A master is the program on the units that it has found so far.
+// A master is the restricted master problem of column generation: the program on the units found so far.
 type master struct {
 	Problem
 	rows, units []r3.Vec
 	coordinates int
 }
 
-// LeastBytes is what the first program on n rows takes.
+// LeastBytes returns the memory that the first restricted program on n rows needs.
 func LeastBytes(ctx context.Context, n int) float64 { return programBytes(ctx, n, 2*n+6) }
 
 func programBytes(ctx context.Context, n, units int) float64 {
 	return par.MatrixBytes(n, units+64) + program.Bytes(ctx, n, units)
 }
 
-// Solve is column generation. It solves the program on a few units, and adds those at which the dual peaks.
+// Solve uses column generation. It solves the program on a few units, and adds the units w at which |Σ
+// αᵢ·relu(w·xᵢ)| has a local maximum, for the dual solution α.
 func (p Problem) Solve(ctx context.Context) (Least, error) {
 	const mostRounds = 200
 	lifted := gram.Lifted(p.X, p.Bias)
@@ -88,7 +89,7 @@ func (p Problem) Solve(ctx context.Context) (Least, error) {
 		if m.measure(&f, highest); p.Error(f.Gap, f.Residual) <= p.Tol {
 			return f, ctx.Err()
 		}
-		// Units go only when the objective has fallen, so that no set comes back.
+		// Units are dropped only after the objective has fallen, so that the method cannot cycle.
 		if objective := m.objective(s); objective < least*(1-p.Tol/100) {
 			least = objective
 			m.dropIdle(s.Weights, edges, bound)
@@ -99,8 +100,8 @@ func (p Problem) Solve(ctx context.Context) (Least, error) {
 	}
 }
 
-// spanning returns units that can fit whatever any network can: the axes, and a kink at each row, all in one
-// generic direction.
+// spanning returns starting units that can fit any values that some network can. They are the coordinate axes
+// and a unit with its kink at each row, each with both signs. The kinks all run along one generic direction.
 func (m *master) spanning() (units []r3.Vec) {
 	generic := r3.Vec{Z: 1}
 	if m.coordinates == 3 { // scaled so that it is generic in any units
@@ -125,7 +126,8 @@ func (m *master) spanning() (units []r3.Vec) {
 	return units
 }
 
-// value is relu(w·x), where what is only the rounding of a kink at the row counts as zero.
+// value returns relu(w·x). A product within its rounding error of zero counts as zero, since the unit then
+// has its kink at that row.
 func value(w, x r3.Vec) float64 {
 	sum := r3.Dot(w, x)
 	if sum <= 4*scalar.Epsilon*(math.Abs(w.X*x.X)+math.Abs(w.Y*x.Y)+math.Abs(w.Z*x.Z)) {
@@ -161,7 +163,8 @@ func (m *master) landscape(alpha []float64) (l landscape) {
 	return l
 }
 
-// network returns the units that have a weight, or one of no weight if none has.
+// network returns the network of the units with nonzero weight. If there are none, it has one unit of weight
+// 0.
 func (m *master) network(weights []float64) Network {
 	used := vec.Support(weights)
 	f := Network{gram.Units{Hidden: tile.New[float64](max(len(used), 1), m.coordinates), Bias: m.Bias}}
@@ -174,7 +177,8 @@ func (m *master) network(weights []float64) Network {
 	return f
 }
 
-// measure sets the evidence of a network from its own predictions, given the highest peak of its dual.
+// measure sets the gap and residual of a network from its own predictions. highest is the maximum over all
+// units w of |Σ αᵢ·relu(w·xᵢ)|.
 func (m *master) measure(f *Least, highest float64) {
 	predicted, err := f.Predict(input.Adopt(m.X))
 	if f.Gap, f.Residual = math.Inf(1), math.Inf(1); err != nil {
@@ -186,7 +190,7 @@ func (m *master) measure(f *Least, highest float64) {
 		f.Gap, f.Residual = m.Measure(f.Norm(), values, f.Dual)
 		return
 	}
-	// The output weights grow by what rounding leaves of the least margin.
+	// Rounding may leave the least margin just below 1, so the output weights are scaled up to restore it.
 	if least := slices.Min(vec.Product(values, m.Y)); least > 0 {
 		floats.Scale(max((1+16*scalar.Epsilon)/least, 1), f.Output)
 		f.Gap, f.Residual = math.Abs(1-1/highest/f.Norm()), 0
@@ -200,7 +204,7 @@ func (m *master) objective(s program.Solution) float64 {
 	return s.Norm + math.Pow(s.Residual*floats.Norm(m.Y, 2), 2)/2/m.Penalty
 }
 
-// dropIdle keeps the units that are near to having a weight.
+// dropIdle drops the units that have no weight and whose dual constraint is far from active.
 func (m *master) dropIdle(weights, edges []float64, bound float64) {
 	const near = 0.9
 	kept := m.units[:0]

@@ -18,12 +18,12 @@ type linearModel struct {
 	pulls      []float64
 }
 
-// NewLinear starts from θ = 0. It takes over x and y.
+// NewLinear starts from θ = 0. It takes ownership of x and y.
 func NewLinear(x tile.Dense, y []float64, o Options) (*Descent, error) {
 	return start(linearModel{x: x, pulls: make([]float64, x.Rows)}, x, y, make([]float64, x.Cols), o)
 }
 
-// NewDiagonal starts from u = v = Scale. It takes over x and y.
+// NewDiagonal starts from u = v = Scale. It takes ownership of x and y.
 func NewDiagonal(x tile.Dense, y []float64, o Options) (*Descent, error) {
 	m := linearModel{x: x, isDiagonal: true, pulls: make([]float64, x.Rows)}
 	return start(m, x, y, vec.Filled(2*x.Cols, o.Scale), o)

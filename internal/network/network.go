@@ -1,5 +1,6 @@
-// Package network is the two-layer ReLU network Σ aⱼ·relu(wⱼ·x̃): gradient descent on it and on its linear
-// relatives, and the network of least path norm. With a bias, x̃ is x with √d appended.
+// Package network implements the two-layer ReLU network Σ aⱼ·relu(wⱼ·x̃). It has gradient descent on that
+// network and on linear and diagonal linear models, and finds the network of least path norm. x̃ is the row
+// x, with √d appended if there is a bias, where d is the number of columns.
 package network
 
 import (

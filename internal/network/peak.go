@@ -11,9 +11,10 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// This file finds the unit vectors w at which |Σ αᵢ·relu(w·xᵢ)| peaks. Where the active rows are fixed, the
-// sum is w·v, with v the sum of their αᵢ·xᵢ. So a peak is at ±v, or at its projection on a circle w·xᵢ = 0
-// where the active rows change, or where two such circles cross.
+// This file finds the unit vectors w at which |Σ αᵢ·relu(w·xᵢ)| has a local maximum, or peak. Row i is active
+// if w·xᵢ > 0. In a region of the sphere where the active rows do not change, the sum is w·v, with v the sum
+// of αᵢ·xᵢ over those rows. The regions are bounded by the great circles w·xᵢ = 0. So a peak lies along ±v,
+// or along the projection of ±v on such a circle, or where two circles cross.
 
 // A peak is a unit vector, with the size of the sum there.
 type peak struct {
@@ -23,7 +24,7 @@ type peak struct {
 
 func higher(a, b peak) int { return cmp.Compare(b.value, a.value) }
 
-// A landscape is the rows whose multiplier is not zero.
+// A landscape defines the function to maximise. It holds the rows whose multiplier α is not zero.
 type landscape struct {
 	rows  []r3.Vec
 	alpha []float64
@@ -37,7 +38,8 @@ func (l landscape) at(w r3.Vec) peak {
 	return peak{w, math.Abs(sum)}
 }
 
-// peaks returns local ones in so many coordinates, the highest first. That one is the highest of all.
+// peaks returns local maxima in the given number of dimensions, the highest first. The first is the global
+// maximum.
 func (l landscape) peaks(ctx context.Context, coordinates int) (found []peak, err error) {
 	switch coordinates {
 	case 1:
@@ -62,13 +64,14 @@ func (l landscape) peaks(ctx context.Context, coordinates int) (found []peak, er
 type circle struct {
 	landscape
 	axis      r3.Vec
-	crossings []crossing // in order round half of it
+	crossings []crossing // sorted by angle, over half of the circle
 	// The rows that are parallel to the axis never cross. These are the sums of αᵢ·xᵢ over those that are
 	// active on each side of the circle.
 	sides [2]r3.Vec
 }
 
-// A crossing is where a row switches. It switches back at the opposite point.
+// A crossing is a point of the circle where a row becomes active or inactive. The row switches back at the
+// opposite point.
 type crossing struct {
 	w       r3.Vec
 	row     int
@@ -76,7 +79,7 @@ type crossing struct {
 }
 
 func (l landscape) newCircle(axis r3.Vec) circle {
-	const parallel = 1e-15 // the sine of an angle that is rounding
+	const parallel = 1e-15 // an angle with a smaller sine is rounding error
 	c := circle{landscape: l, axis: r3.Unit(axis)}
 	var start r3.Vec // the first crossing
 	for i, x := range l.rows {
@@ -100,7 +103,8 @@ func (l landscape) newCircle(axis r3.Vec) circle {
 			c.crossings = append(c.crossings, crossing{r3.Scale(-1, w), i, false})
 		}
 	}
-	// Minus the cotangent of the angle from the start rises, and keeps its digits at both ends.
+	// The sort key is minus the cotangent of the angle from the start. It increases with the angle, and stays
+	// accurate near both 0 and π.
 	angle := func(at crossing) float64 { return -r3.Dot(start, at.w) / math.Abs(c.turn(start, at.w)) }
 	angles := make([]float64, len(l.rows))
 	for _, at := range c.crossings {
@@ -110,7 +114,8 @@ func (l landscape) newCircle(axis r3.Vec) circle {
 	return c
 }
 
-// cross keeps its digits for vectors that are nearly parallel, as raw rows are.
+// cross returns the cross product. It stays accurate for nearly parallel vectors, such as rows that have not
+// been standardised.
 func cross(a, b r3.Vec) r3.Vec {
 	minor := func(p, q, r, s float64) float64 { // pq − rs, by Kahan's method
 		product := float64(r * s)
@@ -122,8 +127,8 @@ func cross(a, b r3.Vec) r3.Vec {
 // turn is positive if b is anticlockwise from a.
 func (c circle) turn(a, b r3.Vec) float64 { return r3.Dot(cross(a, b), c.axis) }
 
-// walk goes once round, with a running sum. It returns the peaks along the circle, and if asked, those inside the
-// regions on either side of it.
+// walk goes once round the circle, updating v at each crossing. It returns the peaks on the circle, and if
+// beside is set, also those inside the regions on either side of it.
 func (c circle) walk(beside bool) (found []peak) {
 	count := len(c.crossings)
 	if count == 0 {
@@ -177,7 +182,8 @@ func (c circle) walk(beside bool) (found []peak) {
 	return found
 }
 
-// activates reports whether w has the given signs on the rows. Few vectors get past the first rows.
+// activates reports whether w·xᵢ has the given sign for every row. It is cheap, because most vectors fail on
+// the first few rows that it tests.
 func (c circle) activates(w r3.Vec, signs []float64, first int) bool {
 	for i := range c.rows {
 		if row := (first + i) % len(c.rows); signs[row]*r3.Dot(w, c.rows[row]) < 0 {

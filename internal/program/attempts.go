@@ -24,8 +24,8 @@ import (
 type setup struct {
 	scaled.Settings
 	useQR bool
-	// nearest, if set, stands in for Y. It is the projection of Y on the columns of X, and span
-	// is their factorisation, unless they span everything.
+	// nearest, if set, replaces Y. It is the projection of Y on the column space of X. span is the QR
+	// factorisation of X, or nil if X has full row rank.
 	nearest []float64
 	span    *qr.Factor
 }
@@ -74,7 +74,8 @@ func (s *search) solveWith(setup setup) error {
 	case s.Kernel && s.IsSoft():
 		return s.finishSoft(found)
 	case setup.span != nil:
-		// Within the span of the columns, the dual proves the same of Y as of its projection.
+		// Once it is projected on the column space, the dual proves the same bound for Y as for Y's
+		// projection.
 		fit, err := setup.span.Refined(s.ctx, found.dual)
 		if err != nil {
 			return err
@@ -88,8 +89,8 @@ func (s *search) solveWith(setup setup) error {
 	return nil
 }
 
-// iterate returns what the methods find. If they suspect that the constraints cannot be met,
-// that is a dual alone.
+// iterate scales the program, runs the methods on it, and returns their answer in the caller's units. If they
+// suspect that the program is infeasible, the answer has a dual and no weights.
 func (p Problem) iterate(ctx context.Context, setup setup) (answer, error) {
 	form, err := scaled.New(ctx, p.Program, setup.Settings, func(bytes float64) error { return p.claim(ctx, bytes) })
 	if err != nil {
@@ -133,8 +134,8 @@ func (s *search) mayHaveNoInterpolant() bool {
 	return s.Equality && !s.IsSoft() && (s.Q != 1 || s.last.Verdict != evidence.LargeGap)
 }
 
-// fromLeastSquares lets least squares decide whether anything is within Tol of Y, and then
-// interpolates the nearest combination of the columns.
+// fromLeastSquares uses least squares to decide whether any fit is within Tol of Y. If one is, it
+// interpolates the projection of Y on the column space of X.
 func (s *search) fromLeastSquares() error {
 	s.Held += qr.Bytes(s.ctx, s.X.Rows, s.X.Cols)
 	if err := s.claimMore(0); err != nil {
@@ -169,8 +170,8 @@ func (s *search) mayHaveNoSeparator() bool {
 	return s.isHardMargin() && !scaled.HasExactMethod(s.Program)
 }
 
-// fromEuclidean asks the Euclidean program, which has an exact method, whether anything
-// separates the rows. That does not depend on the norm.
+// fromEuclidean decides whether the rows are separable by solving the Euclidean program, which has an exact
+// method. Separability does not depend on the norm.
 func (s *search) fromEuclidean() error {
 	euclidean := s.Problem
 	euclidean.Q, euclidean.Tol = 2, evidence.WorstGap
@@ -185,12 +186,12 @@ func (s *search) fromEuclidean() error {
 	return s.fromFeasible(setup{}, found.Weights)
 }
 
-// fromFeasible retries with QR steps, which tolerate worse conditioning, in the units of some
-// weights that meet the constraints.
+// fromFeasible retries with QR steps, which tolerate worse conditioning. It scales the program by the given
+// weights, which meet the constraints.
 //
-// Above q = 2, a column far larger than those weights need has a weight that the norm does not
-// feel, which leaves the interior point too much room. So it first gets a tighter bound of its
-// own, which is still far too wide to matter.
+// For q > 2, a column that is far larger than those weights need gets a weight too small to affect the norm,
+// so the interior-point method can hardly determine it. The first try therefore gives such a weight a tighter
+// bound of its own, which is still far too loose to change the optimum.
 func (s *search) fromFeasible(next setup, weights []float64) error {
 	const spare = 1e3
 	next.useQR, next.Guess = true, simd.Largest(weights)
@@ -221,9 +222,10 @@ func (s *search) fromFeasible(next setup, weights []float64) error {
 	return s.solveWith(next)
 }
 
-// cancelUnfelt offers the last answer again, with multipliers that cancel on the columns whose weights
-// the norm does not feel. Optimal ones do. The interior point leaves a remainder there that is small
-// beside such a column, but not beside the dual norm.
+// cancelUnfelt offers the last answer again, after correcting its multipliers so that Xᵀα is zero on the
+// given columns. Their weights are too small to affect the norm, so optimal multipliers have that property.
+// The interior-point method leaves a remainder there that is small relative to such a column, but not
+// relative to the dual norm.
 func (s *search) cancelUnfelt(columns []int) error {
 	last, unfelt := s.last, s.Problem
 	if last.Verdict != evidence.LargeGap {
@@ -249,8 +251,9 @@ func (s *search) isSpoiltByRounding() bool {
 		!s.IsSoft() && (s.Q == 1 || !s.Equality) && s.hasTable()
 }
 
-// withRoomForRounding raises each row's target, and lowers each column's cost, by a few of its
-// own roundings. The rounding of one long row then need not cost the whole margin.
+// withRoomForRounding solves again after raising each row's target, and lowering each column's cost, by a few
+// times its own rounding error. The rounding error of one long row then need not reduce the margin of all
+// rows.
 func (s *search) withRoomForRounding() error {
 	next := s.setup
 	if next.Costs = s.discounts(); !s.Equality {
@@ -262,9 +265,10 @@ func (s *search) withRoomForRounding() error {
 	return s.solveWith(next)
 }
 
-// discounts makes each column of an L1 program cheaper by a few of its roundings under the last
-// dual. The next dual then keeps that far inside its bound, which costs little, since a column
-// with large entries has a small weight. It returns nil in any other norm, or without a dual.
+// discounts returns factors that lower the cost of each column of an L1 program by a few times the rounding
+// error in its entry of Xᵀα, for the last dual α. The next dual then stays that far inside its bound. This
+// changes the objective little, since a column with large entries has a small weight. discounts returns nil
+// in any other norm, or if there is no dual.
 func (s *search) discounts() []float64 {
 	dual, bound := s.last.Dual, 1.0
 	if !s.IsSoft() {

@@ -16,11 +16,13 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A regression with a free intercept is one without, on n − 1 orthonormal contrasts of the
-// rows. Unlike rows less their mean, those are not made dependent.
+// A regression with a free intercept is equivalent to one without an intercept on n − 1 orthonormal
+// contrasts, which are combinations of the rows whose coefficients sum to zero. Subtracting the mean from all
+// n rows would instead make them linearly dependent.
 
-// contrasts returns the later rows of the reflection that takes the ones to the first axis.
-// The first row comes off all the others at the start, which is exact for an offset.
+// contrasts applies to x the Householder reflection that maps the vector of ones to the first axis, and
+// returns all rows but the first. It begins by subtracting the first row from the others, which removes a
+// large common offset without rounding error.
 func contrasts(ctx context.Context, x tile.Dense) (tile.Dense, error) {
 	c, sum := tile.New[float64](x.Rows-1, x.Cols), make([]float64, x.Cols)
 	err := input.EachRow(ctx, c, func(i int) error {
@@ -39,7 +41,7 @@ func contrasts(ctx context.Context, x tile.Dense) (tile.Dense, error) {
 
 func contrastShare(n int) float64 { return 1 / (float64(n) + math.Sqrt(float64(n))) }
 
-// centred returns the problem on the contrasts. It has two rows or more.
+// centred returns the problem on the contrasts. p must have at least two rows.
 func (p Problem) centred(ctx context.Context) (c Problem, err error) {
 	c = p
 	c.Intercept, c.Held = false, p.Held+par.MatrixBytes(p.X.Rows, p.X.Cols+1)
@@ -50,7 +52,7 @@ func (p Problem) centred(ctx context.Context) (c Problem, err error) {
 	if err != nil {
 		return c, err
 	}
-	// A Y far from zero was rounded when it was stored, by far more than its contrasts show.
+	// If Y is far from zero, the error from storing it in float64 is large relative to its contrasts.
 	c.Y, c.YError = y.Data, min(8*scalar.Epsilon, p.Tol)*floats.Norm(p.Y, 2)
 	c.X, err = contrasts(ctx, p.X)
 	return c, err

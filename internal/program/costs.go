@@ -13,11 +13,12 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A solveOn solves a classifier on some of its rows. The part has their labels and costs, and no weights.
+// A solveOn solves a classifier on the given rows. part has the labels and costs of those rows, and no
+// RowWeights.
 type solveOn func(rows []int, part Problem) (Solution, error)
 
-// classifyWeighted drops the rows of no weight, and gives the others their costs. The last call of solve is
-// the one whose answer it returns, with a multiplier for each of the caller's rows.
+// classifyWeighted drops the rows of zero weight, and multiplies the costs of the others by their weights. It
+// returns the answer of its last call of solve, extended to have a multiplier for each of the caller's rows.
 func (p Problem) classifyWeighted(solve solveOn) (Solution, error) {
 	costs := p.RowWeights
 	if p.IsSoft() {
@@ -25,7 +26,8 @@ func (p Problem) classifyWeighted(solve solveOn) (Solution, error) {
 	}
 	kept := vec.Support(costs)
 	if kept == nil {
-		return Solution{}, fmt.Errorf("%w: Cost times RowWeights underflows in every row; rescale them", errs.ErrArgument)
+		return Solution{}, fmt.Errorf("%w: Cost times RowWeights underflows in every row; rescale them",
+			errs.ErrArgument)
 	}
 	if err := input.CheckLabels(vec.Pick(p.Y, kept), p.Intercept); err != nil {
 		return Solution{}, fmt.Errorf("%w (counting only the rows whose RowWeights are not zero)", err)
@@ -40,7 +42,7 @@ func (p Problem) classifyWeighted(solve solveOn) (Solution, error) {
 	}
 }
 
-// classifyRows takes the costs of all rows, or nil for a hard margin.
+// classifyRows solves on the given rows. costs has an entry for every row of p, or is nil for a hard margin.
 func (p Problem) classifyRows(solve solveOn, rows []int, costs []float64) (Solution, error) {
 	part := p
 	if part.Y, part.Costs, part.RowWeights = vec.Pick(p.Y, rows), nil, nil; costs != nil {
@@ -57,15 +59,16 @@ func (p Problem) classifyRows(solve solveOn, rows []int, costs []float64) (Solut
 	return s, nil
 }
 
-// classifyWithHardRows uses that the hinge is an exact penalty: under a cost that a row's multiplier stays
-// below, the row is on its margin or beyond. There is such a cost if the hard rows alone are separable.
+// classifyWithHardRows handles rows of infinite cost by giving them a large finite one. The hinge loss is an
+// exact penalty: if a row's multiplier is below its cost, the row is on or outside its margin. A large enough
+// cost exists if the hard rows alone are separable.
 func (p Problem) classifyWithHardRows(solve solveOn, kept, hard []int, costs []float64) (Solution, error) {
 	const growth = 1000
 	for _, i := range hard {
 		costs[i] = 0
 	}
 	cost, labels := floats.Sum(costs), vec.Pick(p.Y, hard)
-	if !p.Intercept || slices.Contains(labels, -labels[0]) { // or else the intercept alone separates them
+	if !p.Intercept || slices.Contains(labels, -labels[0]) { // one class is separated by the intercept alone
 		alone, err := p.classifyRows(solve, hard, nil)
 		if err != nil || alone.Infeasible {
 			return alone, err

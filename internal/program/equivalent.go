@@ -18,12 +18,12 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A soft program always has an answer, but multipliers in float64 cannot always prove it. On a
-// column of size 1e18, their last bit moves the dual's combination by hundreds. The attempts in
-// this file solve an equivalent program that has no such columns, and take the proof from there.
+// A soft program always has an optimum, but multipliers in float64 cannot always prove it. On a column of
+// size 1e18, a change in their last bit moves Xᵀα by hundreds. The attempts in this file solve an equivalent
+// program that has no such columns, and use its proof of optimality.
 
-// offerEquivalent offers weights that stand for the accepted answer to an equivalent program. If
-// its multipliers prove them as they are, that proof is preferred.
+// offerEquivalent offers weights that were derived from other, the accepted answer to an equivalent program.
+// It first tries other's multipliers as a direct proof, and otherwise compares the two objectives.
 func (s *search) offerEquivalent(weights []float64, intercept float64, other outcome) {
 	s.offer(answer{weights, other.Dual.Alpha, intercept, other.interior, other.pivots})
 	if s.last.Verdict != evidence.Accepted {
@@ -34,8 +34,8 @@ func (s *search) offerEquivalent(weights []float64, intercept float64, other out
 
 func (s *search) isSoftEuclidean() bool { return s.isSoftLinear() && s.Q == 2 && !s.isEquivalent }
 
-// onPrincipalAxes rotates the columns until they are about orthogonal, and leaves out those that
-// depend on the others. The Euclidean norm does not feel that.
+// onPrincipalAxes rotates the columns until they are nearly orthogonal, and leaves out those that depend on
+// the others. A rotation does not change the Euclidean norm.
 func (s *search) onPrincipalAxes() error {
 	n, d := s.X.Rows, s.X.Cols
 	rotated := s.Problem
@@ -70,19 +70,20 @@ func (p Problem) monomials() qr.Monomials {
 	return qr.Columns(p.X)
 }
 
-// mayHaveHugeColumns leaves a Euclidean program to be put on its principal axes first.
+// mayHaveHugeColumns is false for a Euclidean program until onPrincipalAxes has rotated it.
 func (s *search) mayHaveHugeColumns() bool {
 	return s.isSoftLinear() && !s.isShrunk && (s.Q != 2 || s.isEquivalent)
 }
 
-// withShrunkColumns scales down the columns whose weights are too small for the norm to feel,
-// as far as leaves them so. How far that is depends on the objective, which starts as that of
-// θ = 0 and is corrected by each solve.
+// withShrunkColumns scales down the columns that are so large that their weights contribute almost nothing to
+// the norm, as far as it can while that stays true. The limit depends on the optimal objective, which is
+// first estimated by the objective at θ = 0 and is then corrected after each solve.
 func (s *search) withShrunkColumns() error {
-	const unfelt, mostSolves = 1e-11, 12 // the share of the objective that such a weight may cost
+	const unfelt, mostSolves = 1e-11, 12 // unfelt is the fraction of the objective that such a weight may add
 	shrunk, size := s.Problem, input.Range.Magnitude
 	shrunk.isShrunk, shrunk.Held = true, s.Held+par.MatrixBytes(s.X.Rows, s.X.Cols)+qr.Bytes(s.ctx, s.X.Rows, s.X.Cols)
-	// The columns stay large enough for their rounding to show in the gap.
+	// The shrunk columns are still large enough for their rounding errors to affect the gap, so Tol is
+	// relaxed.
 	if shrunk.Tol = max(s.Tol, 1e-7); s.Intercept {
 		size = input.Range.Spread
 	}
@@ -103,7 +104,7 @@ func (s *search) withShrunkColumns() error {
 		if err != nil || found.Verdict != evidence.Accepted {
 			return err
 		}
-		// While the shrinking is felt at all, it may be what holds the weights back from a far better fit.
+		// If shrinking adds noticeably to the objective, it may be keeping the weights from a far better fit.
 		weights := vec.Product(found.Weights, scales)
 		objective, _ := shrunk.Objective(found.Primal, found.Dual.Alpha)
 		overcharge := (math.Pow(found.Norm, s.Q) - math.Pow(vec.Norm(weights, s.Q), s.Q)) / s.Q
@@ -116,8 +117,8 @@ func (s *search) withShrunkColumns() error {
 	return nil
 }
 
-// areDistinct reports whether the shrunk columns are clearly independent, or else exactly
-// dependent. A faint difference of two would be lost by shrinking them, and not be missed.
+// areDistinct reports whether the shrunk columns are either clearly independent or exactly dependent.
+// Shrinking two nearly equal columns would lose their small difference, and no later check would notice.
 func (p Problem) areDistinct(ctx context.Context, scales []float64) (bool, error) {
 	const faint = 1e-9
 	chosen := vec.Map(scales, func(scale float64) float64 { return 1 - math.Floor(scale) })
@@ -125,16 +126,18 @@ func (p Problem) areDistinct(ctx context.Context, scales []float64) (bool, error
 	return err == nil && faint*factor.Sensitivity() <= 1, err
 }
 
-// allowsBackwardError is false for a high power on raw columns. There the units alone make the
-// objective vanish, and the refusal that names them is of more use.
+// allowsBackwardError reports whether an answer may be accepted by its backward error. It is false for q > 2
+// on columns that are far from standardised. There the units alone make the objective tiny, and an error that
+// names the column is more useful.
 func (p Problem) allowsBackwardError() bool { return p.Q <= 2 || evidence.Remedy(p.X, false) == "" }
 
 func (s *search) mayInterpolate() bool {
 	return s.Penalty > 0 && !s.isEquivalent && !s.isShrunk && s.allowsBackwardError()
 }
 
-// withinRounding is for a regression whose objective is less than rounding its weights must cost.
-// The fit then interpolates to the last bits, and is judged for targets that differ by those.
+// withinRounding handles a regression whose optimal objective is smaller than the loss from rounding its
+// weights. The fit then interpolates y to its last bits, and is judged by its backward error: it must be
+// optimal for targets that differ from y only in those bits.
 func (s *search) withinRounding() error {
 	if s.last.Verdict == evidence.LargeGap {
 		s.last.Report = s.JudgeBackward(s.last.Primal, s.last.Dual)
@@ -151,14 +154,15 @@ func (s *search) withinRounding() error {
 		found.Report = s.JudgeBackward(found.Primal, dual)
 		s.consider(found)
 	}
-	if errors.Is(err, errs.ErrNoConvergence) { // of the interpolant, which was not asked for
+	if errors.Is(err, errs.ErrNoConvergence) { // the caller did not ask for the interpolant, so ignore its failure
 		return nil
 	}
 	return err
 }
 
-// asHardMargin is for a Cost so large that no row pays it. The interior point would have to
-// descend through all the orders of magnitude between the Cost and the multipliers.
+// asHardMargin handles a Cost so large that no row has a hinge loss, by solving for the hard margin. On the
+// soft program, the interior-point method would have to descend through all the orders of magnitude between
+// the Cost and the multipliers.
 func (s *search) asHardMargin() error {
 	hard := s.Problem
 	hard.Costs = nil

@@ -18,7 +18,8 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// proveInseparable looks for a certificate, starting from the last dual, which may nearly be one.
+// proveInseparable looks for a certificate that the classes are not separable: a probability vector η with Σ
+// ηᵢyᵢxᵢ = 0. It starts from the last dual, which may nearly be one.
 func (s *search) proveInseparable() (err error) {
 	eta := probabilities(s.last.Dual.Alpha)
 	usable := len(eta) > 0 && simd.FirstNotFinite(eta) < 0
@@ -59,8 +60,8 @@ func (s *search) hasUnevenColumns() bool {
 	return s.isHardMargin() && s.Q == 2 && !s.Kernel && slices.Min(s.columnScales()) < slices.Max(s.columnScales())
 }
 
-// onEvenColumns seeks a certificate with all columns at one size. Their sizes have no bearing
-// on whether the rows are separable, but they can keep the Euclidean program from finding out.
+// onEvenColumns seeks a certificate after scaling all columns to the same size. Their sizes do not affect
+// whether the rows are separable, but can prevent the Euclidean program from deciding that.
 func (s *search) onEvenColumns() error {
 	even := s.Problem
 	even.Tol, even.Held = evidence.WorstGap, s.Held+par.MatrixBytes(s.X.Rows, s.X.Cols)
@@ -76,7 +77,8 @@ func (s *search) onEvenColumns() error {
 	return err
 }
 
-// contradiction puts half on each of two equal rows with opposite labels, or is nil.
+// contradiction looks for two equal rows with opposite labels. It returns the certificate that has weight ½
+// on each, or nil if there are none.
 func contradiction(x tile.Dense, y []float64) []float64 {
 	order := x.SortedRows()
 	for at, j := range order[1:] {
@@ -89,9 +91,12 @@ func contradiction(x tile.Dense, y []float64) []float64 {
 	return nil
 }
 
-// cancelExactly tells rows that cancel from rows that only nearly do, as those of
-// separable timestamps do. If a fit of ones to diag(η)·Z leaves r, then η·r cancels
-// exactly, and is a certificate if r is positive. Rows where it is not are dropped.
+// cancelExactly turns an approximate certificate η into an exact one, or returns nil. That distinguishes rows
+// that cancel from rows that only nearly do, such as separable timestamps.
+//
+// Let Z be the rows times their labels, and r the residual of the least-squares fit of a vector of ones by
+// diag(η)·Z. The weights ηᵢrᵢ cancel the rows exactly, so they are a certificate if r is positive. Rows where
+// r is not clearly positive are dropped, and the fit is repeated.
 func (p Problem) cancelExactly(ctx context.Context, eta []float64) ([]float64, error) {
 	const rounds, least = 8, 0.25
 	eta = slices.Clone(eta)
@@ -122,8 +127,8 @@ func (p Problem) cancelExactly(ctx context.Context, eta []float64) ([]float64, e
 	return nil, nil
 }
 
-// dropFaintest clears the lower half of the weights' range, in digits. The interior
-// point leaves a trace on rows that have no part in a certificate.
+// dropFaintest zeroes the weights up to the geometric mean of the least and the largest. The interior-point
+// method leaves small positive weights on rows that are not part of a certificate.
 func dropFaintest(eta []float64, support []int) {
 	least, most := 1.0, floats.Max(eta)
 	for _, i := range support {
@@ -136,7 +141,7 @@ func dropFaintest(eta []float64, support []int) {
 	}
 }
 
-// fitOnes returns the residuals of that fit, on some rows.
+// fitOnes returns the residual r that cancelExactly describes, using only the given rows.
 func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]float64, error) {
 	n, d := len(rows), p.X.Cols
 	if err := p.claim(ctx, qr.Bytes(ctx, n, d+1)+2*par.MatrixBytes(n, d+1)); err != nil {
@@ -151,7 +156,7 @@ func (p Problem) fitOnes(ctx context.Context, eta []float64, rows []int) ([]floa
 	for at, i := range rows {
 		row := z.Row(at)
 		copy(row, p.X.Row(i))
-		if p.Intercept && p.origin == nil { // an offset then changes nothing, and comes off exactly
+		if p.Intercept && p.origin == nil { // with an intercept an offset is irrelevant, so remove it exactly
 			floats.Sub(row[:d], p.X.Row(rows[0]))
 		}
 		if p.Intercept {

@@ -28,15 +28,15 @@ import (
 // A KernelSolution has a weight for every training row.
 type KernelSolution struct {
 	Solution
-	// Basis has the rows whose weight is not zero, or all rows if there are Features.
+	// Basis has the support vectors, or all rows if Features is set.
 	Basis *kern.Basis
-	// Features is nil unless the classifier decides by FeatureWeights on them.
+	// Features is set only if the decision function is computed from explicit features, with FeatureWeights.
 	Features       *kern.Features
 	FeatureWeights []float64
 }
 
-// KernelBytes is what SolveKernel needs beside a basis of n rows and d columns. If the Gram
-// matrix is too large, a kernel with features may do without it.
+// KernelBytes returns the memory that SolveKernel needs in addition to a basis of n rows and d columns. If
+// the Gram matrix is too large, a kernel with explicit features may do without it.
 func KernelBytes(ctx context.Context, k kern.Kernel, n, d int) float64 {
 	if needsGram(ctx, k, n, d) {
 		return gramBytes(ctx, n)
@@ -56,16 +56,16 @@ func needsGram(ctx context.Context, k kern.Kernel, n, d int) bool {
 		gramBytes(ctx, n) <= max(float64(par.MaxBytes(ctx))-k.BasisBytes(n, d), featureBytes(ctx, k, n, d))
 }
 
-// A kernelTable is where a Gram matrix came from. The matrix alone cannot tell a margin below a
-// millionth from none, so a certificate needs more.
+// A kernelTable describes the kernel and rows behind a Gram matrix. The matrix alone cannot tell a margin
+// below 1e-6 from none, so a certificate of inseparability needs this information too.
 type kernelTable struct {
 	basis     *kern.Basis
-	features  int // their number, if the kernel has any
+	features  int // the number of explicit features, or 0 if the kernel has none
 	diagonal  []float64
-	clearRank bool // the matrix is singular, and its pivots end far above rounding
+	clearRank bool // the matrix is singular, and its last nonzero pivot is far above rounding error
 }
 
-// SolveKernel is Solve in the space of a kernel. It sets the problem's table, norm and Held.
+// SolveKernel is Solve in the feature space of a kernel. It sets the problem's X, Q and Held itself.
 func SolveKernel(ctx context.Context, b *kern.Basis, p Problem) (KernelSolution, error) {
 	if err := b.CheckDefaultScale(ctx); err != nil {
 		return KernelSolution{}, err
@@ -126,13 +126,14 @@ func solveKernel(ctx context.Context, b *kern.Basis, features int, p Problem) (K
 	}
 	result.Features, result.Weights = b.Features(), vec.Product(result.Dual, p.Y)
 	result.FeatureWeights = vec.Product(found.Weights, result.Features.Weights)
-	if !p.IsSoft() { // whose dual is the multipliers over their sum, ‖f‖²
+	if !p.IsSoft() { // a hard margin's Dual is the multipliers divided by their sum, which is ‖f‖²
 		floats.Scale(result.Norm*result.Norm, result.Weights)
 	}
 	return result, input.FiniteResult("a coefficient", tile.Vector(result.Weights))
 }
 
-// fillGram also refuses a matrix that is not semidefinite, for which the dual proves nothing.
+// fillGram computes the Gram matrix. It returns an error if the matrix is not positive semidefinite, because
+// the dual bound is then invalid.
 func (s *search) fillGram() error {
 	k, n := s.kernel, s.kernel.basis.Size()
 	s.X, s.Held = scaled.NewGram(n), s.Held+Bytes(s.ctx, n, n)
@@ -165,7 +166,8 @@ func (s *search) hasFewFeatures() bool {
 }
 func (s *search) hasManyFeatures() bool { return s.Kernel && s.kernel.features >= len(s.Y) }
 
-// findContradiction looks for two rows that contradict each other, or one that is zero.
+// findContradiction looks for a trivial proof of inseparability: two equal rows with opposite labels, or
+// without an intercept a row whose kernel values are zero.
 func (s *search) findContradiction() error {
 	rows := s.kernel.basis.Rows()
 	for i, square := range s.kernel.diagonal {
@@ -184,7 +186,8 @@ func (s *search) dualProblem() smo.Problem {
 	return smo.Problem{Gram: s.X, Y: s.Y, Costs: s.Costs, Intercept: s.Intercept}
 }
 
-// minimalOptimisation is allowed a share of the work that the interior point would take.
+// minimalOptimisation tries sequential minimal optimisation (SMO). Its budget of steps is a fraction of the
+// work that the interior-point method would take.
 func (s *search) minimalOptimisation() error {
 	solver, n := smo.New(s.dualProblem()), len(s.Y)
 	for _, tol := range []float64{1e-4, 1e-6, 1e-8, 1e-11} {
@@ -200,7 +203,8 @@ func (s *search) minimalOptimisation() error {
 	return nil
 }
 
-// finish solves exactly for a kernel's coefficients, freeing or fixing at most so many.
+// finish solves exactly for a kernel's coefficients by an active-set method, with at most the given number of
+// changes to the active set.
 func (s *search) finish(a answer, changes int) (_ answer, err error) {
 	a.weights, a.intercept, err = s.dualProblem().Finish(par.Quiet(s.ctx), a.weights, a.intercept, changes)
 	if err == nil {
@@ -209,7 +213,8 @@ func (s *search) finish(a answer, changes int) (_ answer, err error) {
 	return a, err
 }
 
-// finishSoft offers the exact end of a soft classifier whose multipliers are nearly right.
+// finishSoft runs finish on a soft classifier whose multipliers are nearly optimal, and offers the result. If
+// that does not settle the search, it offers the unfinished answer too.
 func (s *search) finishSoft(rough answer) error {
 	rough.weights = s.Signed(rough.dual)
 	finished, err := s.finish(rough, 100+4*len(s.Y))
@@ -219,8 +224,8 @@ func (s *search) finishSoft(rough answer) error {
 	return err
 }
 
-// onFeatures solves the linear program on a kernel's features, whose condition number is the
-// root of their Gram matrix's.
+// onFeatures solves for a linear classifier on a kernel's explicit features. Their condition number is the
+// square root of that of their Gram matrix.
 func (s *search) onFeatures() error {
 	found, err := s.solveOnFeatures()
 	if s.hasTable() && (errors.Is(err, errs.ErrTooLarge) || errors.Is(err, errs.ErrNoConvergence)) {
@@ -228,7 +233,8 @@ func (s *search) onFeatures() error {
 		return nil
 	}
 	if err == nil && s.IsSoft() && s.hasTable() && found.Verdict == evidence.Accepted {
-		// Coefficients are better than weights, if the Gram matrix can now make them exact.
+		// Coefficients on the rows are preferred to weights on the features, if the Gram matrix can make them
+		// exact from this start.
 		rough := answer{s.Signed(found.Dual.Alpha), found.Dual.Alpha, found.Intercept, found.interior, found.pivots}
 		if finished, err := s.finish(rough, 100); err != nil || s.offer(finished) {
 			return err
@@ -260,8 +266,9 @@ func (s *search) solveOnFeatures() (outcome, error) {
 	return s.part(p)
 }
 
-// anchor returns the k(x,x) to size the intercept's column by. That column should outweigh the
-// shortest row on the margin, and not drown it; which row that is, is not yet known.
+// anchor returns the value of k(x,x) that sets the scale of the intercept's column. That column should be
+// larger than the shortest row on the margin, but not so large that the row is lost in rounding. Which row
+// that is, is not yet known.
 func (k *kernelTable) anchor() float64 {
 	const even = 1e3
 	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(k.diagonal)), func(v float64) bool { return v == 0 })
@@ -274,8 +281,9 @@ func (k *kernelTable) anchor() float64 {
 	return slices.Max(sorted)
 }
 
-// isTrustworthy reports whether rows that cancel in the Gram matrix really do: its rank is
-// clear, and no column of x is too faint to show in it, as a low power of x can always be.
+// isTrustworthy reports whether rows that cancel in the Gram matrix also cancel in exact arithmetic. The
+// matrix must have a clear numerical rank, and no column of x may vary too little to affect it. A polynomial
+// kernel never qualifies, because its low powers of x can always be too small to show.
 func (k *kernelTable) isTrustworthy(ctx context.Context) bool {
 	const faint = 1e-4
 	if !k.clearRank || k.basis.Kernel.IsPolynomial() || k.basis.Kernel.IsStrict() {

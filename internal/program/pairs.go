@@ -10,14 +10,16 @@ import (
 
 func (s *search) isSoftKernel() bool { return s.IsSoft() && s.hasPositiveGram() }
 
-// withPairsCancelled is for equal rows with opposite labels. Both of their multipliers are near the
-// Cost, and under a large kernel the rounding of those outweighs the coefficient that they leave. But
+// withPairsCancelled handles equal rows with opposite labels. Both of their multipliers are near the Cost,
+// and if the kernel's values are large, the rounding errors of the multipliers outweigh their difference,
+// which is the coefficient. But
 //
 //	(1 − f)₊ + (1 + f)₊ = 2 + (−1 − f)₊ + (f − 1)₊,
 //
-// so such a pair is a constant, and two rows whose hinges start at the other label. Their multipliers
-// are small, and each is what its partner's falls short of the Cost. If one row costs more, the pair
-// has the lesser cost, and the excess is a third hinge, which starts where the lighter row's does.
+// so the loss of such a pair equals a constant plus two hinge losses that each start at the opposite label.
+// The multipliers of the new hinges are small: each is the Cost less the original multiplier of the other
+// row. If the rows have different costs, the pair takes the smaller one. The excess becomes a third hinge,
+// which starts where the new hinge of the cheaper row does.
 func (s *search) withPairsCancelled() error {
 	pairs, p := oppositePairs(s.kernel.basis.Rows(), s.Y, s.Costs), s.dualProblem()
 	if pairs == nil {
@@ -47,7 +49,7 @@ func (s *search) withPairsCancelled() error {
 
 // oppositePairs matches equal rows that have opposite labels. The first of each pair costs at least as much.
 func oppositePairs(x tile.Dense, y, costs []float64) (pairs [][2]int) {
-	var waiting []int // equal to the present row
+	var waiting []int // unpaired rows that are equal to the present row
 	for _, i := range x.SortedRows() {
 		if len(waiting) > 0 && !slices.Equal(x.Row(i), x.Row(waiting[0])) {
 			waiting = nil

@@ -25,8 +25,8 @@ type answer struct {
 	interior, pivots int
 }
 
-// polish scales the two sides of an answer to make up for rounding, and has the result judged.
-// It changes nothing in the answer itself.
+// polish rescales the primal and dual parts of an answer to make up for rounding, and returns package
+// evidence's report on the result. It does not modify a.
 func (p Problem) polish(ctx context.Context, a answer) evidence.Report {
 	ctx = par.Quiet(ctx)
 	primal := p.MeasurePrimal(ctx, a.weights, a.intercept)
@@ -53,9 +53,9 @@ func (p Problem) measureDual(ctx context.Context, alpha []float64) evidence.Dual
 	return p.MeasureDual(ctx, p.balancedDual(alpha))
 }
 
-// balancedDual makes the signed multipliers sum to exactly zero, if there is an intercept
-// and only rounding keeps them from it. A column's offset then drops out of the proof. They are
-// all multiples of the last bit of the smallest, so that one can take up their sum exactly.
+// balancedDual makes the signed multipliers sum to exactly zero, if there is an intercept and their sum is
+// only rounding error. A column's offset then has no effect on the dual bound. Every multiplier is a multiple
+// of the last bit of the smallest, so subtracting the sum from a small one is exact.
 func (p Problem) balancedDual(alpha []float64) []float64 {
 	if !p.Intercept {
 		return alpha
@@ -74,8 +74,9 @@ func (p Problem) balancedDual(alpha []float64) []float64 {
 	return p.Signed(signed)
 }
 
-// tidy removes the traces that the interior point leaves in an accepted answer, which are too
-// small for the gap to show, unless that costs it its proof.
+// tidy removes the tiny errors that the interior-point method leaves in an accepted answer, such as
+// multipliers on rows that are not on the margin. They are too small to affect the gap. If the tidied answer
+// is no longer proved optimal, tidy returns the original.
 func (s *search) tidy(o outcome) outcome {
 	if o.infeasible || o.onFeatures || s.Kernel || scaled.HasExactMethod(s.Program) {
 		return o
@@ -86,8 +87,8 @@ func (s *search) tidy(o outcome) outcome {
 			a.dual[i] = 0
 		}
 	}
-	// Near q = 1 a weight is a high power of the dual's combination, which gives it to many more
-	// digits when it is tiny.
+	// Near q = 1 an optimal weight is a high power of its entry of Xᵀα. For a tiny weight, that formula is
+	// far more accurate than the iterate.
 	if s.IsSoft() && 1 < s.Q && s.Q < 2 {
 		const tiny = 1e-7
 		combination, scale := tile.Combination(s.ctx, s.X, s.Signed(a.dual)), simd.Largest(s.Y)
@@ -107,8 +108,9 @@ func (s *search) tidy(o outcome) outcome {
 	return o
 }
 
-// stretched grows a classifier's weights until the chosen rows are outside their margins by so
-// many roundings. It does nothing if they are so already or are far inside.
+// stretched scales up a classifier's weights until each chosen row is outside its margin by the given
+// multiple of its rounding error. It does nothing if they all are already, or if one is far inside its
+// margin.
 func (p Problem) stretched(
 	ctx context.Context, primal evidence.Primal, roundings float64, chosen func(row int) bool,
 ) evidence.Primal {
@@ -124,8 +126,8 @@ func (p Problem) stretched(
 	return p.MeasurePrimal(ctx, vec.Scaled(1/reached, primal.Weights), primal.Intercept/reached)
 }
 
-// clearOfHinges stretches a soft classifier's weights if that pays. Under a high Cost, rows that
-// rounding leaves just inside their margins would be dear.
+// clearOfHinges scales up a soft classifier's weights if that lowers the objective. Under a high Cost, rows
+// that rounding leaves just inside their margins would add a large loss.
 func (p Problem) clearOfHinges(ctx context.Context, primal evidence.Primal, alpha []float64) evidence.Primal {
 	if p.Equality {
 		return primal
@@ -154,8 +156,8 @@ func probabilities(alpha []float64) []float64 {
 	return eta
 }
 
-// balanced makes Σ αᵢyᵢ zero again in a classifier with an intercept, after some multipliers have
-// been put at their limits. It moves those that have room, in proportion to it.
+// balanced restores Σ αᵢyᵢ = 0 in a classifier with an intercept, after some multipliers have been set to
+// their bounds. It changes each multiplier in proportion to its distance from its nearer bound.
 func (p Problem) balanced(a answer) answer {
 	if !p.Intercept || a.weights == nil {
 		return a
@@ -170,7 +172,8 @@ func (p Problem) balanced(a answer) answer {
 	return a
 }
 
-// distance says how far an answer is from proved. It is +Inf if it is no answer at all.
+// distance returns the relative duality gap of an answer, or a hard program's residual if that is larger. It
+// returns +Inf if the weights are not finite or miss a hard margin.
 func (p Problem) distance(ctx context.Context, a answer) float64 {
 	r := p.polish(ctx, a)
 	if p.IsSoft() || !(r.Residual > r.Gap) {

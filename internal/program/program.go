@@ -1,8 +1,8 @@
-// Package program solves the minimum-norm programs: the least ‖θ‖ such that yᵢ·(xᵢᵀθ + b) ≥ 1,
-// or such that Xθ + b = y, and their soft forms, which charge for what a row misses.
+// Package program solves the minimum-norm programs: the least ‖θ‖ such that yᵢ·(xᵢᵀθ + b) ≥ 1, or such that
+// Xθ + b = y. Those are the hard programs. Their soft forms replace the constraints by a loss.
 //
-// It holds no algorithm and no test of acceptance. It goes down one list of attempts, polishes
-// what each finds, and stops when package evidence accepts an answer.
+// The solvers and the tests of acceptance are in other packages. This one tries a list of attempts in order,
+// polishes what each finds, and stops when package evidence accepts an answer.
 package program
 
 import (
@@ -24,13 +24,13 @@ import (
 // A Problem is a program, with the memory that its caller has claimed.
 type Problem struct {
 	evidence.Program
-	Held float64 // in bytes, Bytes included
-	// RowWeights multiply each row's loss, and ColumnWeights a regression's weights in the norm. Either
-	// may be nil, and may hold zeros and infinities. Attempts never see them.
+	Held float64 // in bytes, including what Bytes returns
+	// RowWeights multiply each row's loss. ColumnWeights multiply each θⱼ in the norm of a regression. Either
+	// may be nil, and may hold zeros and infinities. Both are eliminated before any attempt runs.
 	RowWeights, ColumnWeights []float64
-	Callers                   *tile.Dense // the table that advice is given on, if X was made from it
+	Callers                   *tile.Dense // the caller's data, if X was derived from it; advice in errors refers to it
 
-	origin *qr.Monomials // of X, if it is a kernel's monomials
+	origin *qr.Monomials // how X was computed, if its columns are a kernel's monomials
 	// These mark a problem that stands in for another, so that it is not transformed again.
 	isEquivalent, isShrunk bool
 }
@@ -42,8 +42,8 @@ type Solution struct {
 
 	Weights            []float64
 	Intercept, Norm, Q float64
-	// Dual is a probability vector; with Equality, an α of dual norm ‖Xᵀα‖ = 1; in a soft
-	// program, the multipliers themselves.
+	// Dual is a probability vector for a hard classifier. For an interpolant it is an α for which Xᵀα has
+	// dual norm 1. For a soft program it is the multipliers themselves.
 	Dual             []float64
 	Gap, Residual    float64
 	OnMargin         []int
@@ -76,14 +76,15 @@ func Solve(ctx context.Context, p Problem) (Solution, error) {
 	return path[0], refusals[0]
 }
 
-// Path solves the problem with each of the penalties in place of its own, and gives the reason
-// for any that it refuses. It goes from the largest down, so that each lasso starts from the last.
+// Path solves the problem with each of the penalties in place of its own. refusals holds the error for each
+// penalty that has no accepted answer. Path goes from the largest penalty down, so that each lasso starts
+// from the previous solution.
 func Path(ctx context.Context, p Problem, penalties []float64) (path []Solution, refusals []error, err error) {
 	if p.RowWeights != nil || p.ColumnWeights != nil {
 		return p.weightedPath(ctx, penalties)
 	}
 	path, refusals = make([]Solution, len(penalties)), make([]error, len(penalties))
-	if p.Equality && slices.Min(p.Y) == slices.Max(p.Y) && (p.Y[0] == 0 || p.Intercept) { // which needs no weights
+	if p.Equality && slices.Min(p.Y) == slices.Max(p.Y) && (p.Y[0] == 0 || p.Intercept) { // θ = 0 fits y
 		s := Solution{Weights: make([]float64, p.X.Cols), Intercept: p.Y[0], Q: p.Q, Dual: make([]float64, p.X.Rows)}
 		return slices.Repeat([]Solution{s}, len(penalties)), refusals, nil
 	}

@@ -17,20 +17,24 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A reduction is a weighted regression as one without weights. Each row is multiplied by the root of its
-// weight, and each column divided by its own. The free columns and the intercept then go, since whatever the
-// other weights are, they fit the rest by least squares: only the contrasts that are orthogonal to them remain.
+// A reduction rewrites a weighted regression as an unweighted one. Each row is multiplied by the square root
+// of its weight, and each column is divided by its weight.
+//
+// The free columns, whose weight is zero, and the intercept are then eliminated. Whatever the other
+// coefficients are, these fit the residual by least squares, so only the part of the data that is orthogonal
+// to them matters. The coordinates of that part are called contrasts.
 type reduction struct {
 	Problem // the reduced one
 	given   Problem
 
-	rows          []int // the heaviest first, which keeps the reflections accurate in the light ones
+	rows          []int // the heaviest first, which keeps Householder reflections accurate in the light rows
 	roots         []float64
-	charged, free []int      // columns
+	charged, free []int      // the columns of finite positive weight, and those of zero weight
 	factor        *qr.Factor // of the free columns, and then the intercept's; nil if there are none
 }
 
-// reduce takes finite row weights in place of the problem's own. Its column weights must be set.
+// reduce builds the reduction, with the given finite row weights in place of the problem's own.
+// p.ColumnWeights must not be nil.
 func (p Problem) reduce(ctx context.Context, rowWeights []float64) (r reduction, err error) {
 	r = reduction{Problem: p, given: p, rows: vec.Ranked(rowWeights, 0)}
 	r.roots = vec.Map(r.rows, func(i int) float64 { return math.Sqrt(rowWeights[i]) })
@@ -62,12 +66,13 @@ func (p Problem) reduce(ctx context.Context, rowWeights []float64) (r reduction,
 	}
 	r.YError = min(8*scalar.Epsilon, p.Tol) * floats.Norm(vec.Product(vec.Pick(p.Y, r.rows), r.roots), 2)
 	r.Intercept, r.RowWeights, r.ColumnWeights, r.Callers = false, nil, nil, &p.X
-	return r, cmp.Or(err, yErr, input.FiniteResult("x under its weights", r.X),
-		input.FiniteResult("y under its weights", tile.Vector(r.Y)))
+	return r, cmp.Or(err, yErr, input.FiniteResult("the weighted x", r.X),
+		input.FiniteResult("the weighted y", tile.Vector(r.Y)))
 }
 
-// weighted returns some columns, on the rows that have a weight. Beside an intercept the first of those
-// comes off the others, which is exact for an offset.
+// weighted returns the given columns of x on the rows of positive weight, each row times the square root of
+// its weight. With an intercept it first subtracts the first such row, which removes an offset without
+// rounding error.
 func (r reduction) weighted(x tile.Dense, columns []int) tile.Dense {
 	v, first := tile.New[float64](len(r.rows), len(columns)), vec.Pick(x.Row(r.rows[0]), columns)
 	for at, i := range r.rows {
@@ -80,7 +85,8 @@ func (r reduction) weighted(x tile.Dense, columns []int) tile.Dense {
 	return v
 }
 
-// contrasts clears what rounding leaves of a column that the free ones span. That would be fitted.
+// contrasts returns the contrasts of each column of v. If a column is in the span of the free columns, its
+// contrasts are only rounding error, and are set to zero so that the solver does not fit them.
 func (r reduction) contrasts(ctx context.Context, v tile.Dense) (tile.Dense, error) {
 	switch {
 	case r.factor == nil || v.Cols == 0:
@@ -88,7 +94,8 @@ func (r reduction) contrasts(ctx context.Context, v tile.Dense) (tile.Dense, err
 	case r.free == nil: // a constant column is exactly zero already
 		return r.factor.Contrasts(ctx, v)
 	}
-	// Heavy rows that the free columns fit leave no more rounding than the heaviest of the others.
+	// The free columns fit the heaviest rows exactly, so those rows contribute no more rounding error than
+	// the heaviest of the others.
 	limit := r.roots[min(r.factor.Rank(), len(r.roots)-1)]
 	roundings, sizes := make([]float64, v.Cols), make([]float64, v.Cols)
 	for at, root := range r.roots {
@@ -111,7 +118,9 @@ func (r reduction) restore(
 	ctx context.Context, s Solution, penalty float64,
 ) (a answer, e evidence.Equivalent, err error) {
 	p, dual := r.given, s.Dual
-	a = answer{weights: make([]float64, p.X.Cols), dual: make([]float64, p.X.Rows), interior: s.Interior, pivots: s.Pivots}
+	a = answer{
+		weights: make([]float64, p.X.Cols), dual: make([]float64, p.X.Rows), interior: s.Interior, pivots: s.Pivots,
+	}
 	for at, j := range r.charged {
 		a.weights[j] = s.Weights[at] / p.ColumnWeights[j]
 	}
@@ -126,7 +135,7 @@ func (r reduction) restore(
 		miss := s.Residual * floats.Norm(r.Y, 2)
 		e.Objective = math.Pow(s.Norm, p.Q)/p.Q + miss/penalty*miss/2
 		for at, i := range r.rows {
-			if vec.IsInfinite(p.RowWeights[i]) { // what it misses of a moved target is no loss
+			if vec.IsInfinite(p.RowWeights[i]) { // its residual from the shifted target is not part of the loss
 				e.Objective -= penalty * dual[at] * dual[at] / 2
 			}
 		}
@@ -141,7 +150,7 @@ func (r reduction) fitFree(ctx context.Context, a *answer) error {
 	misses := func() []float64 {
 		return vec.Product(vec.Pick(p.MeasurePrimal(ctx, a.weights, a.intercept).Misses, r.rows), r.roots)
 	}
-	// The intercept takes up a column's offset, and the rounding of that column's weight.
+	// The intercept absorbs each column's offset, and the effect on it of rounding that column's coefficient.
 	centre := func() {
 		for pass := 0; pass < 2 && p.Intercept; pass++ {
 			a.intercept += simd.Dot(misses(), r.roots) / simd.Dot(r.roots, r.roots)

@@ -12,12 +12,13 @@ import (
 type attempt struct {
 	suits func(*search) bool
 	run   func(*search) error // an error, such as a cancellation, ends the search
-	// improves says that the attempt is worth making even after an answer on a Gram matrix has
-	// been accepted, if that answer misses Tol and was excused by the matrix's rounding.
+	// improves means that the attempt runs even after an answer from a Gram matrix has been accepted, if that
+	// answer's gap exceeds Tol and was accepted only because of the matrix's rounding error.
 	improves bool
 }
 
-// attempts is the one list, the quickest first. It is a function because some start a search of their own.
+// attempts lists every attempt, the quickest first. It is a function because some attempts start a search of
+// their own, which would make a variable's initialisation refer to itself.
 func attempts() []attempt {
 	return []attempt{
 		{suits: (*search).isLasso, run: (*search).coordinateDescent},
@@ -40,14 +41,14 @@ func attempts() []attempt {
 	}
 }
 
-// A search is a problem on its way down the attempts, with what they have learnt.
+// A search runs the attempts on one problem, and holds what they have found so far.
 type search struct {
 	Problem
 	ctx     context.Context
-	kernel  *kernelTable // nil for a linear program
+	kernel  *kernelTable // nil for a linear model
 	descent *lasso.Path  // nil until a lasso has been attempted
 
-	setup      setup   // of the last interior point
+	setup      setup   // the setup of the last interior-point run
 	last, best outcome // the last that was offered, and the accepted one of least gap
 	setback    error   // why an attempt could not be made, which is the error if no other succeeds
 }
@@ -55,7 +56,7 @@ type search struct {
 // An outcome is a measured answer, or the proof that there is none.
 type outcome struct {
 	evidence.Report
-	infeasible       bool // and in a classifier, the dual is the certificate
+	infeasible       bool // for a classifier, the dual is then the certificate
 	onFeatures       bool // the weights are those of a kernel's features
 	interior, pivots int
 }
@@ -90,7 +91,7 @@ func (s *search) consider(o outcome) {
 	}
 }
 
-// refute records that the program has no answer. A classifier gives its certificate.
+// refute records that the program is infeasible. certificate is nil for a regression.
 func (s *search) refute(certificate []float64) {
 	s.consider(outcome{infeasible: true, Report: evidence.Report{Dual: evidence.Dual{Alpha: certificate}}})
 }
@@ -98,7 +99,7 @@ func (s *search) refute(certificate []float64) {
 func (s *search) isAnswered() bool { return s.best.Verdict == evidence.Accepted }
 func (s *search) isSettled() bool  { return s.best.infeasible || s.isAnswered() && s.best.Gap <= s.Tol }
 
-// part solves another problem on the way to this one.
+// part solves an auxiliary problem in a search of its own.
 func (s *search) part(p Problem) (outcome, error) { return (&search{Problem: p, ctx: s.ctx}).run() }
 
 func (s *search) claimMore(bytes float64) error { return s.claim(s.ctx, bytes) }

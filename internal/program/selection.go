@@ -22,24 +22,27 @@ import (
 
 const folds, stepsInDecade = 5, 10
 
-// A fold is the lasso without some rows, on its way down the grid.
+// A fold is one cross-validation fold: the lasso without the held-out rows, solved along the grid of
+// penalties.
 type fold struct {
 	Problem
 	heldOut []int
-	weights []float64 // of those, as shares of the total
-	share   float64   // of the total weight that it keeps, and so of the penalty
+	weights []float64 // the held-out rows' weights, as fractions of the total
+	share   float64   // the training rows' fraction of the total weight, which scales the penalty
 
 	reduced reduction
 	descent *lasso.Path // nil if some rows must be fitted exactly
-	// The first column joins the fit at the largest penalty. The shortest would at the least, if it were as
-	// correlated with y as the best.
+	// largest is the penalty at which the first column enters the fit. least is the penalty at which the
+	// shortest column would enter, if it were as correlated with y as the best column.
 	largest, least float64
 }
 
 // CrossValidate returns a falling grid of penalties for a lasso, and the mean squared error of each in five
 // folds. Rows of infinite weight are in every fit, and are never scored.
 func CrossValidate(ctx context.Context, p Problem, rng *rand.Rand) (penalties, errors []float64, err error) {
-	const flat, exact = 1e-6, 1e-16 // a gain and an error that are not worth a longer grid, as shares
+	// The grid stops growing once a decade lowers the error by less than the fraction flat, or the error is
+	// below the fraction exact of the first.
+	const flat, exact = 1e-6, 1e-16
 	all, err := p.withAllWeights().split(rng)
 	if err != nil {
 		return nil, nil, err
@@ -112,9 +115,10 @@ func (f *fold) prepare(ctx context.Context) (err error) {
 	return input.FiniteResult("a column's product with y", tile.Vector(pulls))
 }
 
-// grid returns the least penalty under which no fold has a weight, and how many steps to go down from there.
-// Columns join at penalties in proportion to their lengths, so it spans those and some decades more. A wide
-// table needs fewer, since its fits soon interpolate.
+// grid returns the smallest penalty at which θ = 0 in every fold, and the number of grid points from there
+// down. Columns enter the fit at penalties proportional to their norms, so the grid spans the range of those
+// and some decades more. Data with more columns than rows need fewer decades, since their fits soon
+// interpolate.
 func grid(all []*fold) (largest float64, steps int) {
 	const mostDecades = 30
 	least, decades := math.Inf(1), 4.0
@@ -141,7 +145,8 @@ func score(ctx, inner context.Context, all []*fold, penalties []float64) ([]floa
 			}
 			misses, err := all[k].misses(inner, all[k].share*penalties[at])
 			if err != nil {
-				return cmp.Or(ctx.Err(), fmt.Errorf("%w (in fold %d of %d, at a penalty of %.3g)", err, k+1, folds, penalties[at]))
+				return cmp.Or(ctx.Err(), fmt.Errorf("%w (in fold %d of %d, at a penalty of %.3g)",
+					err, k+1, folds, penalties[at]))
 			}
 			squares.Row(at)[k] = simd.Dot(all[k].weights, vec.Product(misses, misses))
 			w.Advance(k)
@@ -152,8 +157,8 @@ func score(ctx, inner context.Context, all []*fold, penalties []float64) ([]floa
 	return errors, cmp.Or(err, input.FiniteResult("a squared error", tile.Vector(errors)))
 }
 
-// misses returns those of the held-out rows. Where ordinary sums cannot show that the descent has reached
-// the optimum, as on raw columns, the fold is solved as any other problem is.
+// misses returns the residuals of the held-out rows. If ordinary float64 sums cannot show that coordinate
+// descent has reached the optimum, as on columns that are not standardised, it calls Solve on the fold.
 func (f *fold) misses(ctx context.Context, penalty float64) ([]float64, error) {
 	if f.Penalty, f.reduced.Penalty = penalty, penalty; f.descent != nil {
 		if err := f.descent.Descend(penalty); err != nil {

@@ -29,7 +29,7 @@ func (p Problem) withAllWeights() Problem {
 func (p Problem) weightedPath(ctx context.Context, penalties []float64) (path []Solution, refusals []error, err error) {
 	p, path, refusals = p.withAllWeights(), make([]Solution, len(penalties)), make([]error, len(penalties))
 	hasHardRows := slices.ContainsFunc(p.RowWeights, vec.IsInfinite)
-	var together []int // which share one reduction
+	var together []int // the positions of the penalties that can share one reduction
 	for at, penalty := range penalties {
 		switch p.Penalty = penalty; {
 		case penalty == 0:
@@ -60,7 +60,7 @@ func (p Problem) weightedPath(ctx context.Context, penalties []float64) (path []
 	return path, refusals, cmp.Or(err, ctx.Err())
 }
 
-// judged restores an answer to a reduction, and measures it on the problem itself.
+// judged maps the solution of a reduction back to the weighted problem, and judges it there.
 func (p Problem) judged(ctx context.Context, r reduction, s Solution) (Solution, error) {
 	a, equivalent, err := r.restore(ctx, s, p.Penalty)
 	if err != nil {
@@ -90,8 +90,9 @@ func (p Problem) interpolate(ctx context.Context, chosen func(weight float64) bo
 	return p.judged(ctx, r, s)
 }
 
-// withHardRows is the method of multipliers. A row of infinite weight gets a large one, and its target moves
-// by what it misses, until it misses nothing. A weight large enough by itself would spoil the condition number.
+// withHardRows fits the rows of infinite weight exactly, by the method of multipliers. Each such row gets a
+// large finite weight, and its target is shifted by its residual until the residual vanishes. A weight large
+// enough to need no shifts would spoil the condition number.
 func (p Problem) withHardRows(ctx context.Context) (Solution, error) {
 	const mostRounds, heavy, leastGain = 16, 1e3, 30
 	alone, err := p.interpolate(ctx, vec.IsInfinite)
@@ -101,7 +102,7 @@ func (p Problem) withHardRows(ctx context.Context) (Solution, error) {
 	hard, weights, moved := vec.Where(p.RowWeights, vec.IsInfinite), slices.Clone(p.RowWeights), p
 	moved.Y = slices.Clone(p.Y)
 	size := floats.Norm(vec.Pick(p.Y, vec.Support(weights)), 2)
-	// A multiplier α needs a row to miss its moved target by α·Penalty over its weight.
+	// To have the multiplier α, a row must miss its shifted target by α·Penalty/weight.
 	needed := p.Penalty * math.Pow(alone.Norm, p.Q-1) * floats.Norm(alone.Dual, 2)
 	weight := heavy * max(evidence.Heaviest(weights)*float64(len(weights)), evidence.Share(needed, size))
 	for round, before := 1, size; ; round++ {

@@ -1,8 +1,8 @@
 // Package qr solves least-squares problems without squaring their condition number.
 //
-// With pivots chosen by their true lengths, A = Q·R, and each row of R is a scale
-// times a row of modest entries. So R·Rᵀ + μI is well conditioned once it is
-// scaled, however the columns of A differ in size, and
+// It factorises A = Q·R with column pivoting, choosing each pivot by its norm in A, and not after
+// equilibration. Each row of R is then a scale factor times a row of modest entries. So for a ridge μ,
+// R·Rᵀ + μI is well conditioned after diagonal scaling, however the columns of A differ in size, and
 //
 //	θ = Rᵀ(R·Rᵀ + μI)⁻¹Qᵀy
 //
@@ -30,27 +30,29 @@ type Problem struct {
 	X       tile.Dense
 	Weights []float64 // nil: all 1
 	Damping float64
-	// Rounded says that X was computed, and so is off by rounding itself.
+	// Rounded means that X was computed, and so has rounding errors of its own.
 	Rounded bool
 	Origin  Monomials
-	// Floor, if it is above rounding, is the share of its length below which a column counts as dependent.
+	// A column counts as dependent if its part outside the span of the pivots is below Floor times its norm.
+	// A Floor below the level of rounding error has no effect.
 	Floor float64
 
-	free int // so many of the last columns are all but free of the norm
+	free int // the number of trailing columns that are practically unpenalised; see Extended
 }
 
 // A Factor solves a problem. It is immutable.
 type Factor struct {
 	Problem
 	*pivoting
-	rowScale []float64           // by which the rows were multiplied; nil: by nothing
-	scale    []float64           // S, the root of Damping² plus each pivot's square
+	rowScale []float64           // the factor on each row, or nil if the rows were not scaled
+	scale    []float64           // the diagonal S, with Sₖ = √(Damping² + Rₖₖ²)
 	b        tile.Dense          // (S⁻¹R)ᵀ, with its rows in the order of X's columns
-	hidden   bool                // rounding has hidden a direction that the rows do have
+	hidden   bool                // the rank is higher in exact arithmetic than rounding lets it appear
 	normal   tile.Lower[float64] // the factor of S⁻¹(R·Rᵀ + Damping²·I)S⁻¹
 
-	// The fit is right at its own rows in these two cases, but may not be at others. The highest powers
-	// keep too few digits of how the rows differ, or a column was dropped and two rows are very close.
+	// If either of these is set, the fit is accurate at the training rows but may not be at new ones. blurred
+	// means that the highest monomials keep too few digits of the differences between rows. nearlyRepeats
+	// means that two rows are very close, which matters if a column was dropped.
 	blurred, nearlyRepeats bool
 }
 
@@ -76,8 +78,9 @@ func New(ctx context.Context, problem Problem) (*Factor, error) {
 	return f, f.checkDropped(par.Quiet(ctx))
 }
 
-// triangulate first tries rows of one size, where they might all be interpolated:
-// that changes no solution, and keeps long rows from hiding short ones.
+// triangulate computes the pivoted QR factorisation. If every row might be interpolated, it first tries with
+// the rows scaled to similar sizes. That does not change an interpolant, and keeps short rows from being lost
+// in the rounding of long ones. If the rank then falls short, it factorises again without the scaling.
 func (f *Factor) triangulate(ctx context.Context) (err error) {
 	n, work := f.X.Rows, tile.New[float64](f.X.Cols, f.X.Rows)
 	for _, level := range []bool{n <= f.X.Cols && f.Damping == 0, false} {
@@ -96,8 +99,8 @@ func (f *Factor) triangulate(ctx context.Context) (err error) {
 	return err
 }
 
-// levelRows lengthens the rows of a transposed matrix that are short in every
-// column, by powers of two. It returns those, or nil if no row is.
+// levelRows scales up, by powers of two, the rows of X that are small in every column. work holds Xᵀ. It
+// returns the factors, or nil if no row is that small.
 func levelRows(work tile.Dense, weights []float64) []float64 {
 	const short = 0x1p-6
 	shares := make([]float64, work.Cols)
@@ -143,16 +146,16 @@ func (f *Factor) factorNormal(ctx context.Context) error {
 	}
 	err = chol.Plain(par.Quiet(ctx), f.normal, 0)
 	if errors.Is(err, chol.ErrSmallPivot) {
-		return errs.Imprecise("rounding cannot tell the columns of x apart")
+		return errs.Imprecise("the columns of x are linearly dependent to within rounding error")
 	}
 	return err
 }
 
-// Rank returns the number of columns that are more than rounding away from a
-// combination of the others, whatever their units.
+// Rank returns the numerical rank: the number of columns that differ from a combination of the others by more
+// than rounding error. It does not depend on the columns' units.
 func (f *Factor) Rank() int { return f.rank }
 
-// Independent returns such columns, in the order of the pivots.
+// Independent returns the indices of Rank linearly independent columns, in the order of the pivots.
 func (f *Factor) Independent() (columns []int) {
 	for _, c := range f.columns[:f.rank] {
 		columns = append(columns, c.index)
@@ -160,8 +163,8 @@ func (f *Factor) Independent() (columns []int) {
 	return columns
 }
 
-// Sensitivity is the factor by which a change of the columns, relative to each,
-// turns the space that they span. Damping hides the directions that turn most.
+// Sensitivity estimates the angle by which the column space turns, per unit of relative change in each
+// column. Damping reduces it, by suppressing the directions that turn most.
 func (f *Factor) Sensitivity() (worst float64) {
 	for k, s := range f.scale {
 		worst = max(worst, f.columns[k].noise*(f.columns[k].size/s))

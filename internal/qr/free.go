@@ -13,11 +13,13 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// Extended returns the problem with more columns, which are the first monomials and cost
-// nothing in the norm, and then with each row times its root. Either may be empty.
+// Extended returns the problem with unpenalised columns appended, and then with row i multiplied by roots[i].
+// The new columns are given as the rows of monomials, and must be the first monomials of Origin. Either
+// argument may be empty.
 //
-// The new columns only get an overwhelming weight, which pivoting bears well. Projecting them
-// out would leave rounding where another column repeats them, and that would be fitted.
+// The new columns are made practically unpenalised by a huge weight, which column pivoting handles well.
+// Projecting them out instead would leave rounding noise in any column that repeats them, and the solver
+// would fit that noise.
 func (p Problem) Extended(monomials tile.Dense, roots []float64) Problem {
 	const overwhelming = 0x1p100
 	if monomials.Rows == 0 && roots == nil {
@@ -58,8 +60,8 @@ func (p Problem) WithIntercept(wanted bool) Problem {
 	return p.Extended(tile.Vector(vec.Ones(p.X.Rows)), nil)
 }
 
-// Contrasts returns the coordinates of each column of x, in an orthonormal basis of all that is orthogonal to
-// the factor's columns. It changes x.
+// Contrasts returns the coordinates of each column of x in an orthonormal basis of the orthogonal complement
+// of the factor's column space. It overwrites x.
 func (f *Factor) Contrasts(ctx context.Context, x tile.Dense) (tile.Dense, error) {
 	for _, b := range f.q {
 		if err := b.applyToColumns(ctx, x); err != nil {
@@ -76,8 +78,8 @@ func (f *Factor) FromContrasts(ctx context.Context, contrasts []float64) ([]floa
 	return v, f.q.apply(ctx, tile.Vector(v), fromCoordinates)
 }
 
-// Orthonormal turns the equations Xᵀv = b into ones whose rows are orthonormal. It keeps only those of
-// the independent columns. The problem must have no weights.
+// Orthonormal turns the equations Xᵀv = b into equivalent ones, rows·v = right, with orthonormal rows. It
+// keeps only the equations of the independent columns. The problem must have no Weights.
 func (f *Factor) Orthonormal(ctx context.Context, b []float64) (rows tile.Dense, right []float64, err error) {
 	rows, right = tile.New[float64](f.rank, f.X.Rows), make([]float64, f.rank)
 	for k, c := range f.columns[:f.rank] {
@@ -85,7 +87,7 @@ func (f *Factor) Orthonormal(ctx context.Context, b []float64) (rows tile.Dense,
 	}
 	tile.NewOps[float64]().SolveT(tile.Vector(right), f.triangle())
 	err = f.q.apply(ctx, rows, fromCoordinates)
-	if f.rowScale != nil { // and so the rank is full, and the equations give v itself
+	if f.rowScale != nil { // scaled rows imply full rank, so the equations determine v
 		right = vec.Product(tile.MulVecT(ctx, make([]float64, f.X.Rows), rows, right), f.rowScale)
 		for k := range rows.Zero().Rows {
 			rows.Row(k)[k] = 1

@@ -14,7 +14,7 @@ import (
 
 // This file answers questions about G = A·Aᵀ + Damping²·I, without forming it.
 
-// Dual returns G⁺y, for the y of a solution.
+// Dual returns G⁺y, where G⁺ is the pseudoinverse and s is the solution for y.
 func (f *Factor) Dual(ctx context.Context, s Solution) ([]float64, error) {
 	dual := make([]float64, f.X.Rows)
 	fromRest := f.Damping > 0 && f.rank < len(dual)
@@ -28,7 +28,8 @@ func (f *Factor) Dual(ctx context.Context, s Solution) ([]float64, error) {
 		}
 	}
 	for k, z := range s.z {
-		// Along a pivot that Damping outweighs, z hardly moves θ, and refinement leaves it rough.
+		// If Damping exceeds a pivot, that entry of z hardly affects θ, so refinement leaves it inaccurate.
+		// The value from the residual is kept instead.
 		if !fromRest || f.columns[k].weight() > f.Damping {
 			dual[k] = z / f.scale[k]
 		}
@@ -44,7 +45,8 @@ func (f *Factor) fromCoordinates(ctx context.Context, x tile.Dense) error {
 	return err
 }
 
-// LogDet returns log det G, less what the free columns' weight adds. G must have full rank.
+// LogDet returns log det G, without the contribution of the huge weight on the unpenalised columns. G must
+// have full rank.
 func (f *Factor) LogDet() float64 {
 	half := 0.0
 	for k, pivot := range f.normal.Diagonal() {
@@ -68,8 +70,8 @@ func (f *Factor) divideByScale(x tile.Dense) {
 	}
 }
 
-// Condition estimates, from below, the ratio of G's largest eigenvalue to its least above zero.
-// The directions of the free columns, which are the first pivots, do not count.
+// Condition estimates, from below, the ratio of G's largest eigenvalue to its smallest positive one. It
+// leaves out the directions of the unpenalised columns, which are the first pivots.
 func (f *Factor) Condition(ctx context.Context) (float64, error) {
 	if f.rank <= f.free {
 		return 1, nil
@@ -95,7 +97,8 @@ func (f *Factor) Condition(ctx context.Context) (float64, error) {
 	return max(min((largest+ridge)*inverse, math.MaxFloat64), 1), err
 }
 
-// stretch takes a few steps of the power method, on a map that works in place.
+// stretch estimates the largest eigenvalue of a linear map by a few steps of the power method. apply works in
+// place.
 func stretch(n int, apply func(v []float64) error) (length float64, err error) {
 	v := chol.Probe(n)
 	length = floats.Norm(v, 2)
@@ -107,9 +110,9 @@ func stretch(n int, apply func(v []float64) error) (length float64, err error) {
 	return length, err
 }
 
-// Graded returns an L with L·Lᵀ = A·Aᵀ, for a problem without damping. Its columns fall in size
-// as the pivots do, and are well conditioned once they are scaled. The directions of the free
-// columns are left out, and if that leaves none, L is a column of zeros.
+// Graded returns a matrix L with L·Lᵀ = A·Aᵀ, for a problem without damping. Its columns decrease in size as
+// the pivots do, and are well conditioned once they are scaled. The directions of the unpenalised columns are
+// left out, and if none remain, L is a column of zeros.
 func (f *Factor) Graded(ctx context.Context) (tile.Dense, error) {
 	if f.hidden {
 		return tile.Dense{}, errHidden
@@ -127,9 +130,9 @@ func (f *Factor) Graded(ctx context.Context) (tile.Dense, error) {
 	return columns.Transposed(), err
 }
 
-// FromGraded returns the coefficients of X's columns that stand for weights on those of Graded. This is
-// a rotation, so it keeps the norm. A fit to the same values would not: it would pay for their rounding
-// with weights on the faintest directions.
+// FromGraded converts weights on the columns of Graded to coefficients on the columns of X. The map is a
+// rotation, so it preserves the norm. Refitting the same values would not, because it would fit their
+// rounding errors with large weights on the weakest directions.
 func (f *Factor) FromGraded(ctx context.Context, weights []float64) ([]float64, error) {
 	z := make([]float64, f.rank)
 	copy(z[min(f.free, f.rank):], weights)

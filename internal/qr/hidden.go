@@ -15,12 +15,12 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// Monomials says where a problem's columns came from: they are powers of some
-// rows, up to a degree and in package poly's order.
+// Monomials says how a problem's columns were computed: they are the monomials of Rows up to Degree, in
+// package poly's order.
 type Monomials struct {
 	Rows    tile.Dense
 	Degree  int
-	Weights []float64 // zero for those that are no column
+	Weights []float64 // zero for a monomial that is not a column of the problem
 }
 
 // Columns returns the monomials that are the columns of x themselves.
@@ -33,14 +33,15 @@ func Columns(x tile.Dense) Monomials {
 // Used counts the weights that are not zero.
 func Used(weights []float64) int { return floats.Count(func(w float64) bool { return w > 0 }, weights) }
 
-var errHidden = errs.Imprecise("a column of x is so far from zero, or so far out in one row, " +
-	"that rounding hides how the rows differ")
+var errHidden = errs.Imprecise("a column of x is so far from zero, or has so large an outlier in one row, " +
+	"that rounding hides the differences between the rows")
 
-// checkDropped looks for remainders that were taken for rounding, and were more.
+// checkDropped checks whether the factorisation dropped a column as dependent only because rounding had
+// destroyed a real difference. It sets hidden, blurred and nearlyRepeats.
 func (f *Factor) checkDropped(ctx context.Context) (err error) {
 	const (
-		outweighs = 100  // a pivot or a damping this far above a direction leaves 1e-4 of it
-		coarse    = 1e-6 // a column whose rounding is this share of its spread may hide a direction
+		outweighs = 100  // a pivot or damping this many times a lost direction cuts its effect to 1e-4
+		coarse    = 1e-6 // a column whose rounding error is this fraction of its spread may hide a direction
 	)
 	var lost, rounding float64
 	for _, c := range f.columns {
@@ -62,7 +63,8 @@ func (f *Factor) checkDropped(ctx context.Context) (err error) {
 	if f.rank < f.X.Rows {
 		f.hidden, err = f.Origin.hideRank(ctx, f.rank)
 	}
-	// Where smaller columns have stood in, the rank is right, but the fit is another.
+	// If smaller columns have replaced a lost direction as pivots, the rank is right but the fit is a
+	// different one.
 	stoodIn := f.rank > 0 && slices.Min(f.scale) < outweighs*lost
 	if err == nil && stoodIn && f.rank >= f.Origin.Rows.DistinctRows() {
 		_, _, offset := standardise(ctx, f.Origin.Rows)
@@ -73,13 +75,15 @@ func (f *Factor) checkDropped(ctx context.Context) (err error) {
 	return err
 }
 
-// hideRank reports whether standardised rows have monomials of a higher rank than
-// a fit found. Moving and scaling columns changes no such rank. This tells a
-// timestamp's square from a column that repeats another in other units.
+// hideRank reports whether the monomials of the standardised rows have a higher rank than the factorisation
+// found. In exact arithmetic, shifting and scaling columns does not change that rank. The test distinguishes
+// the square of a timestamp, which only looks dependent, from a column that repeats another in different
+// units.
 func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 	const (
-		tame      = 1e3  // a smaller stretch hides nothing that is far from rounding itself
-		mostDoubt = 1e-4 // columns that differ by more are never the same
+		// If stretch^Degree is below tame, any lost direction was near rounding error anyway.
+		tame      = 1e3
+		mostDoubt = 1e-4 // columns whose relative difference is larger never count as equal
 	)
 	standard, stretch, offset := standardise(ctx, m.Rows)
 	if math.Pow(stretch, float64(m.Degree)) < tame {
@@ -87,8 +91,8 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 	}
 	var work tile.Dense
 	all := poly.NewBasis(m.Rows.Cols, vec.Ones(m.Degree+1))
-	// Moving mixes in the monomials that are no column, so their rank counts too. They
-	// are the last to be pivots.
+	// Shifting the rows mixes in the monomials that are not columns of the problem, so their rank must be
+	// added. A tiny weight makes them the last pivots.
 	const last = 0x1p-900
 	if Used(m.Weights) < len(m.Weights) {
 		weights := slices.Clone(m.Weights)
@@ -106,7 +110,7 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 		}
 	}
 
-	// Each row's monomials are brought to one size, so that an outlier hides nothing.
+	// Each row's monomials are scaled to a common size, so that an outlier cannot hide the other rows.
 	sizes := make([]float64, standard.Rows)
 	for i := range sizes {
 		sizes[i] = math.Pow(max(1, simd.Largest(standard.Row(i))), -float64(m.Degree))
@@ -120,17 +124,17 @@ func (m Monomials) hideRank(ctx context.Context, rank int) (bool, error) {
 		return p.rank, err
 	}
 	clearer, err := rankAt(0)
-	// The far-off entries were rounded themselves, when they were stored. That excuses
-	// a relation between columns only if it holds on rows to spare.
+	// Entries far from zero were already rounded when they were stored. An approximate dependence between
+	// columns is put down to that only if it holds on more distinct rows than the rank needs.
 	if err == nil && clearer > rank && m.Rows.DistinctRows() > clearer+1 {
 		clearer, err = rankAt(min(100*scalar.Epsilon*(1+offset), mostDoubt))
 	}
 	return clearer > rank, err
 }
 
-// standardise moves each column's median to zero, and its median distance from
-// that to one. In those units, stretch is the largest raw entry and offset the
-// largest median.
+// standardise centres each column at its median, and divides it by the median of its nonzero absolute
+// deviations. In units of those deviations, stretch is the largest original entry and offset is the largest
+// median.
 func standardise(ctx context.Context, x tile.Dense) (standard tile.Dense, stretch, offset float64) {
 	columns, sorted := x.Transposed(), make([]float64, x.Rows)
 	for j := 0; j < columns.Rows && ctx.Err() == nil; j++ {
@@ -153,7 +157,7 @@ func standardise(ctx context.Context, x tile.Dense) (standard tile.Dense, stretc
 	return columns.Transposed(), stretch, offset
 }
 
-// median sorts v.
+// median returns the lower median of v, which it sorts in place.
 func median(v []float64) float64 {
 	slices.Sort(v)
 	return v[(len(v)-1)/2]

@@ -8,8 +8,9 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// makeReflector finds the reflection that takes x to the first axis. It leaves the
-// image in x[0] and the reflector v = (1, x[1:]) after it, and returns vᵀv/2.
+// makeReflector computes the Householder reflection that maps x, of the given norm, to the first axis. It
+// stores the nonzero entry of the image in x[0], and the reflector v = (1, x[1:]) in the rest of x. It
+// returns vᵀv/2.
 func makeReflector(x []float64, length float64) float64 {
 	image := -math.Copysign(length, x[0])
 	first := x[0] - image
@@ -32,11 +33,12 @@ func reflect(x, reflector []float64, half float64) {
 // lower triangle of VᵀV with its diagonal halved.
 type block struct {
 	first      int        // the first coordinate that it changes
-	head, tail tile.Dense // Vᵀ: its triangle, and the rest where it was computed
+	head, tail tile.Dense // Vᵀ: a copy of its leading triangle, and a view of the rest
 	l          tile.Dense
 }
 
-// newBlock takes the rows in which makeReflector ran, from coordinate first on.
+// newBlock builds a block from the rows in which makeReflector has stored its reflectors, starting at
+// coordinate first. halves holds the values that makeReflector returned.
 func newBlock(ctx context.Context, first int, rows tile.Dense, halves []float64) (block, error) {
 	count := rows.Rows
 	b := block{
@@ -82,7 +84,7 @@ func (b block) apply(ctx context.Context, x tile.Dense, way direction) error {
 	return tile.Mul(ctx, tail, -1, along, b.tail)
 }
 
-// applyToColumns takes each column of x to coordinates.
+// applyToColumns applies the block's part of Qᵀ to each column of x.
 func (b block) applyToColumns(ctx context.Context, x tile.Dense) error {
 	x = x.RowRange(b.first, x.Rows)
 	v, along := tile.New[float64](b.l.Rows, x.Rows).Copy(b.head), tile.New[float64](b.l.Rows, x.Cols)

@@ -17,11 +17,12 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// LeaveOneOut returns, for each row y of targets and each i, what the fit to the other rows
-// leaves of yᵢ.
+// LeaveOneOut returns the leave-one-out residuals. For each row y of targets and each i, that is yᵢ less its
+// prediction by the fit to all rows but i.
 //
-// That is (G⁻¹y)ᵢ/(G⁻¹)ᵢᵢ, or for least squares the residual over 1 less the leverage. Both terms
-// are lost in rounding for a row that the others hardly predict, so such a row is refitted.
+// The closed form is (G⁻¹y)ᵢ/(G⁻¹)ᵢᵢ, or for least squares residualᵢ/(1 − leverageᵢ). For a row that the
+// others can hardly predict, rounding destroys both numerator and denominator, so the model is refitted
+// without it.
 func (f *Factor) LeaveOneOut(ctx context.Context, targets tile.Dense, tol float64) (tile.Dense, error) {
 	const mostFlops = 1e12 // for all refits together
 	n, misses := f.X.Rows, tile.New[float64](targets.Rows, targets.Cols)
@@ -38,7 +39,7 @@ func (f *Factor) LeaveOneOut(ctx context.Context, targets tile.Dense, tol float6
 	}
 	rough := make([]float64, n) // positive for the rows to refit
 	if f.blurred || f.Damping > 0 && slices.ContainsFunc(f.columns, func(c column) bool { return c.doubtful }) {
-		rough = vec.Ones(n) // what was taken for rounding may count once a row is gone
+		rough = vec.Ones(n) // a direction that was dropped as rounding error may matter once a row is left out
 	}
 	for t := range targets.Rows {
 		fit, err := f.Fit(ctx, targets.Row(t), tol)
@@ -71,7 +72,7 @@ func (f *Factor) LeaveOneOut(ctx context.Context, targets tile.Dense, tol float6
 	return misses, nil
 }
 
-// refit sets the misses of one row from a factorisation of the others.
+// refit sets the leave-one-out residuals of one row, from a new factorisation of the other rows.
 func (f *Factor) refit(ctx context.Context, misses, targets tile.Dense, row int, tol float64) error {
 	var others []int
 	for i := range f.X.Rows {
@@ -108,11 +109,11 @@ func (f *Factor) refit(ctx context.Context, misses, targets tile.Dense, row int,
 	return err
 }
 
-// complement returns the root of G's eigenvalue outside the span of the columns. For least squares
-// it is 1, as only the limit of the ratios matters.
+// complement returns the square root of G's eigenvalue outside the column space, which is Damping. For least
+// squares it returns 1, because the factor cancels in the leave-one-out ratio as Damping tends to 0.
 func (f *Factor) complement() float64 { return cmp.Or(f.Damping, 1) }
 
-// inverseDiagonal returns the diagonal of G⁻¹, or for least squares 1 less each leverage.
+// inverseDiagonal returns the diagonal of G⁻¹, or for least squares 1 − leverage for each row.
 func (f *Factor) inverseDiagonal(ctx context.Context) ([]float64, error) {
 	n := f.X.Rows
 	diagonal := make([]float64, n)
@@ -150,8 +151,9 @@ func (f *Factor) inverseDiagonal(ctx context.Context) ([]float64, error) {
 	return diagonal, nil
 }
 
-// bySpan needs only Q's first columns, and so is linear in n. It gets a row's part outside
-// their span by subtraction, and leaves a zero for the few rows where that would cancel.
+// bySpan computes that diagonal from only the first rank columns of Q, so its cost is linear in the number of
+// rows. It finds a row's part outside their span by subtraction. For the few rows where that would lose
+// digits, it leaves a zero for the caller to fill in.
 func (f *Factor) bySpan(ctx context.Context, diagonal []float64) error {
 	q := tile.New[float64](f.rank, f.X.Rows)
 	for k := range f.rank {
@@ -174,7 +176,8 @@ func (f *Factor) bySpan(ctx context.Context, diagonal []float64) error {
 	return err
 }
 
-// whiten gives coordinates in the span the lengths that G⁻¹ measures.
+// whiten transforms each row of x, a vector v of the column space in Q's coordinates, so that its squared
+// norm becomes vᵀG⁻¹v.
 func (f *Factor) whiten(ctx context.Context, x tile.Dense) error {
 	if f.Damping == 0 && f.rank < f.X.Rows {
 		x.Zero()

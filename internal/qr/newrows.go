@@ -14,21 +14,24 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// This file is about a new row a of A. The fit predicts Σ λᵢyᵢ there, where λ minimises
+// This file computes the variance and noise gain of the prediction at a new row a of A. That prediction is Σ
+// λᵢyᵢ, where λ minimises
 //
 //	‖a − Aᵀλ‖² + Damping²·‖λ‖².
 //
-// The normal equations of that lose the small columns beside the huge ones. So λ first meets the
-// pivots that outweigh Damping exactly, by substitution, and they only correct it for the rest.
+// Solving the normal equations for λ would lose the small columns in the rounding of the huge ones. So λ is
+// first chosen, by triangular substitution, to match a exactly on the strong pivots, which are those larger
+// than Damping. The normal equations then supply only a correction.
 
 // An explanation is λ for some new rows, in Q's coordinates.
 type explanation struct {
 	lambda tile.Dense
-	// least is the root of that minimum, for each row. The errors are those of it and of ‖λ‖.
+	// For each new row, least is the square root of the minimum above. leastErrors and lambdaErrors estimate
+	// the rounding errors of least and of ‖λ‖.
 	least, leastErrors, lambdaErrors []float64
 }
 
-// explain is given the rows of X, and overwrites them.
+// explain computes λ for new rows, which are in the units of X. It overwrites them.
 func (f *Factor) explain(ctx context.Context, rows tile.Dense) (e explanation, err error) {
 	if f.hidden || f.blurred {
 		return e, errHidden
@@ -73,10 +76,10 @@ func (f *Factor) explain(ctx context.Context, rows tile.Dense) (e explanation, e
 	return e, err
 }
 
-// clean clears the entries of the remainder a − Aᵀλ that are zero but for rounding. Those are the
-// strong pivots', and those of columns that depend on others in the new row as they do in the old
-// ones. If every entry is within its rounding, a is a combination of the old rows, and all go.
-// It returns what the rounding of the other entries does to the minimum's root, and to λ.
+// clean zeroes the entries of the remainder a − Aᵀλ that are only rounding error. Those are the entries of
+// the strong pivots, and of columns whose dependence on the others also holds in the new row. If every entry
+// is within its rounding error, a is a combination of the training rows, and all are zeroed. clean returns
+// the errors that the rounding of the entries causes in explanation.least and in λ.
 func (f *Factor) clean(remainder, a []float64, lambda float64, strong int) (leastError, lambdaError float64) {
 	rounding := func(c column) float64 { return scalar.Epsilon * (math.Abs(a[c.index]) + c.noise*c.size*lambda) }
 	isClear := func(c column) bool { return math.Abs(remainder[c.index]) > 4*f.floor/scalar.Epsilon*rounding(c) }
@@ -89,14 +92,14 @@ func (f *Factor) clean(remainder, a []float64, lambda float64, strong int) (leas
 		case k >= f.rank && !c.doubtful && (inSpan || c.dropped && !isClear(c)):
 			remainder[c.index] = 0
 		default:
-			reach := 0.0 // of this entry on λ; a doubtful column's entries of R may have been lost
+			reach := 0.0 // this entry's effect on λ; a doubtful column's entries of R may have been lost
 			for at, v := range f.b.Row(c.index) {
 				if c.doubtful {
 					v = 1
 				}
 				reach = max(reach, math.Abs(v)/f.scale[at])
 			}
-			if c.dropped && f.nearlyRepeats { // what was taken for rounding may be how those rows differ
+			if c.dropped && f.nearlyRepeats { // the dropped part may be the difference of the two close rows
 				weakest := slices.Min(f.scale)
 				if f.rank < f.X.Rows {
 					weakest = cmp.Or(f.Damping, weakest)
@@ -109,8 +112,8 @@ func (f *Factor) clean(remainder, a []float64, lambda float64, strong int) (leas
 	return 2 * leastError, 2 * lambdaError
 }
 
-// Gains sets dst to ‖λ‖² for each new row of X, which it overwrites. Each entry of λ is first
-// multiplied by its root, if there are any.
+// Gains sets dst to the noise gain ‖λ‖² of each new row, and overwrites the rows. If roots is not nil, each
+// λᵢ is first multiplied by roots[i].
 func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense, roots []float64) error {
 	e, err := f.explain(ctx, rows)
 	if err != nil {
@@ -127,18 +130,21 @@ func (f *Factor) Gains(ctx context.Context, dst []float64, rows tile.Dense, root
 	}
 	for i := range along.Rows {
 		length := floats.Norm(along.Row(i), 2)
-		if dst[i] = length * length; !evidence.IsClear(length+1/math.Sqrt(float64(f.X.Rows)), stretch*e.lambdaErrors[i]) {
+		dst[i] = length * length
+		if !evidence.IsClear(length+1/math.Sqrt(float64(f.X.Rows)), stretch*e.lambdaErrors[i]) {
 			return cmp.Or(err, evidence.ErrRoughGain)
 		}
 	}
 	return err
 }
 
-// Variances is as Gains for the minimum itself, ‖a‖² − (A·a)ᵀG⁺(A·a).
+// Variances sets dst to the posterior variance of each new row, which is the minimum ‖a‖² − (A·a)ᵀG⁺(A·a). It
+// overwrites the rows.
 func (f *Factor) Variances(ctx context.Context, dst []float64, rows tile.Dense) error {
 	e, err := f.explain(ctx, rows)
 	for i := 0; i < rows.Rows && err == nil; i++ {
-		// An error bar adds the noise's deviation, which is Damping in these units.
+		// The accuracy is judged on a prediction's error bar, which includes the standard deviation of the
+		// noise. In these units that is Damping.
 		dst[i] = e.least[i] * e.least[i]
 		if f.Damping > 0 && !evidence.IsClear(math.Hypot(e.least[i], f.Damping), e.leastErrors[i]) {
 			return evidence.ErrRoughVariance

@@ -14,42 +14,44 @@ import (
 )
 
 const (
-	// panelWidth columns compete for pivots between two updates of the others.
+	// Pivots are chosen from a panel of panelWidth columns, and the other columns are updated once for each
+	// panel.
 	panelWidth = 32
-	// A pivot may be this share of the longest remainder outside its panel.
+	// A pivot must be at least this fraction of the longest remainder outside its panel.
 	latitude = 0.25
-	// A remainder within this factor of its noise has that noise worked out exactly.
+	// If a remainder is within this factor of its estimated rounding error, exactNoise recomputes the
+	// estimate.
 	suspicion = 1e3
 )
 
-// A column is what is known of one column of A, which is stored divided by a power
-// of two. Lengths are in the stored units.
+// A column describes one column of A, which is stored divided by a power of two. Its remainder is its part
+// orthogonal to the pivots chosen so far. Lengths are in the stored units.
 type column struct {
 	index      int
 	unit, size float64 // that power of two; the same times the column's weight
 	length     float64
-	rest       float64 // the length of what the pivots so far leave of it
-	// noise is the scale of the rounding in rest. It passes length where the column
-	// is a small difference of long ones, as a duration is of two timestamps.
+	rest       float64 // the length of the remainder
+	// noise times ε is about the rounding error in rest. noise exceeds length if the column is a small
+	// difference of long columns, as a duration is of two timestamps.
 	noise    float64
-	cleared  float64 // noise/rest, when the noise was last exact
-	dropped  bool    // its remainder was taken for rounding
-	doubtful bool    // and was more than the column's own rounding, as it may be beside a weak pivot
+	cleared  float64 // noise/rest at the last call of exactNoise
+	dropped  bool    // the remainder was treated as rounding error, and set to zero
+	doubtful bool    // that remainder exceeded the column's own rounding error, as a weak pivot can cause
 }
 
-// weight returns the true length of the remainder, by which pivots are chosen. That
-// keeps each row of R below its diagonal entry, as a least norm needs.
+// weight returns the length of the remainder in the units of A, by which pivots are chosen. That keeps the
+// entries of each row of R from growing beyond its diagonal entry, which the minimum-norm solve relies on.
 func (c column) weight() float64 { return c.size * c.rest }
 
-// pivoting is Householder's factorisation with column pivoting. Row j of work holds
-// a column: its entries of R, and then its reflector or its remainder. The pivots
-// come first, then the columns that are live, then those that depend on the pivots.
+// pivoting is Householder QR factorisation with column pivoting. Row j of work holds a column: its entries of
+// R, and then its reflector or its remainder. The pivots come first, then the live columns, which may still
+// become pivots, and then those that depend on the pivots.
 type pivoting struct {
 	work       tile.Dense
 	columns    []column
 	q          orthogonal
 	rank, live int
-	floor      float64 // the share of its noise up to which a remainder is rounding
+	floor      float64 // a remainder of at most floor·noise counts as rounding error
 }
 
 // roundingFloor allows for the rounding of a sum of n terms, and of the data.
@@ -79,7 +81,7 @@ func pivot(ctx context.Context, work tile.Dense, weights []float64, floor float6
 // norm is for a stored column, whose squares do not overflow.
 func norm(v []float64) float64 { return math.Sqrt(simd.Dot(v, v)) }
 
-// step factorises one panel, and takes its pivots from the other columns.
+// step factorises one panel, and applies its reflections to the other live columns.
 func (p *pivoting) step(ctx context.Context) error {
 	for j := p.live - 1; j >= p.rank && ctx.Err() == nil; j-- {
 		if p.dropIfRounding(j) {
@@ -129,8 +131,8 @@ func (p *pivoting) longest(from, to int) int {
 	return best
 }
 
-// factorPanel takes pivots from the columns up to end, for as long as they are
-// above least. It returns what makeReflector did for each.
+// factorPanel chooses pivots from the columns before end, for as long as their weight is at least the
+// argument least. It returns the result of makeReflector for each pivot.
 func (p *pivoting) factorPanel(ctx context.Context, end int, least float64) (halves []float64, err error) {
 	for err == nil && p.rank < min(end, p.work.Cols) {
 		k, best := p.rank, p.longest(p.rank, end)
@@ -153,8 +155,8 @@ func (p *pivoting) factorPanel(ctx context.Context, end int, least float64) (hal
 	return halves, err
 }
 
-// measure brings column j up to date with the pivots from first on. Their noise
-// is added as if it were independent.
+// measure updates the remainder's length and the noise of column j, for the pivots from first on. The noise
+// inherited from each pivot is added in squares, as if the errors were independent.
 func (p *pivoting) measure(j, first int) {
 	c, row := &p.columns[j], p.work.Row(j)
 	square := c.noise * c.noise
@@ -165,8 +167,8 @@ func (p *pivoting) measure(j, first int) {
 	c.rest, c.noise = norm(row[p.rank:]), math.Sqrt(square)
 }
 
-// dropIfRounding clears a remainder that rounding could account for. It must not
-// wait: later pivots may be smaller than that rounding, and would fit it.
+// dropIfRounding zeroes the remainder of column j if it could be only rounding error, and reports whether it
+// did. This cannot be put off, because later pivots may be smaller than that error, and would then fit it.
 func (p *pivoting) dropIfRounding(j int) bool {
 	c, row := &p.columns[j], p.work.Row(j)
 	if p.rank == len(row) {
@@ -185,8 +187,8 @@ func (p *pivoting) dropIfRounding(j int) bool {
 	return true
 }
 
-// exactNoise writes a reflected column as a sum of pivots, and returns the scale
-// of the terms.
+// exactNoise writes a reflected column as a combination of the pivot columns. It returns the root of the sum
+// of the squared lengths of the terms and of the column itself.
 func (p *pivoting) exactNoise(row []float64, length float64) float64 {
 	terms := slices.Clone(row[:p.rank])
 	tile.NewOps[float64]().Solve(tile.Vector(terms), p.triangle())

@@ -28,7 +28,7 @@ type Solution struct {
 	z []float64 // θ = Rᵀ·S⁻¹·z
 }
 
-// Fit returns a solution whose fitted values are right to a thousandth of y, or to tol.
+// Fit returns a solution whose fitted values are accurate to max(1e-3, tol)·‖y‖, or an error.
 func (f *Factor) Fit(ctx context.Context, y []float64, tol float64) (Solution, error) {
 	s, err := f.Refined(ctx, y)
 	if err := cmp.Or(err, input.FiniteResult("the fit", tile.Vector(s.Coef))); err != nil {
@@ -40,7 +40,8 @@ func (f *Factor) Fit(ctx context.Context, y []float64, tol float64) (Solution, e
 	return s, evidence.LeastSquaresRefusal(y, s.Rest, s.Error, tol)
 }
 
-// Refined is Fit with no promise. It improves the solution on X itself until that stops paying.
+// Refined is Fit without the check of accuracy. It applies iterative refinement against X itself, until the
+// corrections stop shrinking.
 func (f *Factor) Refined(ctx context.Context, y []float64) (Solution, error) {
 	s := Solution{Coef: make([]float64, f.X.Cols), Rest: slices.Clone(y), z: make([]float64, f.rank)}
 	var (
@@ -94,9 +95,9 @@ func (f *Factor) misfit(ctx context.Context, s Solution, refining bool) ([]float
 	return v[:f.rank], err
 }
 
-// exactMisfit gets there from the gradient. Q spans the columns only to within
-// their condition number times ε, and would take that share of a large residual
-// for something that can be fitted.
+// exactMisfit computes the same vector as misfit, from the gradient Xᵀ·Rest. The computed Q spans the columns
+// only to within ε times their condition number, so Qᵀ·Rest would treat that fraction of a large residual as
+// something that can be fitted.
 func (f *Factor) exactMisfit(ctx context.Context, s Solution) ([]float64, error) {
 	sums := tile.Combination(ctx, f.X, s.Rest)
 	gradient := make([]float64, f.rank)

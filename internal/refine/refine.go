@@ -6,9 +6,9 @@ import "iter"
 // Usual is more steps than a refinement that works will need.
 const Usual = 12
 
-// Steps runs iterative refinement for at most limit steps. Each step calls correction, which
-// computes what the present residual calls for and returns the size of that. The body of the
-// range loop then applies it, and may break once the size is small enough.
+// Steps runs iterative refinement for at most limit steps. Each step calls correction, which computes a
+// correction from the present residual and returns its size. The body of the range loop then applies the
+// correction, and may break once the size is small enough.
 //
 // The first correction is always applied. A later one that is not gain times smaller than the
 // one before is rounding error, or divergence, and ends the loop without being applied.

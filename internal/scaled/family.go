@@ -7,12 +7,12 @@ import (
 
 // A Line is a row or a column of Z.
 type Line struct {
-	Index     int     // in the given program
-	Scale     float64 // the factor that Z has on it
+	Index     int     // its position in the original program
+	Scale     float64 // the factor by which it was multiplied in Z
 	Size      float64 // bounds a column's entries
-	Low, High float64 // the bounds on its activity
-	// Price is a row's in a soft program: the limit on its α in a classifier, and in a
-	// regression the miss that each unit of α goes with.
+	Low, High float64 // the bounds on its activity, which is (Zθ)ᵢ for a row and (Zᵀα)ⱼ for a column
+	// Price is set for the rows of a soft program. In a classifier it is the upper bound on the row's α. In a
+	// regression the row's residual at the optimum is Price·α.
 	Price float64
 }
 
@@ -37,7 +37,8 @@ func (f Family) ByIndex(values []float64) []float64 {
 	return all
 }
 
-// Promising returns the places of the lines whose promise is positive, the highest first.
+// Promising returns the positions of the lines that are predicted to be at a bound, the most likely first.
+// promise is an Iterate's RowPromise or ColPromise.
 func (f Family) Promising(promise []float64) []int {
 	return vec.Ranked(vec.Map(f.Lines, func(l Line) float64 { return promise[l.Index] }), 0)
 }
@@ -55,8 +56,8 @@ func (f Family) Swap(a, b int) {
 	}
 }
 
-// BringForward moves the lines at the chosen places to the front, in that order. It does so by
-// swapping each leading place, in turn, with the partner that it returns.
+// BringForward moves the lines at the chosen positions to the front, in that order. It does so by swapping
+// position i with partners[i], for each i in turn, so that a caller can repeat the swaps on its own data.
 func (f Family) BringForward(chosen []int) (partners []int) {
 	partners = make([]int, len(chosen))
 	for to, from := range chosen {

@@ -27,8 +27,8 @@ import (
 //	row i    αᵢ          (Zθ)ᵢ     [target, ∞), or the target alone
 //	column j θⱼ          (Zᵀα)ⱼ    [−cost, cost], which bind only in the L1 norm
 //
-// Every method works on leading rows and columns of Z, and moves the ones that it wants there.
-// So no working set or basis needs a copy of its own.
+// Every method moves the rows and columns that it needs to the front of Z, and works on that leading block. A
+// working set or basis therefore needs no copy of the data.
 type Program struct {
 	Z          tile.Dense
 	Rows, Cols Family
@@ -38,13 +38,13 @@ type Program struct {
 	Kernel, Equality, Intercept, Soft bool
 	// Level is an average row's loss at θ = 0 in a soft program, and otherwise 1.
 	Level float64
-	// Claim asks for memory beyond Z and a normal matrix on its shorter side.
+	// Claim asks for memory in addition to Z and a normal matrix of order min(rows, columns).
 	Claim func(bytes float64) error
 
 	given  evidence.Program
-	centre []float64 // taken from the rows of X, and made up by the intercept
+	centre []float64 // subtracted from each row of X; Unscale corrects the intercept for it
 	unit   float64   // the factor on the targets
-	worth  float64   // the given program's ‖θ‖^q, over this one's
+	worth  float64   // the given program's ‖θ‖^q divided by this one's
 }
 
 // Settings adjust a program for a second attempt. The zero value changes nothing.
@@ -53,7 +53,7 @@ type Settings struct {
 	Costs   []float64 // multiply the columns' costs in the norm
 	// Guess is the largest weight of some θ that meets the constraints, or 0 if none is known.
 	Guess float64
-	// Anchor is the k(x,x) that a kernel's intercept is sized by.
+	// Anchor is the value of k(x,x) that sets the scale of a kernel's intercept column.
 	Anchor float64
 }
 
@@ -62,14 +62,15 @@ type Iterate struct {
 	Theta, Alpha []float64
 	// Infeasible means that α is nearly a certificate that no θ meets the constraints.
 	Infeasible bool
-	// RowPromise and ColPromise are positive where the interior point expects a line at a bound.
+	// RowPromise and ColPromise are positive for the rows and columns that the interior-point method predicts
+	// to be at a bound at the optimum.
 	RowPromise, ColPromise []float64
 	Steps                  int
 }
 
-// interceptSize is the intercept's column beside the longest row, in Euclidean norms. The
-// active-set method charges the intercept for its changes, and a large column makes that cheap,
-// so that each round cuts its error by 1 + interceptSize².
+// interceptSize is the size of the intercept's entries relative to the Euclidean norm of the longest row. The
+// active-set method penalises each change of the intercept. A large column makes that penalty small, so that
+// each round divides the intercept's error by 1 + interceptSize².
 const interceptSize = 4
 
 // New scales a program. A Gram matrix must come from NewGram, and is in use until Release.
@@ -104,9 +105,10 @@ func New(ctx context.Context, given evidence.Program, s Settings, claim func(flo
 	return p, nil
 }
 
-// scaleColumns returns the factors that bring each column to size one. Only the L1 norm, whose
-// costs make up for it, lets Z have them; in the others all columns share one scale. With an
-// intercept, a column far from zero is first moved until it touches zero.
+// scaleColumns sets the columns' scales, and returns the factors that would bring each column to size one. Z
+// uses those factors only in the L1 norm, where the columns' costs can compensate for them. In other norms
+// all columns share one scale. With an intercept, a column far from zero is first shifted until its range
+// touches zero.
 func (p *Program) scaleColumns(ctx context.Context) (levelling []float64) {
 	sizes := make([]float64, p.Weights)
 	for j, r := range input.Ranges(ctx, p.given.X) {
@@ -125,8 +127,8 @@ func (p *Program) scaleColumns(ctx context.Context) (levelling []float64) {
 	return levelling
 }
 
-// fillRows fills Z, with each row as large as its columns' sizes allow. It returns the squared
-// length, in the program's norm, that the intercept's column must outweigh.
+// fillRows fills Z, scaling up each row that is small relative to the sizes of the columns. It returns the
+// squared row length, in the program's norm, that the intercept's column must exceed.
 func (p *Program) fillRows(ctx context.Context, levelling []float64, anchor float64) (longest float64) {
 	scales := vec.Map(p.Cols.Lines[:p.Weights], func(l Line) float64 { return l.Scale })
 	for i := 0; i < p.Z.Rows && ctx.Err() == nil; i++ {
@@ -146,7 +148,7 @@ func (p *Program) fillRows(ctx context.Context, levelling []float64, anchor floa
 		} else {
 			longest = max(longest, simd.Dot(row, row))
 		}
-		if p.Q == 1 || p.Kernel || !p.Intercept { // or else the intercept's column outweighs any row
+		if p.Q == 1 || p.Kernel || !p.Intercept { // otherwise the intercept's entry dominates every row
 			scale = vec.UnitScale(size)
 		}
 		if !p.Equality {
@@ -176,7 +178,8 @@ func (p *Program) addIntercept(longest float64) {
 	}
 }
 
-// setBounds scales the costs to at most one; and the targets too, or else the guessed weights.
+// setBounds sets the bounds of the lines. It scales the columns' costs to at most one. It scales the targets
+// so that they are at most one too, or so that s.Guess is, if that is set.
 func (p *Program) setBounds(s Settings) {
 	weights, cost := p.Cols.Lines[:p.Weights], 0.0
 	for _, col := range weights {
@@ -215,7 +218,7 @@ func (p *Program) setBounds(s Settings) {
 	}
 }
 
-// setLoss gives each row of a soft program its price in these units.
+// setLoss sets the Price of each row of a soft program, in the scaled units.
 func (p *Program) setLoss() error {
 	if p.Level = 1; !p.Soft {
 		return nil
@@ -235,8 +238,8 @@ func (p *Program) setLoss() error {
 	if p.Level = total / float64(p.Z.Rows); 1e-140 < p.Level && p.Level < 1e140 {
 		return nil
 	}
-	return fmt.Errorf("%w: on data of this size, %s = %g makes the loss %.0e times the norm's term, which is "+
-		"beyond the range of float64; rescale x, or change %[2]s", errs.ErrNotFinite, name, price, p.Level)
+	return fmt.Errorf("%w: on data of this size, %s = %g makes the loss %.0e times the norm term of the objective, "+
+		"a ratio too extreme to solve in float64; rescale x, or change %[2]s", errs.ErrNotFinite, name, price, p.Level)
 }
 
 // Unscale returns an iterate as the given program's weights, intercept and multipliers.

@@ -11,14 +11,15 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// This file is what tells a kernel's space from Euclidean space. In both, Z·θ gives the values
-// of θ on the rows. With a kernel, θ holds a coefficient for each row, and then the intercept.
+// This file holds the operations that differ between a kernel's feature space and Euclidean space. In both,
+// Z·θ gives the function's values on the rows. With a kernel, θ holds a coefficient for each row, and then
+// the intercept.
 
 // NewGram returns the storage for a Gram matrix. It has a spare column for the intercept, so
 // that New can scale it in place.
 func NewGram(n int) tile.Dense { return tile.New[float64](n, n+1).ColRange(0, n) }
 
-// Release puts a Gram matrix back as it was. Only Unscale may be called afterwards.
+// Release undoes the scaling and reordering of a Gram matrix. Only Unscale may be called afterwards.
 func (p *Program) Release() {
 	if !p.Kernel {
 		return
@@ -71,8 +72,8 @@ func (p *Program) Gram(n int) tile.Source {
 	})
 }
 
-// SquaredLength returns ‖θ‖² for a θ that is row k less its projection on the rows before, with
-// α its weights on those rows. It returns 0 if that length is lost in rounding.
+// SquaredLength returns ‖θ‖², where θ is row k less its projection on the earlier rows, and α holds the
+// coefficients of θ on the rows. It returns 0 if the result cannot be told from rounding error.
 func (p *Program) SquaredLength(theta, alpha []float64, k int) float64 {
 	if !p.Kernel {
 		if p.Flatness(theta, alpha) <= Flat {
@@ -86,12 +87,12 @@ func (p *Program) SquaredLength(theta, alpha []float64, k int) float64 {
 	return 0
 }
 
-// Flat is the Flatness at which rows count as dependent. It is well inside the 1e-9 that a
-// certificate is held to.
+// Flat is the Flatness at or below which rows count as linearly dependent. It is well below the tolerance of
+// 1e-9 that a certificate of infeasibility must meet.
 const Flat = 1e-12
 
-// Flatness says how nearly the rows cancel in the combination Zᵀα. It is the largest entry of
-// that, relative to the size it would have if they did not cancel at all.
+// Flatness measures how nearly the rows cancel in the combination Zᵀα, and is 0 if they cancel exactly. It is
+// the largest entry of the combination, relative to the size that the entry could have without cancellation.
 func (p *Program) Flatness(combination, alpha []float64) (worst float64) {
 	for j, w := range combination {
 		if size := p.Cols.Lines[j].Size; math.Abs(w) > worst*size && size > 0 {

@@ -11,14 +11,14 @@ import (
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
-// A basis is the square of Z's tight rows and columns, with its inverse. Row j
-// of the inverse goes with column j of Z, and column i with row i.
+// A basis is the square submatrix of Z on the tight rows and columns, with its explicit inverse. Row j of the
+// inverse corresponds to column j of Z, and column i of the inverse to row i of Z.
 type basis struct {
 	*scaled.Program
-	ctx        context.Context // which reports no progress
+	ctx        context.Context // has progress reports switched off
 	rows, cols family
 	storage    tile.Dense // holds the inverse, with room to grow
-	updates    int        // since it was computed afresh
+	updates    int        // the number of rank-one updates since the inverse was last recomputed
 }
 
 func (b *basis) inverse() tile.Dense { return b.storage.View(0, 0, b.cols.tight, b.rows.tight) }
@@ -36,9 +36,9 @@ func (b *basis) reserve(rows, cols int) error {
 	return nil
 }
 
-// invert makes a basis of as many of the leading columns as are independent on
-// the leading rows. It is Gauss–Jordan elimination in place, with row pivoting,
-// which brings a panel of columns to bear on the others in one product.
+// invert builds a basis from as many of the leading columns as are independent on the leading rows. It uses
+// blocked Gauss–Jordan elimination in place, with row pivoting: each panel of columns updates the others by
+// one matrix product.
 func (b *basis) invert(rows, cols int) error {
 	const panelWidth = 48
 	if err := b.reserve(rows, cols); err != nil {
@@ -68,7 +68,7 @@ func (b *basis) invert(rows, cols int) error {
 		if err := tile.Mul(b.ctx, m, 1, done, tops); err != nil {
 			return err
 		}
-		m.ColRange(start, len(pivoted)).Copy(done) // over columns that are finished with
+		m.ColRange(start, len(pivoted)).Copy(done) // overwrites columns that are no longer needed
 	}
 	b.cols.bringForward(kept)
 	b.rows.tight, b.cols.tight, b.updates = len(kept), len(kept), 0
@@ -113,7 +113,7 @@ func (b *basis) solve(f *family, dst, wanted []float64) []float64 {
 	return tile.MulVecT(b.ctx, dst, b.inverse(), wanted)
 }
 
-// spread returns the activities that the multipliers of f's leading lines give.
+// spread returns the other family's activities, Zθ or Zᵀα, for the given multipliers of f's leading lines.
 func (b *basis) spread(f *family, dst, multipliers []float64) []float64 {
 	if f == &b.cols {
 		return tile.MulVec(b.ctx, dst, b.Z.ColRange(0, len(multipliers)), multipliers)
@@ -129,9 +129,9 @@ func (b *basis) entry(f *family, i, j int) float64 {
 	return b.Z.Data[i*b.Z.Stride+j]
 }
 
-// exchange updates the inverse for a pivot. Whether the basis grows, shrinks or
-// swaps a line, it gains factor·θ·αᵀ, for the pivot's two directions. Those are
-// one longer than the basis where the line after it is to join.
+// exchange updates the inverse for a pivot. Whether the basis grows, shrinks or swaps a line, the update adds
+// the rank-one matrix factor·θ·αᵀ, where θ and α are the pivot's two directions. A direction has one more
+// entry than the basis if the line just after the basis is entering it.
 func (b *basis) exchange(theta, alpha []float64, factor float64) error {
 	if err := b.reserve(len(theta), len(alpha)); err != nil {
 		return err
@@ -147,7 +147,7 @@ func (b *basis) exchange(theta, alpha []float64, factor float64) error {
 	return nil
 }
 
-// release takes out a line whose part of the inverse exchange has made zero.
+// release removes a line from the basis, after exchange has zeroed its row or column of the inverse.
 func (b *basis) release(f *family, at int) {
 	if f == &b.cols {
 		b.inverse().SwapRows(at, f.tight-1)

@@ -9,8 +9,8 @@ import (
 	"github.com/minnorm/minnorm/internal/scaled"
 )
 
-// An event is a line changing its standing: a loose line's activity reaches the
-// bound on the given side, or, with side 0, a tight line's multiplier reaches zero.
+// An event is a line entering or leaving the basis. Either a loose line's activity reaches its bound on the
+// given side, or, if side is 0, a tight line's multiplier reaches zero.
 type event struct {
 	family *family
 	at     int
@@ -19,7 +19,7 @@ type event struct {
 
 func (e event) line() *line { return &e.family.lines[e.at] }
 
-// distance returns how far off the event is: value + μ·drift.
+// distance returns the slack that is left before the event, as the function value + μ·drift of μ.
 func (e event) distance() (value, drift float64) {
 	l := e.line()
 	if e.side == 0 {
@@ -36,8 +36,8 @@ func (e event) tolerance() float64 {
 	return e.line().tolerance
 }
 
-// pinned reports whether a tight line stays so, whatever its multiplier's sign:
-// it is an equality, or the intercept.
+// pinned reports whether a tight line stays tight whatever the sign of its multiplier. That holds for an
+// equality constraint and for the intercept.
 func (l *line) pinned() bool { return l.Low == l.High }
 
 // firstEvent returns the event that comes first as μ falls, and its μ. That is
@@ -67,18 +67,18 @@ func (s *simplex) firstEvent() (first event, mu float64) {
 	return first, mu
 }
 
-// A direction is a change in one family's multipliers, and so in the other's
-// activities, that leaves the basis's other lines where they are.
+// A direction is a change in one family's multipliers, with the change that it causes in the other family's
+// activities. It keeps every tight line at its bound, except the one that is released.
 type direction struct {
 	family                  *family
 	multipliers, activities []float64
-	sense                   float64 // the sign of the way to go
+	sense                   float64 // +1 to move along the direction, and −1 to move against it
 	released                int     // the tight line whose activity moves, or −1
 }
 
-// drive sets the direction that an event opens. A line that has become tight
-// gets a multiplier, and moves next to the basis; one that has become loose
-// leaves its bound.
+// drive sets d to the direction of the pivot for an event. A line that is becoming tight gets a nonzero
+// multiplier, and is moved to the position just after the basis. A line that is becoming loose leaves its
+// bound.
 func (s *simplex) drive(d *direction, e *event) {
 	k := s.rows.tight
 	wanted := make([]float64, k)
@@ -99,7 +99,7 @@ func (s *simplex) drive(d *direction, e *event) {
 	d.activities = s.spread(d.family, slices.Grow(d.activities[:0], len(d.family.other.lines)), d.multipliers)
 }
 
-// change is the direction's entry for what an event watches.
+// change returns the direction's entry for the multiplier or activity that defines the event.
 func (d *direction) change(e event) float64 {
 	if e.side == 0 {
 		return d.multipliers[e.at]
@@ -115,8 +115,8 @@ func (d *direction) approach(e event) float64 {
 	return -d.sense * e.side * d.change(e)
 }
 
-// ratioTest returns the event that ends a move along d. Of those that come within
-// their tolerance of being first, it takes the largest pivot, as Harris did.
+// ratioTest returns the event that blocks a move along d. It is Harris's ratio test: among the events that
+// come first to within their tolerances, it takes the one with the largest pivot.
 func (s *simplex) ratioTest(d *direction, mu float64) (best event, found bool) {
 	type candidate struct {
 		event
@@ -155,7 +155,8 @@ func (s *simplex) ratioTest(d *direction, mu float64) (best event, found bool) {
 	return best, found
 }
 
-// move goes along d until the event happens, for every μ at once.
+// move goes along d until the event happens. It updates both the values and their derivatives with respect to
+// μ.
 func (s *simplex) move(d *direction, until event) {
 	value, drift := until.distance()
 	rate := d.approach(until) * d.sense

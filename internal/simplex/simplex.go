@@ -1,8 +1,12 @@
 // Package simplex is the parametric self-dual simplex method, for the hard programs in the L1 norm.
 //
-// It starts from any basis, by adding μ times a random perturbation that makes the basis optimal,
-// and follows the optimum as μ falls to zero. The randomness breaks every tie, so it does not
-// cycle on degenerate data.
+// It can start from any basis. It perturbs the program by μ times a random vector, chosen so that the basis
+// is optimal for large μ, and follows the optimum as μ falls to zero. The randomness breaks every tie, so the
+// method does not cycle on degenerate data.
+//
+// The package uses the terms of package scaled. A line is a row or a column of Z, with a multiplier (αᵢ or
+// θⱼ) and an activity ((Zθ)ᵢ or (Zᵀα)ⱼ). A line is tight if the basis holds its activity at a bound, and is
+// otherwise loose.
 package simplex
 
 import (
@@ -28,7 +32,8 @@ type simplex struct {
 	pivots     int
 }
 
-// Solve starts from the lines that are promised, and would reach the optimum from any.
+// Solve runs the simplex method. It starts from the rows and columns that the interior-point method predicts
+// to be tight, but would reach the optimum from any start.
 func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled.Iterate, error) {
 	const maxPasses = 30
 	rows := p.Rows.BringForward(p.Rows.Promising(start.RowPromise))
@@ -43,8 +48,8 @@ func Solve(ctx context.Context, p *scaled.Program, start scaled.Iterate) (scaled
 	if err := s.invert(len(rows), len(cols)); err != nil {
 		return scaled.Iterate{}, err
 	}
-	// Where more rows than columns are tight, the interior point's α is as good
-	// a proof as a vertex's, and saves a pivot or more for each spare row.
+	// At a degenerate optimum more rows than columns are at their bounds. The interior-point α then proves
+	// optimality as well as a vertex would, and saves at least one pivot for each extra row.
 	proved := s.locate() && s.complementary()
 	for pass := 0; !proved && !s.infeasible && pass < maxPasses; pass++ {
 		if err := s.refresh(); err != nil {
@@ -76,8 +81,8 @@ func (s *simplex) setUnits() {
 	for j := range s.cols.lines {
 		s.cols.lines[j].unit = cmp.Or(s.cols.lines[j].High, cheapest)
 	}
-	// A target of an equality may be zero. They share a unit, in Z or in the
-	// given program, whichever is stricter.
+	// The target of an equality may be zero, so it cannot be its row's unit. The equalities share the root
+	// mean square target instead, measured in Z or in the given program, whichever is stricter.
 	root := math.Sqrt(float64(s.Z.Rows))
 	inZ := floats.Norm(s.Rows.Targets(s.Z.Rows), 2) / root
 	inProblem := floats.Norm(vec.Map(s.rows.lines, func(l line) float64 { return l.Low / l.Scale }), 2) / root
@@ -104,7 +109,7 @@ func (s *simplex) complementary() bool {
 	return mu == 0 && gap <= s.exactness*norm
 }
 
-// refresh moves to the basis's own vertex, and perturbs it anew.
+// refresh recomputes the vertex of the present basis, and draws a new perturbation.
 func (s *simplex) refresh() error {
 	for attempt := 0; attempt < 2; attempt++ {
 		for _, f := range []*family{&s.rows, &s.cols} {
@@ -139,7 +144,7 @@ func (s *simplex) patience() int { return 100 + s.rows.tight }
 
 // follow pivots until μ is zero, or rounding stops it.
 func (s *simplex) follow() error {
-	const noise = 1e-10 // of updated values, beside the first violation
+	const noise = 1e-10 // the rounding error of updated values, relative to the first μ
 	first, mu := s.firstEvent()
 	var one, two direction
 	for floor, limit := noise*mu, s.pivots+50*(s.Z.Rows+s.Z.Cols); mu > floor && s.pivots < limit; {
@@ -172,7 +177,7 @@ func (s *simplex) follow() error {
 	return nil
 }
 
-// trade completes a pivot in which two different lines change their standing.
+// trade completes a pivot in which two different lines enter or leave the basis.
 func (s *simplex) trade(first, second event, one, two *direction) error {
 	factor := 1 / one.change(second)
 	if second.side == 0 {
@@ -201,8 +206,9 @@ func (s *simplex) trade(first, second event, one, two *direction) error {
 	return nil
 }
 
-// unblocked handles a direction that goes on for ever. In α it proves that the
-// constraints cannot be met, unless it is the work of a worn inverse.
+// unblocked handles an unbounded direction. A direction in α proves that the constraints cannot be met,
+// unless it comes from rounding errors in the updated inverse. In that case the inverse is marked for
+// recomputation.
 func (s *simplex) unblocked(d *direction) {
 	s.infeasible = d.family == &s.rows && s.Flatness(d.activities[:s.cols.tight], d.multipliers) <= scaled.Flat
 	if !s.infeasible {

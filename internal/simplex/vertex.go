@@ -28,7 +28,7 @@ type line struct {
 	side                 float64 // of a tight line: +1 at its low bound, −1 at its high one
 	unit                 float64 // the natural size of its activity
 	tolerance            float64 // on its activity
-	// The derivatives by μ, with the bounds moving apart at the rate widening.
+	// These are derivatives with respect to μ. widening is the rate at which the bounds move apart.
 	multiplierDrift, activityDrift, widening float64
 }
 
@@ -63,8 +63,8 @@ func (l *line) bound(side float64) float64 {
 	return l.High
 }
 
-// locate computes the basis's vertex afresh: θ, and then α for θ's signs. It
-// reports false if the inverse is too poor to give them.
+// locate recomputes the vertex of the basis: first θ, and then the α that matches θ's signs. It reports false
+// if the inverse is too inaccurate for iterative refinement to converge.
 func (s *simplex) locate() bool {
 	for i := range s.rows.tight {
 		s.rows.lines[i].side = 1
@@ -121,7 +121,7 @@ func (s *simplex) settle(f *family) (accurate bool) {
 	return accurate
 }
 
-// residual sets what the multipliers leave of the other family's bounds.
+// residual sets dst to bound − activity for the other family's tight lines, when f has the given multipliers.
 func (s *simplex) residual(f *family, dst, values []float64) {
 	lost := make([]float64, len(dst))
 	for i := range dst {

@@ -17,9 +17,10 @@ import (
 
 // An activeSet holds some coefficients at their limits, and solves for the others, which are free.
 //
-// It factorises the free rows' Gram matrix plus a constant, which the intercept makes up for, and
-// plus a small ridge on the steps. Where that matrix is singular, as it is with repeated rows or a
-// smooth kernel, a step along a flat direction is then long, and ends at a limit.
+// It factorises the Gram matrix of the free rows, with two changes. A constant is added to every entry, which
+// the intercept compensates for. A small ridge is added to the diagonal, which affects the steps but not the
+// optimum. If the matrix is singular, as it is with repeated rows or a smooth kernel, a step along a
+// direction of zero curvature is then long but finite, and ends at a bound.
 type activeSet struct {
 	Problem
 	coef                []float64
@@ -31,8 +32,8 @@ type activeSet struct {
 // stepRidge is that ridge, as a share of each diagonal entry.
 const stepRidge = 0x1p-42
 
-// Finish is an active-set method that starts from nearly optimal coefficients. It frees or fixes
-// at most so many of them, and returns where it has got to.
+// Finish is an active-set method that starts from nearly optimal coefficients. It makes at most the given
+// number of changes to the active set, and returns the coefficients and intercept that it has reached.
 func (p Problem) Finish(
 	ctx context.Context, coef []float64, intercept float64, changes int,
 ) ([]float64, float64, error) {
@@ -106,7 +107,8 @@ func (s *activeSet) solve(v []float64) []float64 {
 	return v
 }
 
-// advance is the ratio test. A lone free row under an intercept only sets that, and stays free.
+// advance takes as much of the step as the bounds allow. If a coefficient reaches a bound, it fixes that one
+// and returns false. With an intercept, a single free row only determines the intercept, and stays free.
 func (s *activeSet) advance(step []float64, shift float64) bool {
 	length, blocker, limit := 1.0, -1, 0.0
 	for at, i := range s.free {

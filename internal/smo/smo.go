@@ -1,8 +1,8 @@
-// Package smo is sequential minimal optimisation, for the dual of a kernel classifier. It
-// maximises yᵀa − ½aᵀKa, with each yᵢaᵢ between 0 and its cost.
+// Package smo is sequential minimal optimisation, for the dual of a kernel classifier. For a Gram matrix K
+// and labels y, it finds the coefficients a that maximise yᵀa − ½aᵀKa, with each yᵢaᵢ between 0 and its cost.
 //
-// It moves one coefficient at a time, or two under an intercept, which keeps Σa at 0. Once
-// that has shown which are at a limit, an active-set method finishes exactly.
+// It changes one coefficient at a time, or two if there is an intercept, so that Σa stays 0. Once that has
+// shown which coefficients are at a bound, an active-set method finishes exactly.
 package smo
 
 import (
@@ -42,8 +42,8 @@ type Solver struct {
 
 	diagonal, coef, low, high []float64
 	rest                      []float64 // y − Ka; it equals the intercept where a coefficient is free
-	// These are +Inf where a coefficient is at that limit, and else 0. Added to the rest,
-	// they spare the searches a branch that cannot be predicted.
+	// These are +Inf where a coefficient is at its lower or upper bound, and otherwise 0. Combining them with
+	// rest excludes such rows from a search without a branch that the processor would mispredict.
 	atLow, atHigh []float64
 }
 
@@ -84,8 +84,8 @@ func (s *Solver) Iterate() (coef []float64, intercept float64) {
 	return s.coef, (s.at(up, s.at(down, 0)) + s.at(down, s.at(up, 0))) / 2
 }
 
-// Descend takes steps until no row is out by more than tol, and reports whether it got
-// there within a total of so many.
+// Descend takes steps until no row violates the optimality conditions by more than tol. It reports whether it
+// got there before s.Steps reached budget.
 func (s *Solver) Descend(ctx context.Context, tol float64, budget int) bool {
 	for ; s.Steps < budget; s.Steps++ {
 		if s.Steps%256 == 0 {
@@ -117,8 +117,8 @@ func (s *Solver) at(i int, otherwise float64) float64 {
 	return s.rest[i]
 }
 
-// extremes returns the row with the highest rest of those whose coefficient can rise, and
-// with the lowest of those whose coefficient can fall; or −1.
+// extremes returns the maximal violating pair. up has the highest rest among the rows whose coefficient can
+// rise, and down has the lowest among those whose coefficient can fall. Either is −1 if there is no such row.
 func (s *Solver) extremes() (up, down int) {
 	up, down = -1, -1
 	highest, lowest := math.Inf(-1), math.Inf(1)
@@ -134,12 +134,13 @@ func (s *Solver) extremes() (up, down int) {
 	return up, down
 }
 
-// curvature is that of the dual, when one coefficient rises as another falls.
+// curvature returns the curvature of the dual objective when coefficient i rises as j falls. between is Kᵢⱼ.
 func (s *Solver) curvature(i, j int, between float64) float64 {
 	return max(s.diagonal[i]+s.diagonal[j]-2*between, scalar.Epsilon*s.diagonal[i])
 }
 
-// partner returns the row whose fall gains most, as Fan, Chen and Lin choose it.
+// partner returns the row whose coefficient should fall as that of up rises. It uses the second-order
+// working-set selection of Fan, Chen and Lin, which maximises the gain in the objective.
 func (s *Solver) partner(up int) (down int) {
 	row, highest, own, gain := s.Gram.Row(up), s.rest[up], s.diagonal[up], 0.0
 	rest, atLow, diagonal := s.rest[:len(row)], s.atLow[:len(row)], s.diagonal[:len(row)]

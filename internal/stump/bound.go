@@ -7,31 +7,35 @@ import (
 	"sync/atomic"
 )
 
-// This file bounds the edges from a histogram of the weights. That gives the exact edge between
-// any two bins, and within a bin the edge can move by no more than the bin's weight of one sign. A histogram
-// takes fewer instructions than a running sum, and reads the weights in turn.
+// This file bounds the stumps' edges from a histogram of the signed row weights. The histogram gives the
+// exact edge of a threshold between two bins. Within a bin, the bin's total positive and total negative
+// weight bound how far the edge can move. A histogram takes fewer instructions than a running sum, and reads
+// the weights sequentially.
 
 const (
-	// A bundle of features shares each read of a weight.
+	// The histograms of bundleSize features are filled together, so that each weight is read once for all of
+	// them.
 	bundleSize = 4
-	// mostBins keeps a bundle's histograms near the first-level cache.
+	// mostBins keeps a bundle's histograms to about the size of the first-level cache.
 	mostBins = 2048
 )
 
-// A bundle has the bins of some consecutive features, numbered through all of them.
+// A bundle holds the bins of some consecutive features. The bins of all those features are numbered in one
+// sequence.
 type bundle struct {
 	bins [][bundleSize]uint16 // of each row
 	ends []binEnd
 }
 
-// A binEnd is the place in a feature's order that follows a bin.
+// A binEnd is the position, in a feature's sorted order, just after the last row of a bin.
 type binEnd struct {
 	at    int32
 	isRun bool // the bin has one value, and so no threshold inside
 }
 
-// newBundle cuts each feature's order between distinct values. The best edge shrinks like 1/√n, and so must the
-// weight of a bin, which is the slack of its bound. A long run of ties gets a bin to itself.
+// newBundle divides each feature's sorted rows into bins, never separating equal values. The best edge
+// shrinks like 1/√n, so a bin's weight, which is the slack in its bound, must shrink as fast. A long run of
+// ties gets a bin to itself.
 func newBundle(features []feature) (b bundle) {
 	n := len(features[0].order)
 	size := max(int(math.Sqrt(float64(n))/4), 8, 2*n/(mostBins-2)+1)
@@ -55,13 +59,14 @@ func newBundle(features []feature) (b bundle) {
 	return b
 }
 
-// A histogram has each bin's sum of positive weights, and then each one's sum of negative weights. It has room for
-// any uint16, which spares the checks of bounds, and some more, so that its halves do not clash in the cache.
+// A histogram holds each bin's sum of positive weights in its first half, and of negative weights in its
+// second. Any uint16 is a valid index, which lets the compiler drop the bounds checks. The padding keeps the
+// two halves from mapping to the same cache sets.
 type histogram [2][1<<16 + 264]int64
 
 var histograms = sync.Pool{New: func() any { return new(histogram) }}
 
-// fill is where the time goes.
+// fill computes the histograms of a bundle. It takes most of the time of a scan.
 func (h *histogram) fill(b *bundle, signed []int64) {
 	clear(h[0][:len(b.ends)])
 	clear(h[1][:len(b.ends)])
@@ -75,15 +80,17 @@ func (h *histogram) fill(b *bundle, signed []int64) {
 	}
 }
 
-// A span is a part of a feature's order, with the balance before it and a bound on the edges within it.
+// A span is a range of a feature's sorted order. balance is the signed weight of the rows before it less that
+// of all the others, and bound is an upper bound on the edges within it.
 type span struct {
 	from, to       int32
 	balance, bound int64
 }
 
-// bound returns an edge that some column reaches, and leaves in spans all places that may reach it too.
+// bound returns an edge that some column attains, and sets s.spans to every range whose edges may be as
+// large.
 func (s *Scan) bound(ctx context.Context) (floor int64, err error) {
-	var reached atomic.Int64 // when it rises changes only the work, and never the result
+	var reached atomic.Int64 // the timing of its updates affects the amount of work, but never the result
 	err = s.each(ctx, len(s.m.bundles), s.m.Rows, func(at int) {
 		b, h := &s.m.bundles[at], histograms.Get().(*histogram)
 		defer histograms.Put(h)
@@ -99,8 +106,8 @@ func (s *Scan) bound(ctx context.Context) (floor int64, err error) {
 	return reached.Load(), err
 }
 
-// collect lists the spans of feature j whose bounds reach a floor, which it raises to the edges between bins.
-// It returns that floor, and the number of the feature's bins.
+// collect lists the spans of feature j whose bounds are at least floor, and raises floor whenever the exact
+// edge between two bins is larger. It returns the new floor, and the number of the feature's bins.
 func (s *Scan) collect(j int, ends []binEnd, positive, negative []int64, floor int64) (_ int64, count int) {
 	spans, from, balance := s.spans[j][:0], int32(0), -s.total
 	for rows := int32(s.m.Rows); from < rows; count++ {

@@ -11,9 +11,9 @@ import (
 
 // An Ensemble is a constant plus a sum of stumps, which is a step function of each feature.
 type Ensemble struct {
-	Features int // that a row has
+	Features int // the number of columns of x
 	Constant float64
-	Steps    []Steps // by rising feature
+	Steps    []Steps // sorted by feature
 }
 
 // Steps are the stumps of one feature, by rising threshold.
@@ -23,7 +23,7 @@ type Steps struct {
 	levels              []float64
 }
 
-// NewSteps merges the stumps.
+// NewSteps combines the stumps of one feature into a step function.
 func NewSteps(feature int, thresholds, weights []float64) Steps {
 	return Steps{Feature: feature, Thresholds: thresholds, Weights: weights, levels: levelsOf(weights)}
 }

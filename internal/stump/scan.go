@@ -10,13 +10,13 @@ import (
 	"github.com/minnorm/minnorm/internal/par"
 )
 
-// A Scan finds the stumps' edges, |Σ ηᵢyᵢh(xᵢ)|, by running sums along each feature.
-// The sums are of whole numbers, and so exact in any order: stumps that split the rows
-// alike tie, and the first wins.
+// A Scan computes the edge |Σ ηᵢyᵢh(xᵢ)| of each stump h, for row weights η, by running sums along each
+// feature. The weights are converted to integers, so the sums are exact in any order. Stumps that split the
+// rows in the same way therefore tie exactly, and the first wins.
 type Scan struct {
 	m      *Matrix
 	labels []float64
-	signed []int64 // ηᵢyᵢ in units
+	signed []int64 // ηᵢyᵢ, as a multiple of unit
 	total  int64
 	unit   float64
 	bests  []peak
@@ -35,7 +35,7 @@ func (m *Matrix) NewScan(labels []float64) *Scan {
 	return &Scan{m: m, labels: labels, signed: make([]int64, m.Rows), bests: make([]peak, d), spans: make([][]span, d)}
 }
 
-// weigh takes weights of about the given sum.
+// weigh converts the weights to integers, signed by the labels. sum is their approximate total.
 func (s *Scan) weigh(eta []float64, sum float64) {
 	scale := 0x1p61 / sum
 	signed, labels, total := s.signed[:len(eta)], s.labels[:len(eta)], int64(0)
@@ -48,7 +48,7 @@ func (s *Scan) weigh(eta []float64, sum float64) {
 
 func abs(v int64) int64 { return max(v, -v) }
 
-// each makes so many passes side by side, each over about so many rows.
+// each calls pass count times, in parallel. rows is roughly the number of rows that one call visits.
 func (s *Scan) each(ctx context.Context, count, rows int, pass func(at int)) error {
 	band := 1 + (1<<14)/rows
 	job := par.Job{Tasks: (count + band - 1) / band, Flops: 40 * float64(rows) * float64(count)}
@@ -104,8 +104,9 @@ func (f *feature) best(signed []int64, spans []span, best peak) peak {
 	return best
 }
 
-// exceed carries the balance, of the rows below less those above, along the order until its
-// size passes the limit.
+// exceed advances through the sorted rows until |balance| exceeds the limit, and returns the position and the
+// balance there. The balance is the signed weight of the rows below the threshold, less that of the rows
+// above.
 func exceed(order []int32, signed []int64, from int, balance, limit int64) (at int, _ int64) {
 	shifted, span := balance+limit, uint64(2*limit)
 	for at, row := range order[from:] {
@@ -117,14 +118,16 @@ func exceed(order []int32, signed []int64, from int, balance, limit int64) (at i
 	return len(order), 0
 }
 
-// Above returns columns whose edges are above the limit, largest first, and the largest edge
-// of all. Neighbours are much alike, so a run of such stumps gives only its peak.
+// Above returns columns whose edges are above the limit, largest first, and the largest edge of all. Stumps
+// with neighbouring thresholds are nearly equal, so it returns only the best of each consecutive run.
 func (s *Scan) Above(ctx context.Context, weights []float64, limit float64) (columns []int, largest float64, _ error) {
 	sum := floats.Sum(weights)
 	s.weigh(weights, sum)
 	floor, each := int64(min(limit, sum)/s.unit), make([][]peak, len(s.m.features))
 	tops := make([]int64, len(each))
-	err := s.each(ctx, len(each), s.m.Rows, func(j int) { each[j], tops[j] = s.m.features[j].peaks(s.signed, s.total, floor) })
+	err := s.each(ctx, len(each), s.m.Rows, func(j int) {
+		each[j], tops[j] = s.m.features[j].peaks(s.signed, s.total, floor)
+	})
 	peaks := slices.Concat(each...)
 	if abs(s.total) > floor {
 		peaks = append(peaks, peak{edge: abs(s.total)})
@@ -136,7 +139,8 @@ func (s *Scan) Above(ctx context.Context, weights []float64, limit float64) (col
 	return columns, s.unit * float64(max(slices.Max(tops), abs(s.total))), err
 }
 
-// peaks ends a run where the edge falls to the floor, or by a quarter of it.
+// peaks returns the best stump of each run of edges above floor, and the largest edge of the feature. A run
+// ends where the edge falls to floor, or falls floor/4 below the run's best.
 func (f *feature) peaks(signed []int64, total, floor int64) (peaks []peak, top int64) {
 	balance, t, rising, valley := -total, 0, false, int64(0)
 	for _, row := range f.order {

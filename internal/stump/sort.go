@@ -29,12 +29,12 @@ func (e entry) value() float64 {
 	return math.Float64frombits(e.key &^ signBit)
 }
 
-// A sorter sorts by radix. Unlike a sort by comparisons, that can be cancelled between passes.
+// A sorter is a radix sort. Unlike a comparison sort, it can be cancelled between passes.
 type sorter struct{ from, to []entry }
 
 func newSorter(n int) *sorter { return &sorter{from: make([]entry, n), to: make([]entry, n)} }
 
-// sort returns a column in order, until the next call.
+// sort returns the entries of a column in increasing order. The slice is valid until the next call.
 func (s *sorter) sort(ctx context.Context, x tile.Dense, column int) ([]entry, error) {
 	for i := range s.from {
 		s.from[i] = entry{key: keyOf(x.Data[i*x.Stride+column]), row: int32(i)}

@@ -1,5 +1,6 @@
-// Package stump is the matrix of every decision stump on a table, which is never stored,
-// and the step functions that sums of stumps make.
+// Package stump represents the matrix of every decision stump on a data set, without storing it. A stump is
+// +1 where one feature is above a threshold, and −1 elsewhere. The package also evaluates sums of stumps,
+// which are step functions.
 package stump
 
 import (
@@ -24,7 +25,7 @@ type Matrix struct {
 // A feature is a column of the table. Its stump number t is +1 on the rows of rank above t.
 type feature struct {
 	first      int     // the matrix's column for its first stump
-	order      []int32 // the rows by rising value, with tied set unless a threshold follows
+	order      []int32 // the rows by increasing value; the bit tied is set unless a threshold follows the row
 	rank       []int32 // of each row's value, among the distinct ones
 	thresholds []float64
 }
@@ -37,10 +38,10 @@ const (
 // Bytes is the size of the matrix on a table of n rows and d columns.
 func Bytes(n, d int) float64 { return (19*float64(n) + 256) * float64(d+1) }
 
-// Claim admits a call of New, and so many bytes beside it.
+// Claim checks that a call of New, and the given number of further bytes, fit within the limits.
 func Claim(ctx context.Context, n, d int, beside float64) error {
 	if n > rowBits {
-		return fmt.Errorf("%w: x has %d rows, and stumps take at most %d", errs.ErrTooLarge, n, rowBits)
+		return fmt.Errorf("%w: x has %d rows, but stumps support at most %d", errs.ErrTooLarge, n, rowBits)
 	}
 	sorting := 32 * float64(n) * float64(min(par.Workers(ctx), d))
 	return par.Claim(ctx, fmt.Sprintf("the stumps of %d rows and %d columns", n, d), Bytes(n, d)+sorting+beside)
@@ -94,7 +95,7 @@ func newFeature(sorted []entry) feature {
 	return f
 }
 
-// midway is the lesser value where the midpoint overflows, or rounds up to the greater.
+// midway returns the midpoint of two values. It returns low if the midpoint overflows or rounds up to high.
 func midway(low, high float64) float64 {
 	if middle := (low + high) / 2; low <= middle && middle < high {
 		return middle
@@ -136,7 +137,7 @@ func (m *Matrix) Column(dst []float64, column int, factors []float64) []float64 
 	return dst
 }
 
-// Gather stores some columns.
+// Gather returns the given columns as a dense matrix.
 func (m *Matrix) Gather(ctx context.Context, columns []int) (tile.Dense, error) {
 	const band = 256 // of rows, which stay in the cache while their columns are written
 	x := tile.New[float64](m.Rows, len(columns))
@@ -144,7 +145,7 @@ func (m *Matrix) Gather(ctx context.Context, columns []int) (tile.Dense, error) 
 	return x, job.Each(ctx, func(task int) error {
 		rows, zeros := x.RowRange(task*band, band), make([]int32, band)
 		for at, column := range columns {
-			ranks, t := zeros[:rows.Rows], -1 // which makes the constant
+			ranks, t := zeros[:rows.Rows], -1 // with t = −1, side gives the constant column
 			if column > 0 {
 				j, number := m.locate(column)
 				ranks, t = m.features[j].rank[task*band:][:rows.Rows], number
