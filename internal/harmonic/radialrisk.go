@@ -73,7 +73,7 @@ func (k Radial) featureRisk(n, width, ridge float64, coef []float64) (bias, gain
 	gains := p.gains()
 	biases, energy := p.biases(coef)
 	gain = max(p.mean(gains, 0)-1, 0)
-	noiseNorm, signalNorm := p.mean(nil, 1)-larger*p.mean(gains, 2), energy-larger*p.mean(biases, 2) // both divided by n
+	noiseNorm, signalNorm := p.mean(nil, 1)-larger*p.mean(gains, 2), energy-larger*p.mean(biases, 2) // divided by n
 	spare := width/n - 1 + larger*(p.mean(nil, 1)+noiseNorm)
 	spread := (p.mean(nil, -1) - larger*(1+gain)) / max(spare, 0)
 	bias = p.mean(biases, 0)

@@ -19,7 +19,7 @@ const (
 	// Doubt rejects a prediction beyond any of these limits. The first two bound correlation.fourth times the
 	// square root of the gain.
 	mostClustering, mostClusteringOnCube = 0.25, 1
-	mostThinning                         = 0.17 // bounds correlation.fourth times the factor by which a gap raises the gain
+	mostThinning                         = 0.17 // bounds correlation.fourth times the gain's growth in a gap
 	mostBiasExcess                       = 0.4  // bounds the extra bias from gaps, as a fraction of the risk
 	leastRepeatRatio                     = 0.7  // bounds the true gain divided by the predicted one
 	mostAntipodalGain                    = 0.3  // bounds the extra gain from opposite rows, as a fraction of the gain

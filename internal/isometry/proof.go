@@ -50,7 +50,7 @@ func (l Lemma) Under(law sample.Law, factors int) (Proof, error) {
 	}
 	family, ok := poly.Orthonormal(moments, factors/2*degree)
 	if !ok {
-		return Proof{}, fmt.Errorf("%w: no distribution has the moments %v; correct %s.Moment",
+		return Proof{}, fmt.Errorf("%w: no law has the moments %v; correct %s.Moment",
 			errs.ErrArgument, moments[1:], law.Name)
 	}
 	return Proof{lemma: l, family: family}, nil

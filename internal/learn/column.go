@@ -13,7 +13,7 @@ import (
 	"github.com/minnorm/minnorm/internal/vec"
 )
 
-// A column describes one non-constant column of x. The search learns a monotone transformation of it, called
+// A column describes one non-constant column of x. The search learns a monotonic transformation of it, called
 // a warp, as a convex combination of fixed basis functions, called shapes. The first shape is the
 // standardised column itself, and the others are nonlinear (see metric.Bend). Each has unit variance.
 type column struct {

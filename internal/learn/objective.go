@@ -60,7 +60,8 @@ func (b *block) factorise(ctx context.Context, s setting) error {
 	b.mapped.Reshape(d, n).Zero()
 	s.addProduct(b.mapped, s.matrix, b.warped)
 	noise := vec.Map(b.weights, func(weight float64) float64 { return leastRidge + s.ridge/weight })
-	return b.Factorise(ctx, s.kernel().Profile(1).(gram.Distance), b.points.Reshape(n, d).CopyTransposed(b.mapped), noise)
+	return b.Factorise(ctx, s.kernel().Profile(1).(gram.Distance),
+		b.points.Reshape(n, d).CopyTransposed(b.mapped), noise)
 }
 
 // addProduct adds m·x to dst, where m is the setting's matrix or its transpose.

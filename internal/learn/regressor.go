@@ -104,7 +104,8 @@ func (r Regressor) deviations(ctx context.Context, dst []float64, points tile.De
 // Interval returns the ends of the intervals that hold a new observation with the given probability.
 func (r Regressor) Interval(ctx context.Context, x mat.Matrix, level float64) (low, high tile.Dense, err error) {
 	if !(0 < level && level < 1) {
-		return low, high, fmt.Errorf("%w: level is %v; it must be between 0 and 1, such as 0.9", errs.ErrArgument, level)
+		return low, high, fmt.Errorf("%w: level is %v; it must be between 0 and 1, such as 0.9",
+			errs.ErrArgument, level)
 	}
 	rows, err := r.read(ctx, x)
 	if err != nil {

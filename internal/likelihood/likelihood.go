@@ -117,7 +117,8 @@ func (b *Block) fill(ctx context.Context, k gram.Distance, noise []float64) erro
 			if i == j {
 				block.Mirror()
 			}
-			k.ValuesAndFalls(entries(block), entries(b.falls.Tile(i, j)), b.scratch.Reshape(block.Rows, block.Cols).Data)
+			k.ValuesAndFalls(entries(block), entries(b.falls.Tile(i, j)),
+				b.scratch.Reshape(block.Rows, block.Cols).Data)
 		}
 	}
 	for i, v := range noise {
@@ -164,7 +165,8 @@ func (b *Block) Differentiate(ctx context.Context, variance float64) (byPoints t
 
 	// With W = G∘falls and the points U, the derivative is W·U − diag(W·1)·U.
 	d := b.points.Cols
-	columns, sums := tile.New[float64](d+1, b.points.Rows).CopyTransposed(b.points), tile.New[float64](d+1, b.points.Rows)
+	columns := tile.New[float64](d+1, b.points.Rows).CopyTransposed(b.points)
+	sums := tile.New[float64](d+1, b.points.Rows)
 	simd.Polynomial(columns.Row(d), []float64{1}, 0)
 	err := tile.Stored(b.falls).Apply(ctx, "", sums, columns)
 	byPoints = sums.RowRange(0, d)

@@ -120,7 +120,8 @@ func (h journalHeader) accept(path string, object []byte) error {
 		return fmt.Errorf("%w: the journal %s has version %d, and this release reads up to version %d; upgrade minnorm",
 			errs.ErrEncoding, path, found.Version, h.Version)
 	case err != nil || found.Format != h.Format || found.Version < 1:
-		return fmt.Errorf("%w: %s is not the journal of a sweep; give this sweep its own folder", errs.ErrEncoding, path)
+		return fmt.Errorf("%w: %s is not the journal of a sweep; give this sweep its own folder",
+			errs.ErrEncoding, path)
 	case found.String() != h.String():
 		return fmt.Errorf("%w: the journal %s has %v, and this sweep has %v; give it another Journal folder",
 			errs.ErrArgument, path, found, h)

@@ -108,7 +108,8 @@ func LoadSimulation(dst *study.Results, data []byte) error {
 	case plan.Check() != nil || len(file.Results) != plan.Share():
 		return fmt.Errorf("%w: the file has %d results, which does not match shard %d of %s",
 			errs.ErrEncoding, len(file.Results), file.Shard, plan.Origin())
-	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true): // earlier releases kept signed zeros
+	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true):
+		// Either checksum is accepted, because earlier releases included the sign of a zero.
 		return fmt.Errorf("%w: the checksum is wrong: the simulation was altered", errs.ErrEncoding)
 	}
 	*dst = study.Results{Plan: plan, Rows: convertResults[float64](file.Results)}

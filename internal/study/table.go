@@ -67,7 +67,9 @@ func (t Table) WriteCSV(w io.Writer) error {
 // String aligns the columns. It quotes a name that would break them.
 func (t Table) String() string {
 	text := func(name string) string {
-		if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		if strings.ContainsFunc(name, func(r rune) bool {
+			return !unicode.IsPrint(r) || r == unicode.ReplacementChar
+		}) {
 			return strconv.Quote(name)
 		}
 		return name
