@@ -28,9 +28,13 @@ type AdaptiveOptions struct {
 // likelihood under mild priors. The final fit is a kernel ridge regression with an intercept.
 type AdaptiveRegressor struct{ model learn.Regressor }
 
-// NewAdaptiveRegressor fits the rows of x to y, which has a column for each target; a *mat.VecDense
-// will do. It needs three rows. The columns may be in any units, and may be constant. A NaN in x is a
-// missing value, and the model learns whether being missing matters. y must not hold a NaN.
+// NewAdaptiveRegressor fits the rows of x to y, which has a column for each target; a *mat.VecDense will
+// do. It needs at least three rows. The columns may be in any units, and may be constant. A NaN in x is a
+// missing value, and the model learns whether being missing matters. y must not hold a NaN. Give a
+// categorical column as one column of zeros and ones for each category.
+//
+// The rows are taken to be independent. Copies of a record count as one row with their total weight, even
+// if they differ in a serial number or a time of entry.
 //
 // The same rows give the same model, whatever their order and the number of workers. The search for
 // a kernel takes about a second, or longer with hundreds of columns, and its cost stops growing at

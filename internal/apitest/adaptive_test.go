@@ -142,6 +142,22 @@ func TestAdaptiveRowWeights(t *testing.T) {
 	wantNear(t, "a pinned row", must(adapted(x, y, weights...).Predict(ctx, x)).At(0, 0), y.At(0, 0), 1e-5)
 }
 
+// Records that were entered twice, under different serial numbers, must not pass for proof that there is no noise.
+func TestAdaptiveRegressorOnRecordsEnteredTwice(t *testing.T) {
+	numbered := func(x *mat.Dense) *mat.Dense {
+		n, _ := x.Dims()
+		serials, table := seeded(3).Perm(n), new(mat.Dense)
+		table.Augment(x, generate(n, 1, func(i, _ int) float64 { return 400 * float64(serials[i]) / float64(n) }))
+		return table
+	}
+	x, y := wavy(5, 200, 2)
+	z, truth := wavy(6, 1000, 2)
+	for _, repeats := range []int{60, 200} {
+		r := adapted(numbered(stacked(x, x.Slice(0, repeats, 0, 2))), stacked(y, y.Slice(0, repeats, 0, 1)))
+		wantGoodFit(t, fmt.Sprint(repeats, " repeats"), r, numbered(z), truth, 1.6)
+	}
+}
+
 // Under weights that fade, the rows of almost no weight must hardly matter.
 func TestAdaptiveRegressorUnderFadingWeights(t *testing.T) {
 	z := gaussian(seeded(1), 500, 3)
