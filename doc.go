@@ -13,6 +13,9 @@
 // Throughout, x is a matrix with n rows, one for each observation, and d columns (p in the linear theory).
 // y holds the targets, θ the weights of a linear model, and b its intercept.
 //
+// The other models differ from scikit-learn's in two ways. They fit no intercept unless you set Intercept
+// in their options. And a kernel's default Gamma suits only standardised columns.
+//
 // # Linear regression, ridge and the lasso
 //
 //   - Linear regression is a [MinL2Interpolant] with LeastSquares and Intercept set in its
@@ -112,7 +115,8 @@
 //     [MatrixFreeSolver].
 //   - [ErrNotFinite]: the data hold a NaN or an infinity. Only the adaptive models take missing values.
 //   - [ErrShape] and [ErrArgument]: an argument has the wrong size or value. That includes a default Gamma
-//     that does not suit the units of x, for which the message suggests another.
+//     that is far too large for the units of x, for which the message suggests another.
+//   - [ErrInconclusive]: a check has too few trials to decide. The message says about how many it needs.
 //
 // # Glossary
 //

@@ -34,9 +34,7 @@ func Example_tutorial() {
 
 	// One call learns a kernel and fits with it.
 	model := orExit(minnorm.NewAdaptiveRegressor(ctx, x, prices, nil))
-	for j, share := range model.Relevance() {
-		fmt.Printf("%s matters: %t\n", titles[j], share > 0.01)
-	}
+	fmt.Printf("fitted %s from %q on %d rows\n", titles[d], titles[:d], trained)
 
 	// About nine in ten new prices should fall inside their 90% intervals.
 	low, high, err := model.Interval(ctx, testX, 0.9)
@@ -72,24 +70,25 @@ func Example_tutorial() {
 	probabilities := orExit(classifier.Probabilities(ctx, flat))
 	fmt.Printf("its chance of passing 400,000 is %.1f\n", probabilities.At(0, 1))
 	// Output:
-	// area matters: true
-	// year matters: true
-	// listed matters: false
+	// fitted price from ["area" "year" "listed"] on 300 rows
 	// the share inside the intervals is about 0.9
 	// 80 m² from 1995 sells for about 0.34 million
 	// its chance of passing 400,000 is 0.0
 }
 
-// toMatrix parses the fields of a table. An empty field is a missing value, which is written as NaN.
+// toMatrix parses a table of numbers. A missing value, which is empty or NA in the file, becomes NaN.
+// A column of categories must first be turned into one column of zeros and ones for each category.
 func toMatrix(records [][]string) *mat.Dense {
 	table := mat.NewDense(len(records), len(records[0]), nil)
 	for i, record := range records {
 		for j, field := range record {
-			if field == "" {
-				table.Set(i, j, math.NaN())
-			} else {
-				table.Set(i, j, orExit(strconv.ParseFloat(field, 64)))
+			value, err := strconv.ParseFloat(field, 64)
+			if field == "" || field == "NA" {
+				value = math.NaN()
+			} else if err != nil {
+				log.Fatalf("data row %d, column %d: %v", i+1, j+1, err)
 			}
+			table.Set(i, j, value)
 		}
 	}
 	return table

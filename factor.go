@@ -149,6 +149,10 @@ type Selection struct {
 // SelectKernel tries each kernel at each ridge, by exact leave-one-out error. That is a
 // [RidgePath] for each kernel in turn. It is an error if a kernel's parameters are invalid, or
 // if no pair has a fit.
+//
+// Powers of ten from 1e-6 to 100 are a good first list of ridges. For a [SplineKernel], multiply them by
+// the range of x raised to the Power. Only the given ridges are tried, so extend the list if the best is at
+// either end.
 func SelectKernel(
 	ctx context.Context, kernels []Kernel, x, y mat.Matrix, ridges []float64, o *InterpolantOptions,
 ) (*Selection, error) {

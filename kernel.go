@@ -72,7 +72,9 @@ type InnerProductKernel func(t float64) float64
 // Eval returns h(⟨x,z⟩/d).
 func (h InnerProductKernel) Eval(x, z []float64) float64 { return h(gram.MeanProduct(x, z)) }
 
-// GaussianKernel is the radial basis function (RBF) kernel, exp(−γ‖x−z‖²). A zero Gamma means γ = 1/d.
+// GaussianKernel is the radial basis function (RBF) kernel, exp(−γ‖x−z‖²). A zero Gamma means γ = 1/d,
+// which is scikit-learn's gamma="auto", and not its "scale". On columns that are not standardised, set
+// Gamma to about 1 over the sum of their variances, or use [AdaptiveRegressor.Kernel].
 type GaussianKernel struct{ Gamma float64 }
 
 // Eval returns exp(−γ‖x−z‖²).

@@ -190,6 +190,8 @@ type LassoSelection struct {
 // penalty is the smallest, the grid is extended, until a further factor of ten lowers the error by less
 // than a millionth or the fit is exact to eight digits.
 //
+// Unlike scikit-learn's LassoCV, it fits an intercept only if the options set Intercept.
+//
 // The lasso favours columns in large units. To treat all alike, pass their standard deviations as ColumnWeights.
 func SelectLasso(
 	ctx context.Context, x mat.Matrix, y mat.Vector, src rand.Source, o *PursuitOptions,

@@ -151,7 +151,8 @@ func (d *Descent) Run(ctx context.Context, done func(*Descent) bool) error {
 				"the model may be unable to do better, or may need another Scale or more units",
 				ErrNoConvergence, taken, d.Residual(), d.Margin())
 		case step == d.maxSteps:
-			return fmt.Errorf("%w: after %d steps the residual is %.3g and the margin %.3g; Run again, or raise MaxSteps",
+			return fmt.Errorf("%w: after %d steps the residual is %.3g and the margin %.3g; "+
+				"Run again, or raise MaxSteps",
 				ErrNoConvergence, taken, d.Residual(), d.Margin())
 		case !d.state.IsStuck():
 			if err := d.state.Advance(quiet); err != nil {

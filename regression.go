@@ -80,7 +80,8 @@ type CoordinateLaw struct {
 
 func (c CoordinateLaw) describe() (sample.Law, error) {
 	if c.Draw == nil {
-		return sample.Law{}, fmt.Errorf("%w: CoordinateLaw.Draw is nil; set it to a function that draws one coordinate", ErrArgument)
+		return sample.Law{}, fmt.Errorf("%w: CoordinateLaw.Draw is nil; set it to a function that draws "+
+			"one coordinate", ErrArgument)
 	}
 	return sample.Independent("CoordinateLaw", c.Draw, c.Moment), nil
 }

@@ -477,7 +477,8 @@ func (m SpectralModel) scaled() (scaledModel, error) {
 func (s scaledModel) risk(n int64, ridge float64) (Risk, error) {
 	bias, gain, ok := s.spectrum.FeatureRisk(float64(n), float64(s.Features), ridge, s.signals)
 	if !ok {
-		return Risk{}, fmt.Errorf("%w: the eigenvalues span a wider range than float64 holds; drop the smallest", ErrNotFinite)
+		return Risk{}, fmt.Errorf("%w: the eigenvalues span a wider range than float64 holds; "+
+			"drop the smallest", ErrNotFinite)
 	}
 	return checkedRisk(bias, gain, s.Noise)
 }

@@ -53,7 +53,7 @@ type Sweep struct {
 // If a trial fails, the error names its point and wraps a [*TrialError], whose Seed is that point's own.
 func (s Sweep) Run(ctx context.Context) (*SweepResult, error) {
 	if s.Trial == nil {
-		return nil, fmt.Errorf("%w: the sweep's Trial is nil; set it to the function that runs the experiment once", ErrArgument)
+		return nil, fmt.Errorf("%w: the sweep's Trial is nil; set it to the experiment", ErrArgument)
 	}
 	sweep := study.Sweep{Plan: study.Plan{Trials: s.Trials, Seed: s.Seed, Shard: study.Shard(s.Shard)}}
 	if s.Shard.Count == 0 && s.Shard.Index == 0 {

@@ -1,6 +1,6 @@
 // Package evidence measures a candidate answer on the caller's own data, decides whether it may
 // be returned, and chooses a remedy if not. Its functions change none of their arguments, and
-// know nothing of how the answer was found. Every tolerance of acceptance is named in this file.
+// know nothing of how the answer was found. The tolerances that they share are named in this file.
 package evidence
 
 import (
