@@ -46,7 +46,7 @@ func NewMinL2Interpolant(
 		return nil, err
 	}
 	if options.Degree > 0 {
-		return nil, fmt.Errorf("%w: Degree is %d, and a MinL2Interpolant takes none, since that would leave "+
+		return nil, fmt.Errorf("%w: Degree is %d, but a MinL2Interpolant takes no Degree, since that would leave "+
 			"all its weights unpenalised; use Intercept or LeastSquares", ErrArgument, options.Degree)
 	}
 	fit, err := linear.Regression{

@@ -106,7 +106,7 @@ func LoadSimulation(dst *study.Results, data []byte) error {
 	case file.Format != simulation.Kind || file.Version < 1:
 		return fmt.Errorf("%w: this is not a saved simulation", errs.ErrEncoding)
 	case plan.Check() != nil || len(file.Results) != plan.Share():
-		return fmt.Errorf("%w: the file has %d results, which does not match shard %d of %s",
+		return fmt.Errorf("%w: the file has %d results, so it is not shard %d of %s",
 			errs.ErrEncoding, len(file.Results), file.Shard, plan.Origin())
 	case file.Checksum != file.checksum(false) && file.Checksum != file.checksum(true):
 		// Either checksum is accepted, because earlier releases included the sign of a zero.
