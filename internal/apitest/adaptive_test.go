@@ -108,6 +108,7 @@ func TestAdaptiveRegressorIgnoresUnitsAndOrder(t *testing.T) {
 }
 
 func TestAdaptiveModelsHaveTheSameBitsOnAnyWorkers(t *testing.T) {
+	skipUnlessLong(t)
 	for _, n := range []int{100, 1100} {
 		x, y := wavy(5, n, 2)
 		saved := func(workers int) []byte {
@@ -253,9 +254,7 @@ func TestAdaptiveRegressorWithSeveralTargets(t *testing.T) {
 
 // Under too little memory for a factorisation, the fit is matrix-free and the scores are of held-out rows.
 func TestAdaptiveRegressorUnderAMemoryLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it fits 6,000 rows twice")
-	}
+	skipUnlessLong(t)
 	x, y := wavy(15, 6000, 2)
 	z, truth := wavy(16, 1000, 2)
 	within := func(bytes int64) context.Context { return minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: bytes}) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"errors"
+	"flag"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -130,4 +131,13 @@ func flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
 func referenceTable(file string) [][]string {
 	text := string(must(os.ReadFile("../../testdata/reference/" + file)))
 	return must(csv.NewReader(strings.NewReader(text)).ReadAll())
+}
+
+var long = flag.Bool("long", false, "also run the tests that take seconds each")
+
+func skipUnlessLong(t *testing.T) {
+	t.Helper()
+	if !*long {
+		t.Skip("it takes seconds; pass -long")
+	}
 }

@@ -72,6 +72,7 @@ func TestLinearKernelOnGaussianRowsHasTheClosedForm(t *testing.T) {
 }
 
 func TestPredictionsUnderLawsOverTheWholeRange(t *testing.T) {
+	skipUnlessLong(t)
 	for _, k := range spectralKernels {
 		if _, diverges := k.(geometric); diverges { // on rows that are long enough
 			continue
@@ -92,6 +93,7 @@ func TestPredictionsUnderLawsOverTheWholeRange(t *testing.T) {
 }
 
 func TestTurnsUnderLawsLieNearTheSpheres(t *testing.T) {
+	skipUnlessLong(t)
 	lastTurns := func(law minnorm.Law) []minnorm.RiskTurn {
 		turns := must(minnorm.RiskTurns(ctx, gentleExp, minnorm.RegressionModel{Law: law, Noise: 1}, 300, 0))
 		return turns[len(turns)-3:]

@@ -118,6 +118,7 @@ func TestLargeBatchesAgreeWithSmallOnes(t *testing.T) {
 }
 
 func TestAwkwardSurveysTakeFewPasses(t *testing.T) {
+	skipUnlessLong(t)
 	const n, ridge = 6000, 0.01
 	for name, c := range map[string]struct {
 		move  func(i int, row []float64)
@@ -157,6 +158,7 @@ func TestTheMultipoleRouteOnFewRows(t *testing.T) {
 
 // Where Cholesky's factor would not fit either, the error is about the fit and not about memory.
 func TestAMultipoleRefusalNamesARidge(t *testing.T) {
+	skipUnlessLong(t)
 	x, y := survey(7, 6000, 2, true)
 	small := minnorm.WithCompute(ctx, minnorm.Compute{MaxBytes: 64 << 20})
 	_, err := minnorm.NewKernelInterpolant(small, minnorm.SplineKernel{Power: 3}, x, y, nil)

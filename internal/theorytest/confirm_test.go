@@ -2,6 +2,7 @@ package theorytest
 
 import (
 	"errors"
+	"flag"
 	"testing"
 
 	"github.com/minnorm/minnorm"
@@ -21,4 +22,13 @@ func simulate(t *testing.T, trials int, trial minnorm.Trial) *minnorm.Simulation
 		t.Fatal(err)
 	}
 	return sim
+}
+
+var long = flag.Bool("long", false, "also run the tests that take seconds each")
+
+func skipUnlessLong(t *testing.T) {
+	t.Helper()
+	if !*long {
+		t.Skip("it takes seconds; pass -long")
+	}
 }

@@ -185,6 +185,7 @@ func TestAModerateScaleNearsTheSplineAndATinyOneNeverFits(t *testing.T) {
 }
 
 func TestWeightDecayNearsTheLeastObjective(t *testing.T) {
+	skipUnlessLong(t)
 	const penalty = 0.01
 	eachDescent(t, func(t *testing.T, rng *rand.Rand) {
 		for _, name := range []string{"zigzag, penalty 0.01", "valley, penalty 0.01"} {

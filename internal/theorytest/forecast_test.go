@@ -3,7 +3,6 @@ package theorytest
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,8 +12,6 @@ import (
 
 	"github.com/minnorm/minnorm"
 )
-
-var allSettings = flag.Bool("settings", false, "simulate the risk in every setting, and not in one of four")
 
 func threeTerms(law minnorm.Law) minnorm.RegressionModel {
 	return minnorm.RegressionModel{Law: law, Target: minnorm.Monomials{0.5, 1, 1}, Noise: 0.5}
@@ -33,14 +30,12 @@ func wantRisk(t *testing.T, name string, sim *minnorm.Simulation, want minnorm.R
 
 // Each tolerance is the documented error, plus 2% for the trials' own.
 func TestRiskUnderIndependentCoordinates(t *testing.T) {
-	if testing.Short() {
-		t.Skip("thousands of fits are slow without assembly")
-	}
+	skipUnlessLong(t)
 	const n, d = 400, 40
 	skewed := minnorm.CoordinateLaw{Draw: func(rng *rand.Rand) float64 {
 		return (rng.ExpFloat64()+rng.ExpFloat64()+rng.ExpFloat64()+rng.ExpFloat64())/2 - 2
 	}}
-	for i, c := range []struct {
+	for _, c := range []struct {
 		kernel     minnorm.Kernel
 		law        minnorm.Law
 		ridge, tol float64
@@ -55,9 +50,6 @@ func TestRiskUnderIndependentCoordinates(t *testing.T) {
 		{minnorm.ExpKernel{Scale: 0.1}, minnorm.StudentLaw{Nu: 10}, 0, 0.08},
 		{minnorm.GaussianKernel{}, skewed, 0, 0.08},
 	} {
-		if i%4 != 0 && !*allSettings {
-			continue
-		}
 		want, err := minnorm.PredictRisk(c.kernel, threeTerms(c.law), n, d, c.ridge)
 		if err != nil {
 			t.Fatal(err)
@@ -89,11 +81,9 @@ func simulateWidth(
 }
 
 func TestDoubleDescentInTheWidth(t *testing.T) {
-	if testing.Short() {
-		t.Skip("thousands of fits are slow without assembly")
-	}
+	skipUnlessLong(t)
 	const n, d = 200, 30
-	for i, c := range []struct {
+	for _, c := range []struct {
 		limit minnorm.Kernel
 		law   minnorm.Law
 		width int
@@ -107,9 +97,6 @@ func TestDoubleDescentInTheWidth(t *testing.T) {
 		{minnorm.GaussianKernel{Gamma: 0.1 / d}, minnorm.SphereLaw{}, 400, 0},
 		{minnorm.LaplaceKernel{}, minnorm.GaussianLaw{}, 500, 0.01},
 	} {
-		if i%4 != 0 && !*allSettings {
-			continue
-		}
 		k, err := minnorm.NewRandomFeatures(c.limit, c.width, d, rand.NewPCG(1, 2))
 		if err != nil {
 			t.Fatal(err)
@@ -169,6 +156,7 @@ func TestSpectralModelWithFeatures(t *testing.T) {
 
 // On average, the forecast for four times a pilot is within its typical error of 13%.
 func TestForecastsMeetLargerFits(t *testing.T) {
+	skipUnlessLong(t)
 	const m, d = 150, 8
 	k, model := minnorm.LaplaceKernel{}, threeTerms(nil)
 	truth := simulateRisk(t, k, model, 4*m, d, 0, 40)

@@ -27,9 +27,7 @@ func newIsometry(t *testing.T, law minnorm.Law, n, d, degree int) *minnorm.Restr
 // With four rows for each feature, λ_min falls a hundredfold over these d, while
 // d^ι·λ_min stays within a factor of two of its level. The levels are NumPy's.
 func TestScaledEigenvalueStaysLevel(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a thousand features are slow without assembly")
-	}
+	skipUnlessLong(t)
 	dimensions := [][]int{{10, 60, 999}, {5, 20, 43}, {8, 11, 16}}
 	for law, levels := range map[minnorm.Law][]float64{
 		minnorm.GaussianLaw{}:     {0.254, 0.237, 0.167},

@@ -13,6 +13,7 @@ import (
 
 // The margin is at κ = 2.5 for the first model, and near 3.6 for the second.
 func TestBothMinMaxProblemsTendToT(t *testing.T) {
+	skipUnlessLong(t)
 	const psi, slack = 3, 0.02
 	uneven := []minnorm.Atom{{Variance: 0.25, Signal: 1, Mass: 1}, {Variance: 4, Signal: 1, Mass: 1}}
 	for _, c := range []struct {
