@@ -13,7 +13,7 @@
 // Throughout, x is a matrix with n rows, one for each observation, and d columns (p in the linear theory).
 // y holds the targets, θ the weights of a linear model, and b its intercept.
 //
-// The other models differ from scikit-learn's in two ways. They fit no intercept unless you set Intercept
+// The other models need care in two ways. They fit no intercept unless you set Intercept
 // in their options. And a kernel's default Gamma suits only standardised columns.
 //
 // # Linear regression, ridge and the lasso
