@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/minnorm/minnorm/internal/simd"
 	"github.com/minnorm/minnorm/internal/tile"
 )
 
@@ -36,36 +35,21 @@ func (k Network) Eval(x, z []float64) float64 {
 	return sum / float64(len(k.Output))
 }
 
-// filler takes the neurons a band at a time, so that its memory does not grow with the network's width.
 func (k Network) filler(ctx context.Context, x, z *Points) tile.Filler {
-	const band = 256
-	var (
-		ops                  = tile.NewOps[float64]()
-		left, right          gradients
-		byOutputs, byHiddens tile.Dense
-		first                int
-	)
-	finish := mapProducts(ctx, x, z, func(v []float64, i, _ int) {
-		simd.Multiply(v, v, byHiddens.Row(i-first))
-		simd.Axpy(v, byOutputs.Row(i - first)[:len(v)], 1)
-	})
-	return func(dst tile.Dense, row, col int) error {
-		first = row
-		byOutputs.Reshape(dst.Rows, dst.Cols).Zero()
-		byHiddens.Reshape(dst.Rows, dst.Cols).Zero()
-		for j, share := 0, 1/float64(len(k.Output)); j < len(k.Output); j += band {
-			hidden, output := k.Hidden.RowRange(j, band), k.Output[j:]
-			if err := left.set(ctx, ops, x.coords.RowRange(row, dst.Rows), hidden, output); err != nil {
-				return err
-			}
-			if err := right.set(ctx, ops, z.coords.RowRange(col, dst.Cols), hidden, output); err != nil {
-				return err
-			}
-			ops.MulT(byOutputs, share, left.activations, right.activations)
-			ops.MulT(byHiddens, share, left.gates, right.gates)
+	ops, share := tile.NewOps[float64](), 1/float64(len(k.Output))
+	var left, right gradients
+	return fillByBands(ctx, x, z, len(k.Output), func(sums layerSums, first int, x, z tile.Dense) error {
+		hidden, output := k.Hidden.RowRange(first, unitBand), k.Output[first:]
+		if err := left.set(ctx, ops, x, hidden, output); err != nil {
+			return err
 		}
-		return finish(dst, row, col)
-	}
+		if err := right.set(ctx, ops, z, hidden, output); err != nil {
+			return err
+		}
+		ops.MulT(sums.byOutputs, share, left.activations, right.activations)
+		ops.MulT(sums.byHiddens, share, left.gates, right.gates)
+		return nil
+	})
 }
 
 // gradients holds the derivatives of the network f, times √m: activations is ∂f/∂aⱼ, and gates is the scalar

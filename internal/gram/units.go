@@ -75,9 +75,6 @@ func (k Units) Eval(x, z []float64) (sum float64) {
 	return finiteOrNaN(sum)
 }
 
-// unitBand is how many units are taken at a time, so that memory does not grow with the network's width.
-const unitBand = 256
-
 // band returns the units from the given one on, up to unitBand of them.
 func (k Units) band(first int) Units {
 	if k.Hidden = k.Hidden.RowRange(first, unitBand); k.Output != nil {
@@ -96,34 +93,20 @@ func (k Units) activate(ctx context.Context, g *gradients, x tile.Dense) error {
 }
 
 func (k Units) filler(ctx context.Context, x, z *Points) tile.Filler {
-	var (
-		ops                  = tile.NewOps[float64]()
-		left, right          gradients
-		byOutputs, byHiddens tile.Dense
-		first                int
-	)
-	finish := mapProducts(ctx, x, z, func(v []float64, i, _ int) {
-		simd.Multiply(v, v, byHiddens.Row(i-first))
-		simd.Axpy(v, byOutputs.Row(i - first)[:len(v)], 1)
-	})
-	return func(dst tile.Dense, row, col int) error {
-		first = row
-		byOutputs.Reshape(dst.Rows, dst.Cols).Zero()
-		byHiddens.Reshape(dst.Rows, dst.Cols).Zero()
-		for j := 0; j < k.Hidden.Rows; j += unitBand {
-			units := k.band(j)
-			if err := cmp.Or(units.activate(ctx, &left, x.coords.RowRange(row, dst.Rows)),
-				units.activate(ctx, &right, z.coords.RowRange(col, dst.Cols))); err != nil {
-				return err
-			}
-			if ops.MulT(byOutputs, 1, left.activations, right.activations); k.Output != nil {
-				tile.ScaleCols(left.gates, units.Output)
-				tile.ScaleCols(right.gates, units.Output)
-				ops.MulT(byHiddens, 1, left.gates, right.gates)
-			}
+	ops := tile.NewOps[float64]()
+	var left, right gradients
+	return fillByBands(ctx, x, z, k.Hidden.Rows, func(sums layerSums, first int, x, z tile.Dense) error {
+		units := k.band(first)
+		if err := cmp.Or(units.activate(ctx, &left, x), units.activate(ctx, &right, z)); err != nil {
+			return err
 		}
-		return finish(dst, row, col)
-	}
+		if ops.MulT(sums.byOutputs, 1, left.activations, right.activations); k.Output != nil {
+			tile.ScaleCols(left.gates, units.Output)
+			tile.ScaleCols(right.gates, units.Output)
+			ops.MulT(sums.byHiddens, 1, left.gates, right.gates)
+		}
+		return nil
+	})
 }
 
 // perUnit returns the number of each unit's features.
