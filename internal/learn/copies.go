@@ -65,8 +65,8 @@ func expectedCopies(m tile.Dense, groups [][]int) []float64 {
 	return expected
 }
 
-// mayMerge reports whether so many groups among so many rows can be accidental copies. They cannot if most
-// rows occur many times, since new rows will then repeat the training rows too.
+// mayMerge reports whether a table may be reduced to one row from each group of equal rows. It may not if too
+// few rows would be left, or if most rows occur many times, since new rows will then repeat them too.
 func mayMerge(groups, rows int) bool {
 	const manyEquals = 5
 	return groups >= fewestRows && manyEquals*groups > rows

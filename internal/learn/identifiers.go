@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/minnorm/minnorm/internal/tile"
+	"github.com/minnorm/minnorm/internal/vec"
 )
 
 // A record that was entered twice often gets a new serial number or time of entry. Its two rows are then not
@@ -20,10 +21,11 @@ const mostIdentifiers = 3
 // An identifier has nearly as many values as there are rows. Repeated records leave every other column with
 // fewer, so the identifiers are the columns with the most values.
 func equaliseIdentifiers(both tile.Dense, cols int, distinct [][]int) bool {
-	const leastShare = 0.9 // of the rows that have a value of their own; timestamps may tie by chance
-	values, ranked := make([]int, cols), make([]int, cols)
+	// An identifier has at least this many values for each distinct row. It is below 1 since timestamps may tie.
+	const leastShare = 0.9
+	values, ranked := make([]int, cols), vec.Indices(cols)
 	for j := range cols {
-		values[j], ranked[j] = len(valueCounts(both, distinct, j)), j
+		values[j] = len(valueCounts(both, distinct, j))
 	}
 	slices.SortStableFunc(ranked, func(i, j int) int { return cmp.Compare(values[j], values[i]) })
 	for count := 1; count <= min(mostIdentifiers, cols-1); count++ {
@@ -52,7 +54,11 @@ func equaliseIdentifiers(both tile.Dense, cols int, distinct [][]int) bool {
 // returns none unless there are far more of them than chance explains. It also returns none if rows that are equal
 // in the rest of x often have different targets, as in a panel of repeated measurements.
 func repeatedRecords(both tile.Dense, cols int, distinct [][]int, identifiers []int) (records [][]int) {
-	const unlikely, overChance, mostDisagreeing = 0.01, 5, 0.1
+	const (
+		unlikely        = 0.01 // a row is considered only if chance would give it fewer copies than this
+		overChance      = 5    // the repeated records must be this many times those that chance would give
+		mostDisagreeing = 0.1  // the repeats with a different target, as a share of the repeated records
+	)
 	rest := tile.New[float64](len(distinct), both.Cols)
 	for g, group := range distinct {
 		copy(rest.Row(g), both.Row(group[0]))
