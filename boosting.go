@@ -46,7 +46,7 @@ type BoostOptions struct {
 	// the edge is ‖v‖_q′, M is maxᵢ‖xᵢ‖_q′, and θ moves along sign(v)·|v|^(q′−1): the
 	// gradient at 2, and its sign at +Inf. Margins and guarantees are then in that norm.
 	Q float64
-	// RowWeights multiply each row's loss, so a weight of 2 is as the row given twice. A weight of 0
+	// RowWeights multiply each row's loss, so a weight of 2 acts like the row given twice. A weight of 0
 	// drops the row from the margin and the training errors too. They must be finite, and nil means all 1.
 	// In the guarantees, n is then the total weight over the least that is not zero.
 	RowWeights mat.Vector

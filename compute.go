@@ -8,7 +8,7 @@ import (
 
 // Compute is the resources that calls may use. Workers never changes a result.
 // MaxBytes may change the last digits of a large kernel fit, which takes a faster
-// route if it has the memory; of an iterative one, the digits beyond its Residual.
+// method if it has the memory; of an iterative one, the digits beyond its Residual.
 type Compute struct {
 	// Workers is the number of goroutines to keep busy; 0 means GOMAXPROCS. A
 	// BLAS that the program has registered may run threads of its own besides.

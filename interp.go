@@ -38,7 +38,7 @@ type InterpolantOptions struct {
 	// Degree adds an unpenalised polynomial of this degree, with its constant; 0 adds none.
 	// The rows must determine them: at degree 1, no column may be constant.
 	Degree int
-	// RowWeights makes row i's ridge Ridge/RowWeights[i], so a weight of 2 is as the row
+	// RowWeights makes row i's ridge Ridge/RowWeights[i], so a weight of 2 acts like the row
 	// given twice, and a weight of 0 drops it. A row of infinite weight is fitted exactly.
 	// Residuals are weighted too. Nil means all 1.
 	RowWeights mat.Vector
@@ -69,7 +69,7 @@ const (
 	IterativeSolver
 	// MatrixFreeSolver is the same, but computes K again in each pass. It takes 7 to
 	// 25 kB a row, or less if it must, and is quickest of all on few columns. Where the multipole
-	// route is faster still, it takes that.
+	// method is faster still, it takes that.
 	MatrixFreeSolver
 )
 
@@ -192,7 +192,7 @@ func newSystem(
 // The order of a sum depends on the number of rows, so a row's prediction may change with its
 // batch, by a few roundings of Σ |aᵢ| times the largest kernel value.
 //
-// A fit that the multipole route made (see [Solver]) uses that method for a batch of thousands
+// A fit that the multipole method made (see [Solver]) also uses it for a batch of thousands
 // of rows, after loading too. The result is then within about 1e-6 of the targets' size of the
 // exact sum, unless the rounding of that sum is more. Gradient does the same.
 func (f *KernelInterpolant) Predict(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {

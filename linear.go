@@ -98,7 +98,7 @@ type PursuitOptions struct {
 	Penalty float64
 	// Intercept adds a constant b, and does not penalise it. Dual then sums to zero.
 	Intercept bool
-	// RowWeights multiply each row's squared residual, so a weight of 2 is as the row given twice.
+	// RowWeights multiply each row's squared residual, so a weight of 2 acts like the row given twice.
 	// A weight of 0 drops the row, and a row of infinite weight is fitted exactly. Without a
 	// Penalty only the zeros matter. Nil means all 1.
 	//

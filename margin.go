@@ -43,7 +43,7 @@ type MarginOptions struct {
 	// rounding α to float64 destroys this bound. Gap is then proved on an equivalent table with smaller
 	// columns, and Dual returns that table's α.
 	Cost float64
-	// RowWeights multiply each row's Cost, and so the limit on its α. A weight of 2 is as the row
+	// RowWeights multiply each row's Cost, and so the limit on its α. A weight of 2 acts like the row
 	// given twice, and a weight of 0 drops the row. A row of infinite weight must be on its margin or
 	// beyond, to within about Gap; if those rows alone are inseparable, the error is a [*NotSeparableError].
 	// Without a Cost only the zeros matter. Nil means all 1. See [BalancedWeights] for a rare class.

@@ -309,7 +309,7 @@ type Forecast struct {
 	// targets. Low and High are a band that is meant to hold it nine times in ten,
 	// and does so over many data sets; on a single one it may hold far less often.
 	MSE, Low, High float64
-	// NoiseGain is as in [Risk]. Above 1, a ridge is likely to help.
+	// NoiseGain is the one that [Risk] defines. Above 1, a ridge is likely to help.
 	NoiseGain float64
 	// Misclassified is the share of new rows in the wrong class, and NaN unless the
 	// targets are labels: ones among zeros or among minus ones, in a single column
